@@ -1,0 +1,61 @@
+package action
+
+import (
+	"encoding/base32"
+	"encoding/binary"
+	"fmt"
+	"strings"
+)
+
+// An ID names an action or a task. Its first six bytes are the index of the log
+// entry that began it, so finding it takes no second index; the rest is random.
+type ID [16]byte
+
+// Entropy is the random part of an ID.
+type Entropy [10]byte
+
+// Crockford's alphabet has no letter that is mistaken for a digit.
+var idEncoding = base32.NewEncoding("0123456789abcdefghjkmnpqrstvwxyz").WithPadding(base32.NoPadding)
+
+// NewID returns the ID of what begins at the given log index.
+func NewID(index int64, random Entropy) ID {
+	var id ID
+	binary.BigEndian.PutUint64(id[:], uint64(index)<<16)
+	copy(id[6:], random[:])
+	return id
+}
+
+// ParseID reads the text form of an ID, in either letter case.
+func ParseID(text string) (ID, error) {
+	var id ID
+	raw, err := idEncoding.DecodeString(strings.ToLower(text))
+	if err == nil && len(raw) == len(id) {
+		id = ID(append(raw[10:], raw[:10]...))
+	}
+	if !strings.EqualFold(id.String(), text) {
+		return ID{}, fmt.Errorf("%.40q is not an id; an id has 26 letters and digits", text)
+	}
+	return id, nil
+}
+
+// Index returns the index of the log entry that began the action or task.
+func (id ID) Index() int64 { return int64(binary.BigEndian.Uint64(id[:]) >> 16) }
+
+// IsZero reports whether id names nothing.
+func (id ID) IsZero() bool { return id == ID{} }
+
+// String puts the random part first, so that neighbours look different at a glance.
+func (id ID) String() string {
+	var turned ID
+	copy(turned[copy(turned[:], id[6:]):], id[:6])
+	return idEncoding.EncodeToString(turned[:])
+}
+
+// MarshalText implements encoding.TextMarshaler.
+func (id ID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (id *ID) UnmarshalText(text []byte) (err error) {
+	*id, err = ParseID(string(text))
+	return err
+}

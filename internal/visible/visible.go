@@ -1,0 +1,39 @@
+// Package visible makes text from agents and documents safe to show to a person.
+package visible
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// Hidden reports whether r would not show, or would change how its neighbours
+// show: controls, direction marks, fillers, tags and variation selectors.
+func Hidden(r rune) bool {
+	const brailleBlank = '\u2800'
+	return !unicode.IsGraphic(r) || r == brailleBlank ||
+		unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
+}
+
+// Text returns s on one line, with each hidden character spelt out, like <U+202E>.
+func Text(s string) string {
+	var b strings.Builder
+	for _, r := range s {
+		if Hidden(r) {
+			fmt.Fprintf(&b, "<U+%04X>", r)
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// Check refuses text that holds a hidden character.
+func Check(s string) error {
+	for _, r := range s {
+		if Hidden(r) {
+			return fmt.Errorf("has the invisible character U+%04X; remove it", r)
+		}
+	}
+	return nil
+}
