@@ -36,7 +36,7 @@ func TestParseReadsWhatPeopleWrite(t *testing.T) {
 func TestParseNamesTheCause(t *testing.T) {
 	for text, cause := range map[string]string{
 		"":                                "empty",
-		"IBAN ":                           "empty",
+		"IBAN:":                           "empty",
 		"DE":                              "country code and two check digits",
 		"370400440532013000":              "country code and two check digits",
 		"DE89.3704.0044.0532.0130.00":     "U+002E '.'",

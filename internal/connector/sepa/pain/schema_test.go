@@ -1,0 +1,46 @@
+//go:build e2e
+
+package pain_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/countersign-gate/countersign/internal/connector/sepa/pain"
+)
+
+func TestFilesPassTheISOSchema(t *testing.T) {
+	corpus := os.Getenv("COUNTERSIGN_CORPUS")
+	if corpus == "" {
+		t.Skip("set COUNTERSIGN_CORPUS to the folder that holds iso20022/xsd/pain.001.001.09.xsd")
+	}
+	largest := sample()
+	for n := range 2000 {
+		transfer := largest.Transfers[n%3]
+		transfer.EndToEndID, transfer.Amount = fmt.Sprintf("%035d", n), euros(999_999_999_99)
+		largest.Transfers = append(largest.Transfers, transfer)
+	}
+	files := []pain.File{sample(), largest}
+	for seed := range 100 {
+		files = append(files, anyFile.Example(seed))
+	}
+	args := []string{"--nonet", "--noout", "--schema", filepath.Join(corpus, "iso20022", "xsd", "pain.001.001.09.xsd")}
+	dir := t.TempDir()
+	for n, file := range files {
+		written, err := pain.Write(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		path := filepath.Join(dir, fmt.Sprint(n, ".xml"))
+		if err := os.WriteFile(path, written, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		args = append(args, path)
+	}
+	if output, err := exec.CommandContext(t.Context(), "xmllint", args...).CombinedOutput(); err != nil {
+		t.Fatalf("xmllint: %v\n%s", err, output)
+	}
+}
