@@ -72,6 +72,7 @@ var successors = map[State][]State{
 	Unknown:   {Succeeded, Failed, Submitted},
 	Submitted: {Succeeded, Failed},
 	Succeeded: {Returned},
+	Failed:    {Failed}, // people confirm the failure, which frees its business keys
 }
 
 // CanBecome reports whether an action in state s may move to next.

@@ -33,7 +33,6 @@ const (
 	Withdrawn           Code = "withdrawn"
 	TaskRevoked         Code = "task_revoked"
 	Upstream            Code = "upstream"
-	Interrupted         Code = "interrupted"
 	Settled             Code = "settled"
 	Busy                Code = "busy"
 	Unavailable         Code = "unavailable"

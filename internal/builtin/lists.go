@@ -1,0 +1,160 @@
+package builtin
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/iban"
+	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/strict"
+	"github.com/countersign-gate/countersign/internal/visible"
+)
+
+// ListTool is the `with` of a tool that works on a list.
+type ListTool struct {
+	List string `json:"list"`
+}
+
+// A Search is the details of a list_find request.
+type Search struct {
+	List string `json:"list"`
+	Key  string `json:"key,omitzero"`
+	Name string `json:"name,omitzero"`
+}
+
+type list struct {
+	name string
+	op.List
+}
+
+func (s *Settings) bindList(at strict.Place, tool op.Tool) *op.Operation {
+	var with ListTool
+	at.At("with").Decode(tool.With, &with)
+	definition, known := s.Lists[with.List]
+	if !known {
+		at.At("with", "list").Errorf("name a list; %s", strict.Choices(slices.Collect(maps.Keys(s.Lists))))
+		return nil
+	}
+	l := list{with.List, definition}
+	switch tool.Operation {
+	case ListAdd:
+		required, optional := []string{l.Key}, []string{"name"}
+		if l.OfPayees() {
+			required, optional = []string{"iban", "name"}, []string{"supplier", "bic"}
+		}
+		return &op.Operation{
+			Description: fmt.Sprintf("Propose an entry for the list %s. It can be used %s after people have signed it.", l.name, l.CoolingOff),
+			Effect:      action.Widening, Input: schemaOf(required, optional), Prepare: l.prepareAdd,
+		}
+	case ListRemove:
+		return &op.Operation{
+			Description: fmt.Sprintf("Propose to remove an entry from the list %s.", l.name),
+			Effect:      action.Widening, Input: schemaOf([]string{l.Key}, nil), Prepare: l.prepareRemove,
+		}
+	}
+	return &op.Operation{
+		Description: fmt.Sprintf("Find entries of the list %s by their %s, or by part of their name.", l.name, l.Key),
+		Effect:      action.Read, Input: schemaOf(nil, []string{l.Key, "name"}), Prepare: l.prepareFind,
+	}
+}
+
+var fieldHelp = map[string]string{
+	"iban":     "The account, with or without spaces.",
+	"supplier": "Who is paid, if that differs from the name. Limits and duplicate checks count by supplier.",
+	"bic":      "The bank's BIC, needed for accounts outside the European Economic Area.",
+}
+
+func schemaOf(required, optional []string) jsontext.Value {
+	type text struct {
+		Type        string `json:"type"`
+		MinLength   int    `json:"minLength"`
+		MaxLength   int    `json:"maxLength"`
+		Description string `json:"description,omitzero"`
+	}
+	properties := map[string]text{}
+	for _, name := range slices.Concat(required, optional) {
+		properties[name] = text{"string", 1, 256, fieldHelp[name]}
+	}
+	schema, _ := op.Encode(struct { // strings and numbers always encode
+		Type       string          `json:"type"`
+		Required   []string        `json:"required,omitempty"`
+		Properties map[string]text `json:"properties"`
+	}{"object", required, properties})
+	return schema
+}
+
+// fields returns the arguments as they would stand on the list.
+func (l list) fields(args jsontext.Value) (map[string]string, error) {
+	var fields map[string]string
+	if err := json.Unmarshal(args, &fields); err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		value, err := l.field(name, strings.TrimSpace(fields[name]))
+		if err != nil {
+			return nil, op.Invalid(name, err)
+		}
+		fields[name] = value
+	}
+	return fields, nil
+}
+
+func (l list) field(name, value string) (string, error) {
+	switch {
+	case l.OfPayees() && name == "iban":
+		account, err := iban.Parse(value)
+		return account.String(), err
+	case l.OfPayees() && name == "bic":
+		return iban.ParseBIC(value)
+	case value == "" || name != l.Key && op.FoldName(value) == "":
+		return "", errors.New("needs at least one letter or digit")
+	}
+	return value, visible.Check(value)
+}
+
+func (l list) prepareAdd(args jsontext.Value, in op.Inputs) (*op.Request, error) {
+	fields, err := l.fields(args)
+	if err != nil {
+		return nil, err
+	}
+	if l.OfPayees() {
+		fields["supplier"] = cmp.Or(fields["supplier"], fields["name"])
+	}
+	row := op.Row{Key: fields[l.Key], Fields: fields}
+	if old := in.ListEntry(l.name, row.Key); old != nil {
+		if maps.Equal(old.Fields, fields) {
+			return nil, action.Because(action.Duplicate, "%s: %q is on the list %s already", l.Key, row.Key, l.name)
+		}
+		row.Replaces = old.Fields
+	}
+	return changing(fields, op.Change{Add: &op.ListChange{List: l.name, Rows: []op.Row{row}}})
+}
+
+func (l list) prepareRemove(args jsontext.Value, in op.Inputs) (*op.Request, error) {
+	fields, err := l.fields(args)
+	if err != nil {
+		return nil, err
+	}
+	key := fields[l.Key]
+	old := in.ListEntry(l.name, key)
+	if old == nil {
+		return nil, action.Because(action.NotOnList, "%s: %q is not on the list %s, so there is nothing to remove", l.Key, key, l.name)
+	}
+	return changing(fields, op.Change{Remove: &op.ListChange{List: l.name, Rows: []op.Row{{Key: key, Fields: old.Fields}}}})
+}
+
+func (l list) prepareFind(args jsontext.Value, _ op.Inputs) (*op.Request, error) {
+	fields, err := l.fields(args)
+	if err != nil {
+		return nil, err
+	}
+	return op.NewRequest(fields, Search{List: l.name, Key: fields[l.Key], Name: fields["name"]})
+}

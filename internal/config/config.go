@@ -1,0 +1,172 @@
+package config
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/origin"
+	"github.com/countersign-gate/countersign/internal/strict"
+)
+
+const (
+	defaultURL        = "http://localhost:8470"
+	defaultCoolingOff = 24 * time.Hour
+	defaultSignWithin = 7 * 24 * time.Hour
+	defaultTTL        = 15 * time.Minute
+)
+
+// A Config is a compiled Document. It is never changed, so it can be shared.
+type Config struct {
+	Document Document
+	// Stored is the Document as the log keeps it.
+	Stored     jsontext.Value
+	Roster     Roster
+	Governors  []string
+	Connectors map[string]op.Settings
+	// Tools has the document's tools, and the gate's own under names that begin "gate.".
+	Tools map[string]*Tool
+	Roles map[string]*Role
+	// Warnings are about a configuration that loads and will not work as its author may expect.
+	Warnings []string
+}
+
+// A Role is what a task may do, and who may start one.
+type Role struct {
+	Tools    map[string]*Tool
+	Starters []string
+	TTL      time.Duration
+}
+
+// Parse compiles a YAML file that stands in dir. Its error is strict.Problems.
+func Parse(source []byte, dir string, kinds op.Kinds) (*Config, error) {
+	var report strict.Report
+	raw := report.FromYAML(source)
+	if raw == nil {
+		return nil, report.Err()
+	}
+	return compile(&report, raw, dir, kinds)
+}
+
+// Load compiles what the log stores.
+func Load(stored jsontext.Value, kinds op.Kinds) (*Config, error) {
+	return compile(new(strict.Report), stored, "", kinds)
+}
+
+type compiler struct {
+	*Config
+	doc    *Document
+	root   strict.Place
+	dir    string
+	kinds  op.Kinds
+	groups map[string][]string
+}
+
+func compile(report *strict.Report, raw jsontext.Value, dir string, kinds op.Kinds) (*Config, error) {
+	config := &Config{Connectors: map[string]op.Settings{}, Tools: map[string]*Tool{}, Roles: map[string]*Role{}}
+	c := &compiler{Config: config, doc: &config.Document, root: report.Root(), dir: dir, kinds: kinds}
+	c.root.Decode(raw, c.doc)
+	c.identity()
+	c.roster()
+	c.lists()
+	c.connectors()
+	c.tools()
+	c.roles()
+	if err := report.Err(); err != nil {
+		return nil, err
+	}
+	c.ownTools()
+	c.warnOfMissingKeys()
+	var err error
+	config.Stored, err = json.Marshal(c.doc, json.Deterministic(true))
+	return config, cmp.Or(report.Err(), err)
+}
+
+var (
+	logName   = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._/:-]{0,127}$`)
+	plainName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,63}$`)
+	listName  = regexp.MustCompile(`^[a-z][a-z0-9_]{0,63}$`)
+)
+
+func (c *compiler) identity() {
+	if !logName.MatchString(c.doc.Name) {
+		c.root.At("name").Errorf("name the log with letters, digits and . _ / : -, like acme.example/gate")
+	}
+	c.doc.URL = strings.TrimSuffix(cmp.Or(c.doc.URL, defaultURL), "/")
+	if u, err := origin.Parse(c.doc.URL); err != nil {
+		c.root.At("url").Errorf("%v", err)
+	} else if u.Path != "" {
+		c.root.At("url").Errorf("the gate needs a host of its own; remove the path")
+	}
+}
+
+func (c *compiler) lists() {
+	for name, list := range sorted(c.doc.Lists) {
+		at := c.root.At("lists", name)
+		if !listName.MatchString(name) {
+			at.Errorf("a list's name has lower-case letters, digits and underscores, and begins with a letter")
+		}
+		if strings.EqualFold(list.Key, "iban") {
+			list.Key = "iban" // in any other spelling it would be a list whose accounts nobody checks
+		}
+		if !plainName.MatchString(list.Key) {
+			at.At("key").Errorf("name the field that identifies an entry, like iban or host")
+		}
+		list.CoolingOff = cmp.Or(list.CoolingOff, new(op.Duration(defaultCoolingOff)))
+		c.doc.Lists[name] = list
+	}
+}
+
+func (c *compiler) roles() {
+	for name, spec := range sorted(c.doc.Roles) {
+		at := c.root.At("roles", name)
+		checkName(at, name)
+		role := &Role{Tools: map[string]*Tool{}, TTL: lifetime(at.At("ttl"), &spec.TTL, defaultTTL)}
+		for i, tool := range spec.Tools {
+			if _, known := c.doc.Tools[tool]; !known {
+				at.At("tools").Item(i).Errorf("no tool is named %q; %s", tool, choices(c.doc.Tools))
+			}
+			role.Tools[tool] = c.Tools[tool]
+		}
+		if spec.Tools == nil {
+			at.At("tools").Errorf("list the role's tools")
+		}
+		role.Starters = c.members(at.At("started_by"), spec.StartedBy, true)
+		c.Roles[name], c.doc.Roles[name] = role, spec
+	}
+}
+
+// lifetime fills in a default, and refuses zero.
+func lifetime(at strict.Place, d **op.Duration, otherwise time.Duration) time.Duration {
+	if *d = cmp.Or(*d, new(op.Duration(otherwise))); time.Duration(**d) < time.Second {
+		at.Errorf("must be at least 1s")
+	}
+	return time.Duration(**d)
+}
+
+func checkName(at strict.Place, name string) {
+	if !plainName.MatchString(name) {
+		at.Errorf("a name has up to 64 letters, digits, underscores and hyphens, and begins with a letter")
+	}
+}
+
+func choices[V any](m map[string]V) string { return strict.Choices(slices.Collect(maps.Keys(m))) }
+
+// sorted walks a map in a fixed order, so that every reader of a document compiles the same thing.
+func sorted[V any](m map[string]V) iter.Seq2[string, V] {
+	return func(yield func(string, V) bool) {
+		for _, key := range slices.Sorted(maps.Keys(m)) {
+			if !yield(key, m[key]) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,94 @@
+// Package config reads the configuration file, and compiles it into what the
+// gate decides with. The log stores the resolved Document; the same code
+// compiles it again wherever the log is read.
+package config
+
+import (
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/money"
+	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/signature"
+)
+
+// A Document is the configuration as it is written. Compiling fills in its
+// defaults, so that a later release cannot change what a stored one means.
+type Document struct {
+	Name       string                   `json:"name"`
+	URL        string                   `json:"url"`
+	People     map[string]PersonSpec    `json:"people"`
+	Workloads  map[string]WorkloadSpec  `json:"workloads,omitempty"`
+	Governance GovernanceSpec           `json:"governance"`
+	Lists      map[string]op.List       `json:"lists,omitempty"`
+	Connectors map[string]ConnectorSpec `json:"connectors,omitempty"`
+	Tools      map[string]ToolSpec      `json:"tools,omitempty"`
+	Roles      map[string]RoleSpec      `json:"roles,omitempty"`
+}
+
+// A PersonSpec is someone who can sign.
+type PersonSpec struct {
+	Groups  []string           `json:"groups,omitempty"`
+	SSHKeys []signature.SSHKey `json:"ssh_keys,omitempty"`
+	// SoftwareKeys lets a plain key file count toward a quorum.
+	SoftwareKeys bool `json:"software_keys,omitzero"`
+}
+
+// A WorkloadSpec is a program that starts tasks and can never sign.
+type WorkloadSpec struct {
+	SSHKeys []signature.SSHKey `json:"ssh_keys,omitempty"`
+}
+
+// GovernanceSpec says who signs widening and audit changes.
+type GovernanceSpec struct {
+	Signers []string `json:"signers"`
+	Quorum  int      `json:"quorum"`
+}
+
+// A ConnectorSpec is an upstream. The keys that its type defines are in Settings.
+type ConnectorSpec struct {
+	Type     string            `json:"type"`
+	OnList   map[string]string `json:"on_list,omitempty"`
+	Limits   []LimitSpec       `json:"limits,omitempty"`
+	Settings jsontext.Value    `json:",embed"`
+}
+
+// A ToolSpec is one use of a connector's operation.
+type ToolSpec struct {
+	Use         string            `json:"use"`
+	Description string            `json:"description,omitzero"`
+	Effect      action.Effect     `json:"effect,omitzero"`
+	With        jsontext.Value    `json:"with,omitzero"`
+	Input       jsontext.Value    `json:"input,omitzero"`
+	OnList      map[string]string `json:"on_list,omitempty"`
+	Limits      []LimitSpec       `json:"limits,omitempty"`
+	Unique      []string          `json:"unique,omitempty"`
+	Rules       []RuleSpec        `json:"rules,omitempty"`
+	Signers     []string          `json:"signers,omitempty"`
+	Quorum      int               `json:"quorum,omitzero"`
+	SignWithin  *op.Duration      `json:"sign_within,omitzero"`
+}
+
+// A LimitSpec caps one action (Each), or a sum or count over a rolling window.
+type LimitSpec struct {
+	Each  money.Amount `json:"each,omitzero"`
+	Total money.Amount `json:"total,omitzero"`
+	Count int          `json:"count,omitzero"`
+	Per   op.Duration  `json:"per,omitzero"`
+	By    string       `json:"by,omitzero"`
+}
+
+// A RuleSpec denies a call, or holds it for signatures, when its condition holds.
+type RuleSpec struct {
+	When    string `json:"when"`
+	Then    string `json:"then"`
+	Quorum  int    `json:"quorum,omitzero"`
+	Because string `json:"because,omitzero"`
+}
+
+// A RoleSpec names the tools of a kind of task.
+type RoleSpec struct {
+	Tools     []string     `json:"tools"`
+	StartedBy []string     `json:"started_by"`
+	TTL       *op.Duration `json:"ttl,omitzero"`
+}

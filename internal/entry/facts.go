@@ -1,0 +1,188 @@
+// Package entry is the format of the log. An entry has facts, which stay, and a
+// payload, which holds whatever may name a person and can be erased. A small
+// leaf commits to each of them separately.
+package entry
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/money"
+	"github.com/countersign-gate/countersign/internal/signature"
+)
+
+// An Entry is one record of the log. It is never changed once made.
+type Entry struct {
+	Index   int64
+	Time    time.Time
+	Facts   Facts
+	Payload Payload
+	// Hash is the Merkle hash of the entry's leaf.
+	Hash action.Hash
+}
+
+// Facts says what happened. Exactly one field is set.
+type Facts struct {
+	Founded    *Founded    `json:"founded,omitzero"`
+	Started    *Started    `json:"started,omitzero"`
+	Renewed    *TaskEvent  `json:"renewed,omitzero"`
+	Revoked    *TaskEvent  `json:"revoked,omitzero"`
+	Proposed   *Proposed   `json:"proposed,omitzero"`
+	Repeated   *Repeated   `json:"repeated,omitzero"`
+	Signed     *Signed     `json:"signed,omitzero"`
+	Dispatched *Dispatched `json:"dispatched,omitzero"`
+	Moved      *Moved      `json:"moved,omitzero"`
+	Rejected   *Rejected   `json:"rejected,omitzero"`
+}
+
+// Kinds counts the fields that are set.
+func (f *Facts) Kinds() (n int) {
+	for _, set := range [...]bool{
+		f.Founded != nil, f.Started != nil, f.Renewed != nil, f.Revoked != nil, f.Proposed != nil,
+		f.Repeated != nil, f.Signed != nil, f.Dispatched != nil, f.Moved != nil, f.Rejected != nil,
+	} {
+		if set {
+			n++
+		}
+	}
+	return n
+}
+
+// Founded is the first entry. Its payload holds the configuration and the hash key.
+type Founded struct {
+	// LogKey verifies checkpoints, and TokenKey verifies tokens.
+	LogKey   string `json:"log_key"`
+	TokenKey []byte `json:"token_key"`
+}
+
+// A Caller is who asked: an agent by its task, or a person or workload by name and key.
+type Caller struct {
+	Task action.ID `json:"task,omitzero"`
+	Name string    `json:"name,omitzero"`
+	Key  string    `json:"key,omitzero"`
+}
+
+// IsAgent reports whether the caller holds a task's token.
+func (c Caller) IsAgent() bool { return !c.Task.IsZero() }
+
+// Started begins a task. Its payload holds the instruction and the bindings.
+type Started struct {
+	Task action.ID `json:"task"`
+	Role string    `json:"role"`
+	By   Caller    `json:"by"`
+	Ends time.Time `json:"ends"`
+	// Scope is the keyed hash of role, starter and bindings. Tasks that share it see each other's actions.
+	Scope action.Hash `json:"scope"`
+}
+
+// A TaskEvent renews a task's token or revokes the task.
+type TaskEvent struct {
+	Task action.ID `json:"task"`
+	By   Caller    `json:"by"`
+}
+
+// Proposed begins an action and gives the first verdict on it.
+type Proposed struct {
+	Action action.ID `json:"action"`
+	By     Caller    `json:"by"`
+	// Tool is empty if no such tool exists; the payload then has the name that was asked for.
+	Tool   string        `json:"tool,omitzero"`
+	Effect action.Effect `json:"effect,omitzero"`
+	State  action.State  `json:"state"`
+	Code   action.Code   `json:"code,omitzero"`
+	// Governs marks a change to the gate itself. State folds from its request, which is never erased.
+	Governs bool         `json:"governs,omitzero"`
+	Amount  money.Amount `json:"amount,omitzero"`
+	// Payee is the keyed hash of the account paid.
+	Payee action.Hash `json:"payee,omitzero"`
+	// Keys are the keyed hashes of the business keys that the action takes.
+	Keys []action.Hash `json:"keys,omitempty"`
+	// Sums are the meters that the amount counts on, and Counts those that count the action.
+	Sums   []action.Hash `json:"sums,omitempty"`
+	Counts []action.Hash `json:"counts,omitempty"`
+	Retry  *Retry        `json:"retry,omitzero"`
+	Hold   *Hold         `json:"hold,omitzero"`
+}
+
+// A Retry ties an idempotency key to the call that first used it. Both are keyed hashes.
+type Retry struct {
+	Key  action.Hash `json:"key"`
+	Call action.Hash `json:"call"`
+}
+
+// A Hold is what a held action waits for.
+type Hold struct {
+	Quorum   int       `json:"quorum"`
+	Deadline time.Time `json:"deadline"`
+	// Line is what people sign for this action.
+	Line signature.Line `json:"line"`
+	// Repeat is the keyed hash by which the same call finds this action again.
+	Repeat action.Hash `json:"repeat"`
+}
+
+// Repeated is a call that was answered with an earlier action.
+type Repeated struct {
+	Action action.ID `json:"action"`
+	By     Caller    `json:"by"`
+	Retry  *Retry    `json:"retry,omitzero"`
+}
+
+// Signed holds everything that is needed to check a person's decision offline.
+type Signed struct {
+	Person    string           `json:"person"`
+	Statement []byte           `json:"statement"`
+	SSH       []byte           `json:"ssh"`
+	Lines     []signature.Line `json:"lines"`
+}
+
+// Dispatched starts approved actions. Its payload holds the envelope that is about to be sent.
+type Dispatched struct {
+	Connector string      `json:"connector"`
+	Actions   []action.ID `json:"actions"`
+}
+
+// Moved takes one action to its next state.
+type Moved struct {
+	Action action.ID    `json:"action"`
+	State  action.State `json:"state"`
+	Code   action.Code  `json:"code,omitzero"`
+	By     Caller       `json:"by,omitzero"`
+	// NoEffect marks a failure of which it is certain that nothing happened upstream.
+	NoEffect bool `json:"no_effect,omitzero"`
+	// SettledBy is the signed action that decided this outcome.
+	SettledBy action.ID `json:"settled_by,omitzero"`
+}
+
+// Rejected is an attempt at something other than a call, such as a bad signature.
+type Rejected struct {
+	Attempt string      `json:"attempt"`
+	By      Caller      `json:"by"`
+	Code    action.Code `json:"code"`
+}
+
+// A Payload is the part of an entry that can be erased. Each kind of entry uses a few fields.
+type Payload struct {
+	Config  jsontext.Value `json:"config,omitzero"`
+	HashKey action.Hash    `json:"hash_key,omitzero"`
+
+	Instruction string            `json:"instruction,omitzero"`
+	Bindings    map[string]string `json:"bindings,omitempty"`
+
+	// Tool, Args and Unparsed keep a call that did not get as far as a request.
+	Tool     string         `json:"tool,omitzero"`
+	Args     jsontext.Value `json:"args,omitzero"`
+	Unparsed string         `json:"unparsed,omitzero"`
+	Request  jsontext.Value `json:"request,omitzero"`
+	// Definition and RequestSalt let a signer recompute a held action's line.
+	Definition  jsontext.Value `json:"definition,omitzero"`
+	RequestSalt action.Salt    `json:"request_salt,omitzero"`
+	// Note is the agent's own words.
+	Note string `json:"note,omitzero"`
+
+	Envelope jsontext.Value `json:"envelope,omitzero"`
+	Message  string         `json:"message,omitzero"`
+	Result   jsontext.Value `json:"result,omitzero"`
+	Warnings []string       `json:"warnings,omitempty"`
+}

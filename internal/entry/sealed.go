@@ -1,0 +1,94 @@
+package entry
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/countersign-gate/countersign/internal/action"
+)
+
+// formatVersion is the first byte of every leaf.
+const formatVersion = 1
+
+// ErrPayloadAltered means that a payload is not the one that its leaf commits to.
+var ErrPayloadAltered = errors.New("its payload is not the one that was recorded")
+
+// Embedded JSON, such as a request, must come back byte for byte. Text that is
+// not UTF-8 is replaced rather than refused, so that no attempt goes unrecorded.
+var encoding = json.JoinOptions(json.Deterministic(true), jsontext.PreserveRawStrings(true), jsontext.AllowInvalidUTF8(true))
+
+// Sealed is an entry as it is stored and exported.
+type Sealed struct {
+	Index int64 `json:"index"`
+	// Time is in microseconds since 1970.
+	Time        int64          `json:"time"`
+	Facts       jsontext.Value `json:"facts"`
+	PayloadHash action.Hash    `json:"payload_hash"`
+	Salt        action.Salt    `json:"salt"`
+	Payload     jsontext.Value `json:"payload"`
+}
+
+// Seal encodes the entry under a fresh salt, and sets its Hash.
+func (e *Entry) Seal(salt action.Salt) (*Sealed, error) {
+	facts, err := json.Marshal(&e.Facts, encoding)
+	if err != nil {
+		return nil, err
+	}
+	payload, err := json.Marshal(&e.Payload, encoding)
+	if err != nil {
+		return nil, err
+	}
+	s := &Sealed{e.Index, e.Time.UnixMicro(), facts, action.SaltedSum(salt, payload), salt, payload}
+	e.Hash = s.Hash()
+	return s, nil
+}
+
+// Hash returns the Merkle hash of the leaf: version, index, time, hash of the facts, salted hash of the payload.
+func (s *Sealed) Hash() action.Hash {
+	facts := action.Sum(s.Facts)
+	leaf := append(make([]byte, 0, 81), formatVersion)
+	leaf = binary.BigEndian.AppendUint64(leaf, uint64(s.Index))
+	leaf = binary.BigEndian.AppendUint64(leaf, uint64(s.Time))
+	return action.Hash(tlog.RecordHash(append(append(leaf, facts[:]...), s.PayloadHash[:]...)))
+}
+
+// Open decodes the entry. With ErrPayloadAltered it still returns the facts.
+func (s *Sealed) Open() (*Entry, error) {
+	e := &Entry{Index: s.Index, Time: time.UnixMicro(s.Time).UTC(), Hash: s.Hash()}
+	if err := json.Unmarshal(s.Facts, &e.Facts, json.RejectUnknownMembers(true)); err != nil {
+		return nil, fmt.Errorf("its facts cannot be read: %w", err)
+	}
+	if action.SaltedSum(s.Salt, s.Payload) != s.PayloadHash {
+		return e, ErrPayloadAltered
+	}
+	if err := json.Unmarshal(s.Payload, &e.Payload, json.RejectUnknownMembers(true)); err != nil {
+		return nil, fmt.Errorf("its payload cannot be read: %w", err)
+	}
+	return e, nil
+}
+
+// AppendLine appends the entry as one line of an export. Facts and payload are
+// copied as stored, so that damage reaches the verifier rather than stopping the export.
+func (s *Sealed) AppendLine(dst []byte) []byte {
+	return fmt.Appendf(dst, `{"index":%d,"time":%d,"facts":%s,"payload_hash":"%x","salt":"%x","payload":%s}`+"\n",
+		s.Index, s.Time, []byte(s.Facts), s.PayloadHash[:], s.Salt[:], []byte(s.Payload))
+}
+
+// ParseLine reads the one spelling that AppendLine writes.
+func ParseLine(line []byte) (*Sealed, error) {
+	var s Sealed
+	if err := json.Unmarshal(line, &s); err != nil {
+		return nil, fmt.Errorf("it is not an entry: %w", err)
+	}
+	if !bytes.Equal(s.AppendLine(make([]byte, 0, len(line))), line) {
+		return nil, errors.New("it is not written as the gate writes an entry")
+	}
+	return &s, nil
+}

@@ -1,0 +1,118 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"fmt"
+	"io/fs"
+	"strings"
+	"sync"
+
+	"github.com/pressly/goose/v3"
+)
+
+// A Database is where a ledger is kept. It holds the little that differs
+// between SQLite and PostgreSQL; every query and all logic are shared.
+type Database interface {
+	// open returns a pool of connections. It makes the database only if told to create.
+	open(create bool) (*sql.DB, error)
+	// becomeWriter readies a connection to be the only one that writes.
+	becomeWriter(context.Context, *sql.Conn) error
+	// commit makes all of the writes durable, or none.
+	commit(context.Context, *session, []write) error
+	dialect() (goose.Dialect, *strings.Replacer)
+}
+
+// A write is one statement of a commit.
+type write struct {
+	query string
+	args  []any
+}
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+func migrate(ctx context.Context, database Database, db *sql.DB) error {
+	dialect, words := database.dialect()
+	files, err := fs.Glob(migrations, "migrations/*.sql")
+	if err != nil {
+		return err
+	}
+	var steps []*goose.Migration
+	for i, name := range files {
+		script, err := migrations.ReadFile(name)
+		if err != nil {
+			return err
+		}
+		steps = append(steps, goose.NewGoMigration(int64(i+1), &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) error {
+			_, err := tx.ExecContext(ctx, words.Replace(string(script)))
+			return err
+		}}, nil))
+	}
+	provider, err := goose.NewProvider(dialect, db, nil, goose.WithGoMigrations(steps...), goose.WithTableName("migrations"))
+	if err != nil {
+		return err
+	}
+	if _, err := provider.Up(ctx); err != nil {
+		return err
+	}
+	version, err := provider.GetDBVersion(ctx)
+	if err == nil && version > int64(len(steps)) {
+		return fmt.Errorf("the database has format %d, and this release knows up to %d; run a newer countersign", version, len(steps))
+	}
+	return err
+}
+
+// statements prepares each query once, on a pool or on one connection.
+type statements struct {
+	on interface {
+		PrepareContext(context.Context, string) (*sql.Stmt, error)
+	}
+	prepared sync.Map
+}
+
+func (s *statements) get(ctx context.Context, query string) (*sql.Stmt, error) {
+	if stmt, ok := s.prepared.Load(query); ok {
+		return stmt.(*sql.Stmt), nil
+	}
+	stmt, err := s.on.PrepareContext(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	if first, raced := s.prepared.LoadOrStore(query, stmt); raced {
+		return first.(*sql.Stmt), stmt.Close()
+	}
+	return stmt, nil
+}
+
+// each runs a query, and calls row after scanning each row into the given destinations.
+func (s *statements) each(ctx context.Context, query string, args, into []any, row func() error) error {
+	stmt, err := s.get(ctx, query)
+	if err != nil {
+		return err
+	}
+	rows, err := stmt.QueryContext(ctx, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := rows.Scan(into...); err != nil {
+			return err
+		}
+		if err := row(); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// one runs a query for at most one row.
+func (s *statements) one(ctx context.Context, query string, args []any, into ...any) (found bool, err error) {
+	err = s.each(ctx, query, args, into, func() error {
+		found = true
+		return nil
+	})
+	return found, err
+}

@@ -1,0 +1,65 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pressly/goose/v3"
+	_ "modernc.org/sqlite" // the driver
+)
+
+// SQLite is a ledger in the file at this path. The caller keeps other processes away from it.
+type SQLite string
+
+func (path SQLite) open(create bool) (*sql.DB, error) {
+	flags := os.O_RDWR
+	if create {
+		flags |= os.O_CREATE
+	}
+	// Made here rather than by SQLite, so that only its owner can read it. Closing a
+	// descriptor drops the process's locks on the file, so an existing one is never opened.
+	if _, err := os.Stat(string(path)); err != nil {
+		file, err := os.OpenFile(string(path), flags, 0o600)
+		if err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrNoLog, err)
+		}
+		if err := file.Close(); err != nil {
+			return nil, err
+		}
+	}
+	absolute, err := filepath.Abs(string(path))
+	if err != nil {
+		return nil, err
+	}
+	settings := url.Values{"mode": {"rw"}, "_pragma": {
+		"busy_timeout(5000)", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)", "cache_size(-16384)",
+	}}
+	name := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/"), RawQuery: settings.Encode()}
+	return sql.Open("sqlite", name.String())
+}
+
+func (SQLite) becomeWriter(context.Context, *sql.Conn) error { return nil }
+
+// A failure leaves the transaction open; the ledger then closes the connection, which rolls it back.
+func (SQLite) commit(ctx context.Context, s *session, writes []write) error {
+	for _, w := range slices.Concat([]write{{query: "BEGIN IMMEDIATE"}}, writes, []write{{query: "COMMIT"}}) {
+		stmt, err := s.get(ctx, w.query)
+		if err != nil {
+			return err
+		}
+		if _, err := stmt.ExecContext(ctx, w.args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (SQLite) dialect() (goose.Dialect, *strings.Replacer) {
+	return goose.DialectSQLite3, strings.NewReplacer("{{row number}}", "INTEGER", "{{clustered}}", "WITHOUT ROWID", "BYTEA", "BLOB")
+}

@@ -1,0 +1,46 @@
+package ledger
+
+import (
+	"sync"
+
+	"github.com/countersign-gate/countersign/internal/action"
+)
+
+type watchers struct {
+	mu sync.Mutex
+	of map[action.ID]map[chan struct{}]bool
+}
+
+// Watch returns a channel that receives after a commit changes the action. Call stop when done.
+func (l *Ledger) Watch(id action.ID) (changed <-chan struct{}, stop func()) {
+	w, signal := &l.watchers, make(chan struct{}, 1)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.of == nil {
+		w.of = map[action.ID]map[chan struct{}]bool{}
+	}
+	if w.of[id] == nil {
+		w.of[id] = map[chan struct{}]bool{}
+	}
+	w.of[id][signal] = true
+	return signal, func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if delete(w.of[id], signal); len(w.of[id]) == 0 {
+			delete(w.of, id)
+		}
+	}
+}
+
+func (w *watchers) wake(changed map[action.ID]struct{}) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for id := range changed {
+		for signal := range w.of[id] {
+			select {
+			case signal <- struct{}{}:
+			default:
+			}
+		}
+	}
+}

@@ -1,0 +1,32 @@
+package op
+
+import (
+	"strings"
+
+	"github.com/countersign-gate/countersign/internal/iban"
+)
+
+// A List is the definition of a list. Its entries come from signed actions.
+type List struct {
+	// Key names the field that identifies an entry. "iban" makes it a list of payees.
+	Key        string    `json:"key"`
+	CoolingOff *Duration `json:"cooling_off,omitzero"`
+}
+
+// OfPayees reports whether the entries are bank accounts.
+func (l List) OfPayees() bool { return l.Key == "iban" }
+
+// Normalize returns value as it would stand on the list. Only an IBAN has several spellings.
+func (l List) Normalize(value string) string {
+	if l.OfPayees() {
+		if account, err := iban.Parse(value); err == nil {
+			return account.String()
+		}
+	}
+	return value
+}
+
+// SearchText is what a search for a name is matched against.
+func (e *ListEntry) SearchText() string {
+	return strings.Join([]string{FoldName(e.Fields["name"]), FoldName(e.Fields["supplier"])}, " ")
+}

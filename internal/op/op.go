@@ -1,0 +1,87 @@
+// Package op is what the core knows of an operation: how it is configured, what
+// it takes, and how arguments become the request that is signed and sent.
+package op
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/strict"
+)
+
+// Kinds maps each connector type to a function that returns its empty settings.
+type Kinds map[string]func() Settings
+
+// Settings is the pure half of a connector: a pointer to a struct with json
+// tags, which is filled from the configuration and stored in the log.
+type Settings interface {
+	// Resolve checks the settings and fills in defaults. Paths are relative to dir.
+	Resolve(at strict.Place, dir string)
+	// Operations lists what may follow the dot in a tool's `use`.
+	Operations() []string
+	// Bind fits one of those operations to a tool. It returns nil after reporting a problem.
+	Bind(at strict.Place, tool Tool) *Operation
+}
+
+// A Funded connector moves money out of one account.
+type Funded interface {
+	// Account names the funding account, to which limits and business keys belong.
+	Account() string
+	// PayeeArgument names the argument that must be on a list.
+	PayeeArgument() string
+}
+
+// A Tool is what the configuration says of one use of an operation.
+type Tool struct {
+	Operation string
+	With      jsontext.Value
+	// Input is the operator's schema, for an operation that has none of its own.
+	Input jsontext.Value
+	// OnList maps arguments to the lists that they must be on.
+	OnList map[string]string
+}
+
+// An Operation is one thing that a connector can do, fitted to one tool.
+type Operation struct {
+	Description string
+	// Effect is the laxest that a tool may declare. It is empty where only the operator can know.
+	Effect action.Effect
+	// Input is the operation's own schema. It is nil where the operator writes one.
+	Input jsontext.Value
+	// Prepare turns arguments that passed the contract into the request. It is
+	// pure, and gives the same request when handed that request's Args.
+	Prepare func(args jsontext.Value, in Inputs) (*Request, error)
+}
+
+// Inputs is what Prepare may know beside the arguments.
+type Inputs interface {
+	// Proposed is when the action was proposed, however much later it is prepared again.
+	Proposed() time.Time
+	// ListEntry returns nil for a key that is not on the list.
+	ListEntry(list, key string) *ListEntry
+	// Freeze returns the action that froze the gate, or the zero ID.
+	Freeze() action.ID
+	// Unsettled returns the title of an action that people may settle with this outcome.
+	Unsettled(id action.ID, outcome action.State) (title string, err error)
+}
+
+// A ListEntry is one row of a list.
+type ListEntry struct {
+	Fields map[string]string `json:"fields"`
+	// Added starts the cooling-off.
+	Added time.Time `json:"added"`
+	// Action is the signed action that put the entry there.
+	Action action.ID `json:"action"`
+}
+
+// Invalid returns the denial for an argument that passed the contract and still cannot be used.
+func Invalid(argument string, cause error) error {
+	return action.Because(action.InvalidArgument, "%s: %v", argument, cause)
+}
+
+// NotOnList returns the denial for an argument whose value is not on its list.
+func NotOnList(argument, value, list string) *action.Reason {
+	return action.Because(action.NotOnList, "%s: %.80q is not on the list %s; a person must add it first", argument, value, list)
+}

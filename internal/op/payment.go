@@ -1,0 +1,80 @@
+package op
+
+import (
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/countersign-gate/countersign/internal/money"
+)
+
+// A Payment is what every rail has in common.
+type Payment struct {
+	// From is the funding account.
+	From string `json:"from"`
+	// To is the payee's account, and Name its holder as listed.
+	To   string `json:"to"`
+	Name string `json:"name"`
+	// Supplier is who is being paid, whichever of their accounts receives it.
+	Supplier string       `json:"supplier"`
+	Amount   money.Amount `json:"amount"`
+	Invoice  string       `json:"invoice"`
+}
+
+// BusinessKeys returns what no second payment may share with this one. The key
+// by account still holds when a supplier has been renamed.
+func (p *Payment) BusinessKeys() (bySupplier, byAccount []string) {
+	invoice := FoldInvoice(p.Invoice)
+	return []string{"supplier", p.From, FoldName(p.Supplier), invoice}, []string{"account", p.From, p.To, invoice}
+}
+
+// FoldText drops the differences of case, outer space and Unicode form.
+func FoldText(text string) string {
+	return strings.TrimSpace(cases.Fold().String(norm.NFKD.String(text)))
+}
+
+// FoldName keeps only a name's letters and digits, without case or accents.
+func FoldName(name string) string { return strings.Join(runs(name), "") }
+
+// FoldInvoice gives one spelling to all the ways of writing an invoice number.
+// Case, separators and leading zeros go, but a break between digits stays:
+// INV-3317 and inv 03317 are one invoice, 1-23 and 12-3 are two.
+func FoldInvoice(number string) string {
+	var folded strings.Builder
+	afterDigits := false
+	for _, run := range runs(number) {
+		digits := isDigit(rune(run[0]))
+		if digits {
+			if afterDigits {
+				folded.WriteByte('-')
+			}
+			run = strings.TrimLeft(run[:len(run)-1], "0") + run[len(run)-1:]
+		}
+		folded.WriteString(run)
+		afterDigits = digits
+	}
+	return folded.String()
+}
+
+// runs splits folded text into runs of digits and runs of letters, and drops the rest.
+func runs(text string) []string {
+	var spaced strings.Builder
+	var last rune
+	for _, r := range FoldText(text) {
+		switch {
+		case unicode.Is(unicode.Mn, r):
+			continue
+		case !unicode.In(r, unicode.L, unicode.N, unicode.Mc):
+			r = ' '
+		case isDigit(r) != isDigit(last):
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(r)
+		last = r
+	}
+	return strings.Fields(spaced.String())
+}
+
+func isDigit(r rune) bool { return '0' <= r && r <= '9' }

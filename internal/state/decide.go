@@ -1,0 +1,221 @@
+package state
+
+import (
+	"cmp"
+	"fmt"
+	"math/big"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/config"
+	"github.com/countersign-gate/countersign/internal/contract"
+	"github.com/countersign-gate/countersign/internal/entry"
+	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/policy"
+)
+
+// A verdict is a yes, and what it costs.
+type verdict struct {
+	// quorum is how many people must sign first.
+	quorum  int
+	because []string
+	keys    []action.Hash
+	sums    []action.Hash
+	counts  []action.Hash
+}
+
+// decide is the policy. It runs when an action is proposed, at each signature
+// and before dispatch; self is then the action, which must not stand in its own way.
+func (s *State) decide(tool *config.Tool, task *Task, request *op.Request, self *Action) (v verdict, reason *action.Reason) {
+	if tool.Effect.NeedsSignature() {
+		v.quorum = tool.Quorum
+	}
+	if reason = withinBindings(task, tool, request); reason != nil {
+		return v, reason
+	}
+	if reason = s.onLists(tool, request); reason != nil {
+		return v, reason
+	}
+	if reason = s.unique(&v, tool, request, self); reason != nil {
+		return v, reason
+	}
+	if reason = s.withinLimits(&v, tool, task, request, self); reason != nil {
+		return v, reason
+	}
+	reason = s.rules(&v, tool, task, request)
+	return v, reason
+}
+
+// stoppedByFreeze lets through only the gate's own tools, which people need to mend things.
+func (s *State) stoppedByFreeze(tool *config.Tool) *action.Reason {
+	if s.Freeze.IsZero() || tool != nil && tool.Own {
+		return nil
+	}
+	return action.Because(action.Frozen, "the gate is frozen; nothing runs until people sign `countersign unfreeze`")
+}
+
+// appliesAtOnce reports whether a change can only take access away, and comes from someone who governs.
+func (s *State) appliesAtOnce(tool *config.Tool, by entry.Caller) bool {
+	return tool.Tightens && !by.IsAgent() && slices.Contains(s.Config.Governors, by.Name)
+}
+
+func (s *State) prepare(tool *config.Tool, args jsontext.Value, proposed time.Time) (*op.Request, jsontext.Value, *action.Reason) {
+	request, err := tool.Operation.Prepare(args, inputs{s, proposed})
+	if err != nil {
+		return nil, nil, action.ReasonFor(err, action.InvalidArgument)
+	}
+	stored, err := op.Encode(request)
+	if err != nil {
+		return nil, nil, action.ReasonFor(err, action.InvalidArgument)
+	}
+	return request, stored, nil
+}
+
+// inputs implements op.Inputs.
+type inputs struct {
+	s        *State
+	proposed time.Time
+}
+
+func (in inputs) Proposed() time.Time                      { return in.proposed }
+func (in inputs) ListEntry(list, key string) *op.ListEntry { return in.s.store.ListEntry(list, key) }
+func (in inputs) Freeze() action.ID                        { return in.s.Freeze }
+
+func (in inputs) Unsettled(id action.ID, outcome action.State) (string, error) {
+	a := in.s.store.Action(id)
+	if a == nil {
+		return "", action.Because(action.NotFound, "there is no action %s", id)
+	}
+	freesKeys := a.State == action.Failed && outcome == action.Failed && a.KeepsKeys && len(a.Proposed.Keys) > 0
+	if !a.State.Unsettled() && !freesKeys {
+		return "", action.Because(action.WrongState, "action %s is %s; only what is submitted or unknown can be settled", id, a.State)
+	}
+	return a.ToolName() + ": " + a.Title(), nil
+}
+
+// UsableFrom returns when an entry's cooling-off ends.
+func (h *Head) UsableFrom(list string, e *op.ListEntry) time.Time {
+	return e.Added.Add(time.Duration(*h.Config.Document.Lists[list].CoolingOff))
+}
+
+func (s *State) listed(list, value string) *op.ListEntry {
+	return s.store.ListEntry(list, s.Config.Document.Lists[list].Normalize(value))
+}
+
+func (s *State) onLists(tool *config.Tool, request *op.Request) *action.Reason {
+	for _, check := range tool.OnList {
+		values, scalars := contract.Values(request.Args, check.Argument)
+		if !scalars {
+			return action.Because(action.NotOnList, "%s: must be a plain value from the list %s", check.Argument, check.List)
+		}
+		for _, value := range values {
+			e := s.listed(check.List, value)
+			if e == nil {
+				return op.NotOnList(check.Argument, value, check.List)
+			}
+			if from := s.UsableFrom(check.List, e); s.Now.Before(from) {
+				return action.Because(action.CoolingOff, "%s: %q is new on the list %s, and can be used from %s", check.Argument, value, check.List, from.Format(time.RFC3339))
+			}
+		}
+	}
+	return nil
+}
+
+// PaymentKeys returns the claims that a payment takes.
+func (h *Head) PaymentKeys(payment *op.Payment) []action.Hash {
+	mac := h.newMAC()
+	bySupplier, byAccount := payment.BusinessKeys()
+	return []action.Hash{sumParts(mac, bySupplier), sumParts(mac, byAccount)}
+}
+
+func (s *State) unique(v *verdict, tool *config.Tool, request *op.Request, self *Action) *action.Reason {
+	take := func(key action.Hash, what string) *action.Reason {
+		v.keys = append(v.keys, key)
+		claim := s.store.Claim(key)
+		if claim == nil || claim.Free || self != nil && claim.Action == self.ID {
+			return nil
+		}
+		return action.Because(action.Duplicate, "%s belongs to an earlier action, which is %s; do not send it again", what, claim.State)
+	}
+	if payment := request.Payment; payment != nil {
+		for _, key := range s.PaymentKeys(payment) {
+			if reason := take(key, fmt.Sprintf("invoice: %q of %s", payment.Invoice, payment.Supplier)); reason != nil {
+				return reason
+			}
+		}
+	}
+	if len(tool.Unique) == 0 {
+		return nil
+	}
+	parts := []string{"unique", cmp.Or(tool.Account, tool.Name)}
+	for _, name := range slices.Sorted(slices.Values(tool.Unique)) {
+		parts = append(parts, name, foldArgument(request.Args, name))
+	}
+	return take(s.keyed(parts...), strings.Join(tool.Unique, ", ")+": this value")
+}
+
+// foldArgument gives one spelling to the ways of writing a value, so that 7.0
+// is no way round a key or limit on 7, nor " Ab" round one on "ab".
+func foldArgument(args jsontext.Value, name string) string {
+	for _, member := range contract.Members(args) {
+		if member.Name != name {
+			continue
+		}
+		var text string
+		if member.Value.Kind() == '0' {
+			if number, ok := new(big.Rat).SetString(string(member.Value)); ok {
+				return number.RatString()
+			}
+		} else if json.Unmarshal(member.Value, &text) == nil {
+			return op.FoldText(text)
+		}
+		return string(member.Value)
+	}
+	return ""
+}
+
+func (s *State) rules(v *verdict, tool *config.Tool, task *Task, request *op.Request) *action.Reason {
+	if len(tool.Rules) == 0 {
+		return nil
+	}
+	// A list can allow or forbid, so an entry that is cooling off is tried both
+	// ways: it forbids at once, and allows only later.
+	var sawCooling, hideCooling bool
+	in := &policy.Input{Args: request.Args, Now: s.Now, Lists: func(list, key string) (map[string]string, bool) {
+		e := s.listed(list, key)
+		if e == nil {
+			return nil, false
+		}
+		cooling := s.Now.Before(s.UsableFrom(list, e))
+		sawCooling = sawCooling || cooling
+		return e.Fields, !cooling || !hideCooling
+	}}
+	if request.Payment != nil {
+		in.Amount = request.Payment.Amount
+	}
+	if task != nil {
+		in.Task = policy.Task{ID: task.Task.String(), Role: task.Role, Starter: task.By.Name, Instruction: task.Instruction, Bindings: task.Bindings}
+	}
+	for i, rule := range tool.Rules {
+		sawCooling, hideCooling = false, false
+		holds, err := rule.Condition.Holds(in)
+		if hideCooling = true; err == nil && !holds && sawCooling {
+			holds, err = rule.Condition.Holds(in)
+		}
+		because := cmp.Or(rule.Because, rule.When)
+		switch {
+		case err != nil:
+			return action.Because(action.Rule, "rule %d of %s (%s) could not be evaluated, which counts as a no: %.200s", i+1, tool.Name, because, err)
+		case holds && rule.Then == config.ThenDeny:
+			return action.Because(action.Rule, "rule %d of %s forbids this: %s", i+1, tool.Name, because)
+		case holds:
+			v.quorum, v.because = max(v.quorum, tool.Quorum, rule.Quorum), append(v.because, because)
+		}
+	}
+	return nil
+}

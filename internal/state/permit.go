@@ -1,0 +1,120 @@
+package state
+
+import (
+	"bytes"
+	"errors"
+	"sync/atomic"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/config"
+	"github.com/countersign-gate/countersign/internal/entry"
+	"github.com/countersign-gate/countersign/internal/op"
+)
+
+// A Permit is leave to do one request, once. Only this package can make one
+// that works, and a connector acts on nothing else.
+type Permit struct {
+	order atomic.Pointer[Order]
+	id    action.ID
+	tool  *config.Tool
+}
+
+// An Order is what a permit permits.
+type Order struct {
+	ID        action.ID
+	Operation string
+	Effect    action.Effect
+	Request   *op.Request
+}
+
+func newPermit(id action.ID, tool *config.Tool, request *op.Request) *Permit {
+	p := &Permit{id: id, tool: tool}
+	p.order.Store(&Order{id, tool.OperationName, tool.Effect, request})
+	return p
+}
+
+// ID returns the action.
+func (p *Permit) ID() action.ID { return p.id }
+
+// Connector names the connector that the permit is for.
+func (p *Permit) Connector() string { return p.tool.Connector }
+
+// Spend returns the order the first time, and an error ever after.
+func (p *Permit) Spend() (*Order, error) {
+	if order := p.order.Swap(nil); order != nil {
+		return order, nil
+	}
+	return nil, errors.New("the permit has been spent, or was not made by the gate")
+}
+
+// Authorize returns a permit for each action that is approved and still may
+// run. It ends those that may not.
+func (s *State) Authorize(ids []action.ID) (permits []*Permit) {
+	for _, id := range ids {
+		a := s.store.Action(id)
+		if a == nil || a.State != action.Approved {
+			continue
+		}
+		tool, request, quorum, ok := s.decideAgain(a)
+		switch {
+		case !ok:
+		case len(s.approvers(a)) < quorum:
+			s.end(id, action.Denied, entry.Caller{}, action.Because(action.BadSignature, "its signatures no longer make a quorum of %d; propose it again", quorum))
+		default:
+			permits = append(permits, newPermit(id, tool, request))
+		}
+	}
+	return permits
+}
+
+// Dispatch records a staged envelope and starts its actions. Staging takes time,
+// so it decides once more; if any action may no longer run, none starts.
+func (s *State) Dispatch(connector string, ids []action.ID, envelope jsontext.Value) bool {
+	if len(s.Authorize(ids)) != len(ids) {
+		return false
+	}
+	s.record(entry.Facts{Dispatched: &entry.Dispatched{Connector: connector, Actions: ids}}, entry.Payload{Envelope: envelope})
+	return true
+}
+
+// decideAgain takes a waiting action down the whole road again, from its stored
+// bytes and under today's configuration. If it no longer passes, it ends.
+func (s *State) decideAgain(a *Action) (tool *config.Tool, request *op.Request, quorum int, ok bool) {
+	if s.expireIfDue(a) {
+		return nil, nil, 0, false
+	}
+	tool = s.Config.Tools[a.Proposed.Tool]
+	task := s.taskOf(a.Proposed.By)
+	request, reason := s.unchanged(a, tool, task)
+	var v verdict
+	if reason == nil {
+		v, reason = s.decide(tool, task, request, a)
+	}
+	if reason != nil {
+		s.end(a.ID, action.Denied, entry.Caller{}, reason)
+		return nil, nil, 0, false
+	}
+	return tool, request, max(v.quorum, a.Proposed.Hold.Quorum, 1), true
+}
+
+// unchanged returns the request if proposing it now would give the very bytes that were held.
+func (s *State) unchanged(a *Action, tool *config.Tool, task *Task) (*op.Request, *action.Reason) {
+	held, err := a.Request()
+	switch {
+	case err != nil:
+		return nil, action.ReasonFor(err, action.Changed)
+	case tool == nil || tool.Digest != a.Proposed.Hold.Line.Definition || a.Proposed.Hold.Line.Action != a.ID:
+		return nil, action.Because(action.Changed, "the tool's definition has changed since this was proposed; propose it again")
+	case a.Proposed.By.IsAgent() && (task == nil || task.Revoked || !s.Permits(Principal{Run: task}, tool)):
+		return nil, action.Because(action.NotPermitted, "the task that proposed this no longer has the tool %s", tool.Name)
+	case s.stoppedByFreeze(tool) != nil:
+		return nil, s.stoppedByFreeze(tool)
+	}
+	request, stored, reason := s.prepare(tool, held.Args, a.Proposal().Time)
+	if reason == nil && !bytes.Equal(stored, a.Proposal().Payload.Request) {
+		reason = action.Because(action.Changed, "something that the request was made from, such as the payee's entry, has changed; propose it again")
+	}
+	return request, reason
+}

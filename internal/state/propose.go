@@ -1,0 +1,229 @@
+package state
+
+import (
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/config"
+	"github.com/countersign-gate/countersign/internal/contract"
+	"github.com/countersign-gate/countersign/internal/entry"
+	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/signature"
+)
+
+// A Call is one attempt to use a tool, as it came in.
+type Call struct {
+	Caller         entry.Caller
+	Tool           string
+	Body           []byte
+	IdempotencyKey string
+	// Fault is set by a door that could not even read the call.
+	Fault   *action.Reason
+	Entropy action.Entropy
+	Salt    action.Salt
+
+	checked *checked
+}
+
+type checked struct {
+	tool  *config.Tool
+	args  jsontext.Value
+	note  string
+	fault *action.Reason
+}
+
+// Check holds the call against its tool's contract. Propose does so itself if
+// need be; doing it beforehand keeps the work out of the one writer.
+func (c *Call) Check(in *config.Config) {
+	tool := in.Tools[c.Tool]
+	if c.checked != nil && c.checked.tool == tool {
+		return
+	}
+	result := &checked{tool: tool, fault: c.Fault}
+	if tool != nil && c.Fault == nil {
+		result.args, result.fault = tool.Contract.Check(c.Body)
+	}
+	if result.args != nil && tool.Holdable {
+		result.args, result.note = contract.SplitNote(result.args)
+	}
+	c.checked = result
+}
+
+// Propose decides on a call and records the attempt, whatever comes of it. The
+// permit is not nil when the action may run now, which is once that record is durable.
+func (s *State) Propose(c *Call) (*Action, *Permit) {
+	c.Check(s.Config)
+	p := proposal{State: s, call: c, tool: c.checked.tool}
+	p.facts = entry.Proposed{Action: action.NewID(s.Size, c.Entropy), By: c.Caller}
+	p.payload.Note = c.checked.note
+
+	earlier, reason := p.weigh()
+	if earlier != nil {
+		s.record(entry.Facts{Repeated: &entry.Repeated{Action: earlier.ID, By: c.Caller, Retry: p.facts.Retry}}, entry.Payload{Note: p.payload.Note})
+		return earlier, nil
+	}
+	if reason != nil {
+		p.deny(reason)
+	}
+	s.record(entry.Facts{Proposed: &p.facts}, p.payload)
+
+	id := p.facts.Action
+	switch {
+	case p.facts.State != action.Running:
+	case p.facts.Governs:
+		s.carryOut(id, p.request.Change)
+	default:
+		return s.store.Action(id), newPermit(id, p.tool, p.request)
+	}
+	return s.store.Action(id), nil
+}
+
+// A proposal is a call on its way to becoming an entry.
+type proposal struct {
+	*State
+	call    *Call
+	tool    *config.Tool
+	request *op.Request
+	facts   entry.Proposed
+	payload entry.Payload
+}
+
+// weigh fills in the entry, unless the call repeats an earlier action or is denied.
+func (p *proposal) weigh() (earlier *Action, reason *action.Reason) {
+	who, reason := p.admit(p.call.Caller)
+	if p.tool != nil {
+		p.facts.Tool, p.facts.Effect = p.tool.Name, p.tool.Effect
+	}
+	switch {
+	case reason != nil:
+		return nil, reason
+	case p.call.Fault != nil:
+		return nil, p.call.Fault
+	case !p.Permits(who, p.tool):
+		// The same words whether or not the tool exists, so that an agent learns nothing by asking.
+		return nil, action.Because(action.NotPermitted, "you have no tool named %.64q", p.call.Tool)
+	}
+	if earlier, reason = p.retried(who); earlier != nil || reason != nil {
+		return earlier, reason
+	}
+	if reason := p.stoppedByFreeze(p.tool); reason != nil {
+		return nil, reason
+	}
+	if reason := p.prepare(); reason != nil {
+		return nil, reason
+	}
+	var repeat action.Hash
+	if p.tool.Holdable {
+		repeat = p.keyed("repeat", scopeOf(who), p.tool.Name, string(p.payload.Request))
+		if claim := p.store.Claim(repeat); claim != nil && repeatable(claim.State) {
+			return p.store.Action(claim.Action), nil
+		}
+	}
+	verdict, reason := p.decide(p.tool, who.Run, p.request, nil)
+	if reason != nil {
+		return nil, reason
+	}
+	p.facts.Keys, p.facts.Sums, p.facts.Counts = verdict.keys, verdict.sums, verdict.counts
+	p.facts.State = action.Running
+	if verdict.quorum > 0 && !p.appliesAtOnce(p.tool, who.Caller) {
+		return nil, p.hold(verdict, repeat)
+	}
+	return nil, nil
+}
+
+// Permits reports whether a tool, which may be nil, is among a caller's.
+func (h *Head) Permits(who Principal, tool *config.Tool) bool {
+	if who.Run == nil || tool == nil {
+		return tool != nil && tool.Own && who.Person
+	}
+	role := h.Config.Roles[who.Run.Role]
+	return role != nil && role.Tools[tool.Name] != nil
+}
+
+// repeatable reports whether the same call again would risk doing the thing twice.
+func repeatable(state action.State) bool {
+	return state.Waiting() || state == action.Running || state == action.Unknown
+}
+
+func scopeOf(who Principal) string {
+	if who.Run != nil {
+		return string(who.Run.Scope[:])
+	}
+	return "person " + who.Name
+}
+
+// retried finds the action that the call's idempotency key belongs to. A key has one answer for ever.
+func (p *proposal) retried(who Principal) (*Action, *action.Reason) {
+	const longest = 255
+	switch key := p.call.IdempotencyKey; {
+	case key == "":
+		return nil, nil
+	case len(key) > longest:
+		return nil, action.Because(action.MalformedRequest, "the idempotency key is longer than the limit of %d bytes", longest)
+	}
+	args := p.call.checked.args
+	if args == nil {
+		args = p.call.Body
+	}
+	retry := &entry.Retry{Key: p.keyed("retry", scopeOf(who), p.call.IdempotencyKey), Call: p.keyed("call", p.tool.Name, string(args))}
+	claim := p.store.Claim(retry.Key)
+	if claim != nil && claim.Call != retry.Call {
+		return nil, action.Because(action.IdempotencyConflict, "this idempotency key was used for a different call, action %s; use a new key", claim.Action)
+	}
+	if p.facts.Retry = retry; claim == nil {
+		return nil, nil
+	}
+	return p.store.Action(claim.Action), nil
+}
+
+func (p *proposal) prepare() (reason *action.Reason) {
+	if p.call.checked.fault != nil {
+		return p.call.checked.fault
+	}
+	if p.request, p.payload.Request, reason = p.State.prepare(p.tool, p.call.checked.args, p.Now); reason != nil {
+		return reason
+	}
+	p.facts.Governs = p.request.Change != nil
+	if payment := p.request.Payment; payment != nil {
+		p.facts.Amount, p.facts.Payee = payment.Amount, p.keyed("payee", payment.To)
+	}
+	return nil
+}
+
+func (p *proposal) hold(v verdict, repeat action.Hash) *action.Reason {
+	line, err := signature.LineFor(p.facts.Action, p.tool.Definition, p.call.Salt, p.payload.Request)
+	if err != nil {
+		return action.ReasonFor(err, action.InvalidArgument)
+	}
+	deadline := p.Now.Add(p.tool.SignWithin)
+	p.facts.State, p.facts.Code = action.Held, action.SignatureRequired
+	p.facts.Hold = &entry.Hold{Quorum: v.quorum, Deadline: deadline, Line: line, Repeat: repeat}
+	p.payload.Definition, p.payload.RequestSalt = p.tool.Definition, p.call.Salt
+	p.payload.Message = "nothing has run: " + op.Count(v.quorum, "person", "people") + " must sign this by " + deadline.Format(time.RFC3339)
+	if v.because != nil {
+		p.payload.Message += " (" + strings.Join(v.because, "; ") + ")"
+	}
+	return nil
+}
+
+// deny keeps what was asked for, as far as it could be read, and takes no key or meter.
+func (p *proposal) deny(reason *action.Reason) {
+	f := &p.facts
+	f.State, f.Code, f.Keys, f.Sums, f.Counts = action.Denied, reason.Code, nil, nil, nil
+	p.payload.Message = reason.Message
+	if p.tool == nil {
+		p.payload.Tool = op.Abbreviate(p.call.Tool, 128)
+	}
+	switch {
+	case p.payload.Request != nil:
+	case p.call.checked.args != nil:
+		p.payload.Args = p.call.checked.args
+	case contract.CheckJSON(p.call.Body) == nil:
+		p.payload.Args = p.call.Body
+	default:
+		p.payload.Unparsed = op.Abbreviate(string(p.call.Body), 4096)
+	}
+}

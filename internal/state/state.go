@@ -1,0 +1,127 @@
+// Package state decides. Its commands turn a request into log entries, and
+// Apply folds entries into state. It has no I/O, clock or randomness of its
+// own, so the gate and the offline verifier run the same code.
+package state
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/binary"
+	"hash"
+	"time"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/config"
+	"github.com/countersign-gate/countersign/internal/entry"
+	"github.com/countersign-gate/countersign/internal/op"
+)
+
+// A Store keeps what the fold has made. A read sees every earlier write, and
+// returns nil for what is not there. Values are never changed once saved.
+//
+// No method returns an error. A store that fails remembers it, and must then
+// throw away the State together with everything decided since its last commit.
+type Store interface {
+	// Append seals a new entry and sets its Hash.
+	Append(*entry.Entry)
+	// Fail reports that a command made an entry that Apply refused.
+	Fail(error)
+	// Root returns the Merkle root that the log had at a committed size.
+	Root(size int64) (action.Hash, bool)
+
+	Action(action.ID) *Action
+	SaveAction(*Action)
+	// Waiting lists a task's held and approved actions.
+	Waiting(task action.ID) []action.ID
+	Task(action.ID) *Task
+	SaveTask(*Task)
+	ListEntry(list, key string) *op.ListEntry
+	// SaveListEntry removes the entry when given nil.
+	SaveListEntry(list, key string, e *op.ListEntry)
+	Claim(key action.Hash) *Claim
+	SaveClaim(key action.Hash, c *Claim)
+	Meter(key action.Hash) Meter
+	// MeterAt returns the meter as it was last saved at or before t.
+	MeterAt(key action.Hash, t time.Time) Meter
+	SaveMeter(key action.Hash, m Meter)
+}
+
+// A Head is the part of the state that is small enough to copy.
+type Head struct {
+	// Identity is the hash of the first entry. Signatures are made out to it.
+	Identity action.Hash
+	Founded  *entry.Founded
+	Config   *config.Config
+	// Freeze is the action that froze the gate, or the zero ID.
+	Freeze action.ID
+	// Size is the number of entries, and Now the time of the next. It never goes back.
+	Size int64
+	Now  time.Time
+
+	hashKey action.Hash
+}
+
+// A State is the fold of a log. It is not safe for concurrent use.
+type State struct {
+	Head
+	kinds op.Kinds
+	store Store
+	mac   hash.Hash
+	// opened remembers the signatures checked at this instant, since one can cover a thousand actions.
+	opened map[*entry.Signed]*decision
+}
+
+// New returns the state of an empty log.
+func New(kinds op.Kinds, store Store) *State { return &State{kinds: kinds, store: store} }
+
+// Resume returns the state of a log that store has folded up to and including last.
+func Resume(kinds op.Kinds, store Store, first, last *entry.Entry, freeze action.ID) (*State, error) {
+	s := New(kinds, store)
+	err := s.Apply(first)
+	s.Size, s.Now, s.Freeze = last.Index+1, last.Time, freeze
+	return s, err
+}
+
+// Advance moves time on to now. An earlier time is ignored, so a clock that steps back revives nothing.
+func (s *State) Advance(now time.Time) {
+	if now = time.UnixMicro(now.UnixMicro()).UTC(); now.After(s.Now) {
+		s.Now = now
+	}
+	clear(s.opened)
+}
+
+// Found seals the first entry of a new log.
+func (s *State) Found(founded entry.Founded, c *config.Config, hashKey action.Hash) {
+	s.record(entry.Facts{Founded: &founded}, entry.Payload{Config: c.Stored, HashKey: hashKey})
+}
+
+// record is the only way in which a command changes anything: by an entry.
+func (s *State) record(facts entry.Facts, payload entry.Payload) {
+	e := &entry.Entry{Index: s.Size, Time: s.Now, Facts: facts, Payload: payload}
+	s.store.Append(e)
+	if err := s.Apply(e); err != nil {
+		s.store.Fail(err)
+	}
+}
+
+// reject records an attempt that was not a call, and returns why it failed.
+func (s *State) reject(attempt string, by entry.Caller, reason *action.Reason) error {
+	s.record(entry.Facts{Rejected: &entry.Rejected{Attempt: attempt, By: by, Code: reason.Code}}, entry.Payload{Message: reason.Message})
+	return reason
+}
+
+// keyed hashes parts under the log's key, so that facts can be matched without revealing them.
+func (s *State) keyed(parts ...string) action.Hash { return sumParts(s.mac, parts) }
+
+func (h *Head) newMAC() hash.Hash { return hmac.New(sha256.New, h.hashKey[:]) }
+
+func sumParts(mac hash.Hash, parts []string) (sum action.Hash) {
+	message := make([]byte, 0, 128)
+	for _, part := range parts {
+		message = append(binary.AppendUvarint(message, uint64(len(part))), part...)
+	}
+	mac.Reset()
+	mac.Write(message)
+	mac.Sum(sum[:0])
+	return sum
+}
