@@ -41,6 +41,9 @@ func ParseID(text string) (ID, error) {
 // Index returns the index of the log entry that began the action or task.
 func (id ID) Index() int64 { return int64(binary.BigEndian.Uint64(id[:]) >> 16) }
 
+// Entropy returns the random part.
+func (id ID) Entropy() Entropy { return Entropy(id[6:]) }
+
 // IsZero reports whether id names nothing.
 func (id ID) IsZero() bool { return id == ID{} }
 

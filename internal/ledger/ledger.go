@@ -85,7 +85,7 @@ func Create(ctx context.Context, database Database, options Options, found func(
 	if last, err := s.lastIndex(ctx); err != nil || last >= 0 {
 		return errors.Join(errors.New("this database holds a log already; give a new gate a database of its own"), err)
 	}
-	s.state = state.New(options.Kinds, s)
+	s.state = state.New(options.Kinds, s, s)
 	s.state.Advance(options.Now())
 	if err := errors.Join(found(s.state), s.err); err != nil {
 		return err

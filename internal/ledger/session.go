@@ -21,7 +21,7 @@ import (
 )
 
 // A session is the writer's connection and all that it has cached or not yet
-// committed. It is the state.Store, and is thrown away whole at the first error.
+// committed. It is the core's tables and log, and is thrown away whole at the first error.
 type session struct {
 	Reader
 	database Database
@@ -140,8 +140,8 @@ func (s *session) load(ctx context.Context, kinds op.Kinds) error {
 	if s.tree, err = entry.LoadTree(index+1, s.hashReader(ctx)); err != nil {
 		return err
 	}
-	s.state, err = state.Resume(kinds, s, first, last, s.frozenBy)
-	return err
+	s.state = state.New(kinds, s, s)
+	return s.state.Resume(first, last, s.frozenBy)
 }
 
 // decide runs a batch against the cache. All of it happens at one instant.
@@ -181,7 +181,7 @@ func (s *session) committed() {
 	s.readings.committed(0)
 }
 
-// The rest implements state.Store.
+// The rest implements state.Tables and state.Log.
 
 func (s *session) Fail(err error) { s.err = cmp.Or(s.err, err) }
 

@@ -17,6 +17,10 @@ const (
 	SignInNamespace    = "countersign-sign-in"
 )
 
+// SignInMessage is what a key signs to get a token. Naming the host that was
+// dialled stops one gate from passing the answer on to another.
+func SignInMessage(host, challenge string) []byte { return []byte(host + "\n" + challenge + "\n") }
+
 // An SSHKey is a public key that is strong enough to enrol.
 type SSHKey struct{ public ssh.PublicKey }
 

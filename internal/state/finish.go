@@ -63,12 +63,10 @@ func (s *State) Withdraw(caller entry.Caller, id action.ID) (*Action, error) {
 	return s.store.Action(id), nil
 }
 
-// Expire ends each of these actions that is still waiting past its deadline.
-func (s *State) Expire(ids []action.ID) {
-	for _, id := range ids {
-		if a := s.store.Action(id); a != nil && a.State.Waiting() {
-			s.expireIfDue(a)
-		}
+// Expire ends an action that is still waiting past its deadline.
+func (s *State) Expire(id action.ID) {
+	if a := s.store.Action(id); a != nil && a.State.Waiting() {
+		s.expireIfDue(a)
 	}
 }
 

@@ -16,23 +16,16 @@ import (
 	"github.com/countersign-gate/countersign/internal/op"
 )
 
-// A Store keeps what the fold has made. A read sees every earlier write, and
+// Tables keep what the fold has made. A read sees every earlier write, and
 // returns nil for what is not there. Values are never changed once saved.
 //
-// No method returns an error. A store that fails remembers it, and must then
-// throw away the State together with everything decided since its last commit.
-type Store interface {
-	// Append seals a new entry and sets its Hash.
-	Append(*entry.Entry)
-	// Fail reports that a command made an entry that Apply refused.
-	Fail(error)
+// No method returns an error. Tables that fail remember it, and their owner must
+// then throw away the State together with everything decided since its last commit.
+type Tables interface {
 	// Root returns the Merkle root that the log had at a committed size.
 	Root(size int64) (action.Hash, bool)
-
 	Action(action.ID) *Action
 	SaveAction(*Action)
-	// Waiting lists a task's held and approved actions.
-	Waiting(task action.ID) []action.ID
 	Task(action.ID) *Task
 	SaveTask(*Task)
 	ListEntry(list, key string) *op.ListEntry
@@ -41,9 +34,19 @@ type Store interface {
 	Claim(key action.Hash) *Claim
 	SaveClaim(key action.Hash, c *Claim)
 	Meter(key action.Hash) Meter
+	SaveMeter(key action.Hash, m Meter)
+}
+
+// A Log is what commands need beside Tables. A State that only folds and audits has none.
+type Log interface {
+	// Append seals a new entry and sets its Hash.
+	Append(*entry.Entry)
+	// Fail reports that a command made an entry that Apply refused.
+	Fail(error)
+	// Waiting lists a task's held and approved actions.
+	Waiting(task action.ID) []action.ID
 	// MeterAt returns the meter as it was last saved at or before t.
 	MeterAt(key action.Hash, t time.Time) Meter
-	SaveMeter(key action.Hash, m Meter)
 }
 
 // A Head is the part of the state that is small enough to copy.
@@ -65,21 +68,23 @@ type Head struct {
 type State struct {
 	Head
 	kinds op.Kinds
-	store Store
+	store Tables
+	log   Log
 	mac   hash.Hash
 	// opened remembers the signatures checked at this instant, since one can cover a thousand actions.
 	opened map[*entry.Signed]*decision
 }
 
 // New returns the state of an empty log.
-func New(kinds op.Kinds, store Store) *State { return &State{kinds: kinds, store: store} }
+func New(kinds op.Kinds, store Tables, log Log) *State {
+	return &State{kinds: kinds, store: store, log: log}
+}
 
-// Resume returns the state of a log that store has folded up to and including last.
-func Resume(kinds op.Kinds, store Store, first, last *entry.Entry, freeze action.ID) (*State, error) {
-	s := New(kinds, store)
+// Resume takes up a log whose tables have been folded up to and including last.
+func (s *State) Resume(first, last *entry.Entry, freeze action.ID) error {
 	err := s.Apply(first)
 	s.Size, s.Now, s.Freeze = last.Index+1, last.Time, freeze
-	return s, err
+	return err
 }
 
 // Advance moves time on to now. An earlier time is ignored, so a clock that steps back revives nothing.
@@ -98,9 +103,9 @@ func (s *State) Found(founded entry.Founded, c *config.Config, hashKey action.Ha
 // record is the only way in which a command changes anything: by an entry.
 func (s *State) record(facts entry.Facts, payload entry.Payload) {
 	e := &entry.Entry{Index: s.Size, Time: s.Now, Facts: facts, Payload: payload}
-	s.store.Append(e)
+	s.log.Append(e)
 	if err := s.Apply(e); err != nil {
-		s.store.Fail(err)
+		s.log.Fail(err)
 	}
 }
 

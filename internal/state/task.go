@@ -142,7 +142,7 @@ func (s *State) RevokeTask(caller entry.Caller, id action.ID) (*Task, error) {
 		return nil, s.reject("revoke task", caller, reason)
 	}
 	s.record(entry.Facts{Revoked: &entry.TaskEvent{Task: id, By: caller}}, entry.Payload{})
-	for _, waiting := range s.store.Waiting(id) {
+	for _, waiting := range s.log.Waiting(id) {
 		s.end(waiting, action.Cancelled, caller, action.Because(action.TaskRevoked, "%s revoked the task", caller.Name))
 	}
 	return s.store.Task(id), nil

@@ -1,0 +1,69 @@
+// Package audit is what leaves the gate as evidence: signed checkpoints in the
+// C2SP format, and the layout of an export.
+package audit
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/transparency-dev/formats/log"
+	"golang.org/x/mod/sumdb/note"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/entry"
+)
+
+// The files of an export.
+const (
+	CheckpointFile = "checkpoint"
+	EntriesFile    = "entries.jsonl"
+)
+
+// A Checkpoint is the gate's word that its log had this root at this size.
+type Checkpoint struct {
+	Size int64
+	Root action.Hash
+}
+
+// NewKey returns a signing key for the log of this name, and the key that verifies it.
+func NewKey(name string) (signing, verifying string, err error) {
+	return note.GenerateKey(rand.Reader, name)
+}
+
+// Sign returns the signed checkpoint of a committed tree.
+func Sign(signer note.Signer, tree *entry.Tree) ([]byte, error) {
+	root, err := tree.Root()
+	if err != nil {
+		return nil, err
+	}
+	body := log.Checkpoint{Origin: signer.Name(), Size: uint64(tree.Size()), Hash: root[:]}.Marshal()
+	return note.Sign(&note.Note{Text: string(body)}, signer)
+}
+
+// Open checks a signed checkpoint against the log's verifying key.
+func Open(signed []byte, key string) (Checkpoint, error) {
+	verifier, err := note.NewVerifier(key)
+	if err != nil {
+		return Checkpoint{}, errors.New("the key is not a log key; `countersign audit key` prints one, like name+1a2b3c4d+AbCd…")
+	}
+	parsed, _, opened, err := log.ParseCheckpoint(signed, verifier.Name(), verifier)
+	if err != nil {
+		return Checkpoint{}, fmt.Errorf("it is not a checkpoint signed by this key: %w", err)
+	}
+	// Base64 has spare bits, in which a changed byte would otherwise go unseen.
+	_, err = base64.StdEncoding.Strict().DecodeString(opened.Sigs[0].Base64)
+	if err != nil || len(parsed.Hash) != len(action.Hash{}) || parsed.Size < 1 || parsed.Size > math.MaxInt64 {
+		return Checkpoint{}, errors.New("it is not a well-formed checkpoint")
+	}
+	return Checkpoint{int64(parsed.Size), action.Hash(parsed.Hash)}, nil
+}
+
+// Tidy undoes what saving a checkpoint by hand does to it: Windows line ends, and a last one lost or doubled.
+func Tidy(saved []byte) []byte {
+	return append(bytes.TrimSpace([]byte(strings.ReplaceAll(string(saved), "\r\n", "\n"))), '\n')
+}

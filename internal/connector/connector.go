@@ -1,0 +1,99 @@
+// Package connector is the sending half of an operation. The gate has a
+// connector stage permits into an envelope, records the envelope, and only then sends it.
+package connector
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/state"
+)
+
+// An Opener is the op.Settings of a connector that this program can run.
+type Opener interface {
+	Open(Env) (Connector, error)
+}
+
+// Env is what the gate lends to a connector.
+type Env struct {
+	Now func() time.Time
+	// PaymentState returns the state of the latest payment of an invoice to this
+	// seller or to one of these accounts, or "" if there has been none.
+	PaymentState func(ctx context.Context, invoice, seller string, accounts []string) (action.State, error)
+}
+
+// A Connector does what permits say.
+type Connector interface {
+	// Capacity is how many actions fit in one envelope.
+	Capacity() int
+	// Stage spends the permits. It must have no effect upstream.
+	Stage([]*state.Permit) (*Envelope, error)
+	// Lookup takes up a recorded envelope after a crash. The envelope that it
+	// returns must never repeat the effect. Nil means that it cannot know.
+	Lookup(record jsontext.Value) *Envelope
+}
+
+// An Envelope is what is about to be sent.
+type Envelope struct {
+	// Record goes into the log first. It is nil where the request already says everything.
+	Record jsontext.Value
+	// Send has the effect, and is called at most once. The outcome is that of every action inside.
+	Send func(context.Context) op.Outcome
+	// Clear, if set, removes what staging left, once the outcome is recorded or the envelope is dropped.
+	Clear func()
+}
+
+// A Func is a connector that sends each request by itself, and cannot look one up later.
+type Func func(context.Context, *state.Order) op.Outcome
+
+// Capacity implements Connector.
+func (Func) Capacity() int { return 1 }
+
+// Stage implements Connector.
+func (f Func) Stage(permits []*state.Permit) (*Envelope, error) {
+	order, err := permits[0].Spend()
+	if err != nil {
+		return nil, err
+	}
+	return &Envelope{Send: func(ctx context.Context) op.Outcome { return f(ctx, order) }}, nil
+}
+
+// Lookup implements Connector.
+func (Func) Lookup(jsontext.Value) *Envelope { return nil }
+
+// Succeeded returns the outcome whose result is the JSON of v.
+func Succeeded(v any) op.Outcome {
+	result, err := op.Encode(v)
+	if err != nil {
+		return op.Outcome{State: action.Failed, Message: "the result cannot be written as JSON: " + err.Error()}
+	}
+	return op.Outcome{State: action.Succeeded, Result: result}
+}
+
+// NotSent returns the outcome of a request that certainly had no effect.
+func NotSent(format string, args ...any) op.Outcome {
+	return op.Outcome{State: action.Failed, Message: fmt.Sprintf(format, args...), NoEffect: true}
+}
+
+// Reveal returns a secret's value, without the line end that files and shells add.
+func Reveal(secret op.Secret) (string, error) {
+	value, where := os.Getenv(secret.Env), "the environment variable "+secret.Env
+	if secret.File != "" {
+		content, err := os.ReadFile(secret.File)
+		if err != nil {
+			return "", err
+		}
+		value, where = string(content), "the file "+secret.File
+	}
+	if value = strings.TrimSpace(value); value == "" {
+		return "", fmt.Errorf("%s is empty; put the secret there", where)
+	}
+	return value, nil
+}

@@ -1,0 +1,189 @@
+package http
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math/big"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/countersign-gate/countersign/internal/contract"
+	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/strict"
+)
+
+// maxURLBytes is what most servers accept in a request line.
+const maxURLBytes = 8 << 10
+
+// A route is a tool's `with`.
+type route struct {
+	Method string `json:"method"`
+	Path   string `json:"path"`
+	// Query, Body and Headers are fixed values that the agent can neither see nor replace.
+	Query   map[string]jsontext.Value `json:"query"`
+	Body    map[string]jsontext.Value `json:"body"`
+	Headers map[string]string         `json:"headers"`
+
+	base string
+}
+
+// details is the request as it is sent, less credentials.
+type details struct {
+	Method  string            `json:"method"`
+	URL     string            `json:"url"`
+	Headers map[string]string `json:"headers,omitempty"`
+	Body    jsontext.Value    `json:"body,omitzero"`
+}
+
+var (
+	methods     = []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
+	placeholder = regexp.MustCompile(`\{[A-Za-z0-9_-]+\}`)
+	literalPath = regexp.MustCompile(`^/([A-Za-z0-9._~!$&'()*+,;=:@/-]|%[0-9A-Fa-f]{2})*$`)
+)
+
+// Bind implements op.Settings.
+func (s *Settings) Bind(tool strict.Place, t op.Tool) *op.Operation {
+	at, r := tool.At("with"), &route{base: s.URL}
+	at.Decode(t.With, r)
+	if r.Method = strings.ToUpper(r.Method); !slices.Contains(methods, r.Method) {
+		at.At("method").Errorf("name the method; %s", strict.Choices(methods))
+	}
+	if !literalPath.MatchString(placeholder.ReplaceAllString(r.Path, "-")) {
+		at.At("path").Errorf(`write a path like "/tickets/{id}"; fixed parameters go under query`)
+	}
+	if r.Body != nil && !r.hasBody() {
+		at.At("body").Errorf("%s has no body; use query", r.Method)
+	}
+	for name, value := range r.Query {
+		if _, err := queryValues(value); err != nil {
+			at.At("query", name).Errorf("%v", err)
+		}
+	}
+	for name, value := range r.Headers {
+		checkHeaderName(at.At("headers", name), name)
+		if !httpguts.ValidHeaderFieldValue(value) || strings.EqualFold(name, "authorization") {
+			at.At("headers", name).Errorf("a fixed header is one line of plain text; credentials go on the connector, as references")
+		}
+	}
+	// The contract's own mistakes are reported where it is compiled for the tool.
+	if arguments, err := contract.Compile(t.Input); err == nil {
+		for _, name := range placeholder.FindAllString(r.Path, -1) {
+			if !arguments.Requires(strings.Trim(name, "{}")) {
+				at.At("path").Errorf("%s must be a required argument under input", name)
+			}
+		}
+		for _, name := range arguments.Names() {
+			if r.fixes(name) {
+				tool.At("input", "properties", name).Errorf("this name has a fixed value under with; remove one of the two")
+			}
+		}
+	}
+	return &op.Operation{Description: r.Method + " " + r.Path, Prepare: r.prepare}
+}
+
+func (r *route) hasBody() bool {
+	return r.Method == http.MethodPost || r.Method == http.MethodPut || r.Method == http.MethodPatch
+}
+
+// fixes ignores case, as many servers do.
+func (r *route) fixes(name string) bool {
+	same := func(fixed string) bool { return strings.EqualFold(fixed, name) }
+	return slices.ContainsFunc(slices.AppendSeq(slices.Collect(maps.Keys(r.Query)), maps.Keys(r.Body)), same)
+}
+
+func (r *route) prepare(args jsontext.Value, _ op.Inputs) (*op.Request, error) {
+	path := r.Path
+	query, body := map[string]jsontext.Value{}, map[string]jsontext.Value{}
+	maps.Copy(query, r.Query)
+	maps.Copy(body, r.Body)
+	for _, arg := range contract.Members(args) {
+		switch slot := "{" + arg.Name + "}"; {
+		case r.fixes(arg.Name):
+			return nil, op.Invalid(fmt.Sprintf("%.64q", arg.Name), errors.New("is fixed by the tool, and cannot be given"))
+		case placeholder.FindString(slot) == slot && strings.Contains(r.Path, slot):
+			segment, err := pathSegment(arg.Value)
+			if err != nil {
+				return nil, op.Invalid(arg.Name, err)
+			}
+			path = strings.ReplaceAll(path, slot, segment) // escaping leaves no brace to be taken for a slot
+		case r.hasBody():
+			body[arg.Name] = arg.Value
+		default:
+			query[arg.Name] = arg.Value
+		}
+	}
+	d := details{Method: r.Method, URL: r.base + path, Headers: r.Headers}
+	parameters := url.Values{}
+	for _, name := range slices.Sorted(maps.Keys(query)) {
+		var err error
+		if parameters[name], err = queryValues(query[name]); err != nil {
+			return nil, op.Invalid(fmt.Sprintf("%.64q", name), err)
+		}
+	}
+	if encoded := parameters.Encode(); encoded != "" {
+		d.URL += "?" + strings.ReplaceAll(encoded, "+", "%20")
+	}
+	if len(d.URL) > maxURLBytes {
+		return nil, fmt.Errorf("the arguments make a URL longer than the limit of %d bytes", maxURLBytes)
+	}
+	if r.hasBody() {
+		var err error
+		if d.Body, err = op.Encode(body); err != nil {
+			return nil, err
+		}
+	}
+	return op.NewRequest(args, d)
+}
+
+func pathSegment(value jsontext.Value) (string, error) {
+	text, err := scalar(value)
+	if err != nil {
+		return "", err
+	}
+	// Escaping is not enough for dots: servers resolve them, and some unescape a slash first.
+	parts := strings.FieldsFunc(text, func(r rune) bool { return r == '/' || r == '\\' || r == ';' })
+	if len(parts) == 0 || slices.Contains(parts, ".") || slices.Contains(parts, "..") {
+		return "", errors.New(`goes into the path, so it cannot be empty, "." or ".."`)
+	}
+	return strings.ReplaceAll(url.QueryEscape(text), "+", "%20"), nil
+}
+
+// queryValues repeats a parameter for each item of a list, and leaves out a null.
+func queryValues(value jsontext.Value) (values []string, err error) {
+	var items []jsontext.Value
+	if json.Unmarshal(value, &items) != nil {
+		items = []jsontext.Value{value}
+	}
+	values = make([]string, len(items))
+	for i, item := range items {
+		if values[i], err = scalar(item); err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
+func scalar(value jsontext.Value) (text string, err error) {
+	switch value.Kind() {
+	case '"':
+		err = json.Unmarshal(value, &text)
+		return text, err
+	case '0':
+		// JSON Schema takes 21e6 for an integer, and a server reading a URL would not.
+		if number, ok := new(big.Rat).SetString(string(value)); ok && number.IsInt() && strings.ContainsAny(string(value), "eE") {
+			return number.RatString(), nil
+		}
+		return string(value), nil
+	case 't', 'f':
+		return string(value), nil
+	}
+	return "", errors.New("goes into the URL, so it must be text, a number or a boolean")
+}

@@ -1,0 +1,141 @@
+package sepa
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/connector"
+	"github.com/countersign-gate/countersign/internal/connector/sepa/pain"
+	"github.com/countersign-gate/countersign/internal/durable"
+	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/signature"
+	"github.com/countersign-gate/countersign/internal/state"
+)
+
+// An outbox releases each file by one rename out of a staging folder of its own.
+// After a crash that folder tells the rest: with the file in it, nothing has left;
+// empty, the file was released, even if an uploader has taken it since.
+type outbox struct {
+	*Settings
+	now func() time.Time
+}
+
+// A run is the record of one file.
+type run struct {
+	MessageID string `json:"message_id"`
+	XML       string `json:"xml"`
+}
+
+// Open implements connector.Opener.
+func (s *Settings) Open(env connector.Env) (connector.Connector, error) {
+	if err := errors.Join(os.MkdirAll(s.Outbox, 0o750), os.MkdirAll(s.Staging, 0o700)); err != nil {
+		return nil, err
+	}
+	// Learn now, not after people have signed, whether a rename gets from one to the other.
+	from, to := filepath.Join(s.Staging, ".probe"), filepath.Join(s.Outbox, ".probe")
+	_ = os.Remove(to) // a crash may have left one
+	if err := errors.Join(os.MkdirAll(from, 0o700), os.Rename(from, to), os.Remove(to)); err != nil {
+		return nil, fmt.Errorf("files cannot be moved from staging to the outbox; both must be writable and on one file system: %w", err)
+	}
+	return &outbox{s, env.Now}, nil
+}
+
+func (*outbox) Capacity() int { return signature.MaxLines }
+
+func (o *outbox) Stage(permits []*state.Permit) (*connector.Envelope, error) {
+	file := pain.File{Created: o.now().UTC().Truncate(time.Second), Debtor: o.Debtor}
+	var ids []string
+	for _, permit := range permits {
+		order, err := permit.Spend()
+		if err != nil {
+			return nil, err
+		}
+		var d details
+		if err := json.Unmarshal(order.Request.Details, &d); err != nil {
+			return nil, err
+		}
+		d.ExecuteOn = max(d.ExecuteOn, file.Created.Format(time.DateOnly))
+		file.Transfers, ids = append(file.Transfers, transferOf(order.Request.Payment, d)), append(ids, order.ID.String())
+	}
+	file.MessageID = "CS-" + shortHash(strings.Join(ids, "\n"), 20)
+	content, err := pain.Write(file)
+	if err != nil {
+		return nil, err
+	}
+	r := run{file.MessageID, string(content)}
+	envelope := o.envelope(r)
+	if envelope.Record, err = op.Encode(r); err != nil {
+		return nil, err
+	}
+	envelope.Clear() // a crash before the record may have left this run staged
+	if err := errors.Join(os.Mkdir(o.folder(r), 0o700), durable.Create(o.staged(r), content, 0o640), durable.SyncDir(o.Staging)); err != nil {
+		envelope.Clear()
+		return nil, err
+	}
+	return envelope, nil
+}
+
+func (o *outbox) Lookup(record jsontext.Value) *connector.Envelope {
+	var r run
+	if json.Unmarshal(record, &r) != nil || !filepath.IsLocal(r.MessageID) {
+		return nil
+	}
+	return o.envelope(r)
+}
+
+func (o *outbox) envelope(r run) *connector.Envelope {
+	return &connector.Envelope{
+		Send:  func(context.Context) op.Outcome { return o.release(r) },
+		Clear: func() { _ = os.RemoveAll(o.folder(r)) }, // what is left there is never sent
+	}
+}
+
+func (o *outbox) folder(r run) string { return filepath.Join(o.Staging, r.MessageID) }
+func (o *outbox) staged(r run) string { return filepath.Join(o.folder(r), r.MessageID+".xml") }
+
+// release is the same code for the first attempt and for any after a crash.
+func (o *outbox) release(r run) op.Outcome {
+	name := r.MessageID + ".xml"
+	final := filepath.Join(o.Outbox, name)
+	unknown := func(why string) op.Outcome {
+		return op.Outcome{State: action.Unknown, Message: fmt.Sprintf("%s; ask the bank whether it has the file %s, then run `countersign settle`", why, name)}
+	}
+	switch content, err := os.ReadFile(o.staged(r)); {
+	case exists(final):
+	case errors.Is(err, fs.ErrNotExist) && exists(o.folder(r)):
+	case err != nil:
+		return unknown("the staged file is gone, and may have been released")
+	case !bytes.Equal(content, []byte(r.XML)):
+		return unknown("the staged file is not the one that was recorded, so it was held back")
+	default:
+		if err := os.Rename(o.staged(r), final); err != nil && exists(o.staged(r)) && !exists(final) {
+			return connector.NotSent("the file could not be moved to the outbox, so nothing was paid; mend the outbox and propose it again")
+		}
+	}
+	if durable.SyncDir(o.Outbox) != nil {
+		return unknown("the outbox could not be synced")
+	}
+	outcome := connector.Succeeded(struct {
+		File      string      `json:"file"`
+		MessageID string      `json:"message_id"`
+		SHA256    action.Hash `json:"sha256"`
+	}{name, r.MessageID, action.Sum([]byte(r.XML))})
+	outcome.State = action.Submitted
+	return outcome
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}

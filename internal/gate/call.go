@@ -1,0 +1,87 @@
+package gate
+
+import (
+	"context"
+	"crypto/rand"
+	"time"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/entry"
+	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/state"
+)
+
+// Call takes one attempt down the road, and returns the action as far as it got.
+// It takes no context: a caller that hangs up neither loses nor repeats an action.
+func (g *Gate) Call(call state.Call) (*state.Action, error) {
+	call.Entropy = entropy()
+	rand.Read(call.Salt[:])
+	call.Check(g.View().Config)
+
+	mine := []action.ID{action.NewID(0, call.Entropy)}
+	g.inHand.take(mine)
+	defer g.inHand.release(mine)
+
+	var permit *state.Permit
+	a, err := do(g, func(s *state.State) (a *state.Action, _ error) {
+		a, permit = s.Propose(&call)
+		return a, nil
+	})
+	if err != nil || permit == nil {
+		return a, err
+	}
+	var outcome op.Outcome
+	if envelope, err := g.connectors[permit.Connector()].Stage([]*state.Permit{permit}); err != nil {
+		outcome = g.notStaged(err)
+	} else {
+		outcome = envelope.Send(context.Background())
+	}
+	if finished := g.finish([]action.ID{a.ID}, outcome, nil); finished != nil {
+		return finished[0], nil
+	}
+	// The outcome is not on record yet, so it is not told. That the action is running is.
+	return a, nil
+}
+
+// Sign records a person's decision, and gives what it approved a moment to be sent.
+func (g *Gate) Sign(ctx context.Context, signing state.Signing) ([]*state.Action, error) {
+	actions, err := do(g, func(s *state.State) ([]*state.Action, error) { return s.Sign(signing) })
+	if err != nil {
+		return nil, err
+	}
+	g.dispatch(actions)
+	const patience = 10 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for i, a := range actions {
+		if underWay(a.State) {
+			if later, err := g.await(ctx, a.ID, underWay); err == nil && later != nil {
+				actions[i] = later
+			}
+		}
+	}
+	return actions, nil
+}
+
+func underWay(s action.State) bool { return s == action.Approved || s == action.Running }
+
+// Withdraw cancels a held action for whoever proposed it.
+func (g *Gate) Withdraw(caller entry.Caller, id action.ID) (*state.Action, error) {
+	return do(g, func(s *state.State) (*state.Action, error) { return s.Withdraw(caller, id) })
+}
+
+// await returns an action once pending no longer holds of its state, or as it is when ctx ends.
+func (g *Gate) await(ctx context.Context, id action.ID, pending func(action.State) bool) (*state.Action, error) {
+	changed, stop := g.ledger.Watch(id)
+	defer stop()
+	for {
+		a, err := g.ledger.Action(context.WithoutCancel(ctx), id)
+		if a == nil || !pending(a.State) || ctx.Err() != nil {
+			return a, g.unavailable(err)
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+}

@@ -1,0 +1,87 @@
+package gate
+
+import (
+	"context"
+	"time"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/entry"
+	"github.com/countersign-gate/countersign/internal/identity"
+	"github.com/countersign-gate/countersign/internal/state"
+)
+
+// A Token is a credential and when it stops working.
+type Token struct {
+	Value   string
+	Expires time.Time
+}
+
+// Challenge returns text that a person or workload signs to get a token.
+func (g *Gate) Challenge() string { return g.issuer.Challenge(g.now()) }
+
+// SignIn trades a signed challenge for a token.
+func (g *Gate) SignIn(host, challenge string, sshSignature []byte) (entry.Caller, Token, error) {
+	caller, err := g.issuer.SignIn(g.View().Config.Roster, host, challenge, sshSignature, g.now())
+	if err != nil {
+		return caller, Token{}, err
+	}
+	token, err := g.issue(caller, g.now().Add(identity.TokenLifetime))
+	return caller, token, err
+}
+
+func (g *Gate) issue(caller entry.Caller, until time.Time) (token Token, err error) {
+	token.Value, token.Expires, err = g.issuer.Issue(caller, g.now(), until)
+	return token, g.unavailable(err)
+}
+
+// Authenticate returns who a token speaks for. It reads and writes nothing, so a stranger costs no disk.
+func (g *Gate) Authenticate(token string) (entry.Caller, error) {
+	return g.issuer.Verify(token, g.now())
+}
+
+// Admit checks that a caller's task or key is still good, before anything is read to them.
+// Commands need no Admit: they check again, and record a refusal.
+func (g *Gate) Admit(ctx context.Context, caller entry.Caller) (state.Principal, error) {
+	task, err := g.TaskOf(ctx, caller)
+	if err != nil {
+		return state.Principal{}, err
+	}
+	who, reason := g.View().Admit(caller, task, g.now())
+	if reason != nil {
+		return who, reason
+	}
+	return who, nil
+}
+
+// TaskOf returns an agent's task, and nil for anyone else.
+func (g *Gate) TaskOf(ctx context.Context, caller entry.Caller) (*state.Task, error) {
+	if !caller.IsAgent() {
+		return nil, nil
+	}
+	task, err := g.ledger.Task(ctx, caller.Task)
+	return task, g.unavailable(err)
+}
+
+// StartTask begins a task, and returns its first token.
+func (g *Gate) StartTask(start state.Start) (*state.Task, Token, error) {
+	start.Entropy = entropy()
+	return g.withToken(do(g, func(s *state.State) (*state.Task, error) { return s.StartTask(start) }))
+}
+
+// RenewTask returns a fresh token to the task's starter.
+func (g *Gate) RenewTask(caller entry.Caller, id action.ID) (*state.Task, Token, error) {
+	return g.withToken(do(g, func(s *state.State) (*state.Task, error) { return s.RenewTask(caller, id) }))
+}
+
+// RevokeTask ends a task and all of its tokens.
+func (g *Gate) RevokeTask(caller entry.Caller, id action.ID) (*state.Task, error) {
+	return do(g, func(s *state.State) (*state.Task, error) { return s.RevokeTask(caller, id) })
+}
+
+func (g *Gate) withToken(task *state.Task, err error) (*state.Task, Token, error) {
+	if err != nil {
+		return nil, Token{}, err
+	}
+	token, err := g.issue(entry.Caller{Task: task.Task}, task.Ends)
+	return task, token, err
+}

@@ -1,0 +1,114 @@
+// Package gate is the road that every action takes, whichever door it came in
+// by. It adds to the core what the core lacks: a clock, randomness, storage and
+// connectors. Nothing has an effect or an answer before its entry is durable.
+package gate
+
+import (
+	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"golang.org/x/mod/sumdb/note"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/builtin"
+	"github.com/countersign-gate/countersign/internal/connector"
+	"github.com/countersign-gate/countersign/internal/identity"
+	"github.com/countersign-gate/countersign/internal/ledger"
+	"github.com/countersign-gate/countersign/internal/state"
+)
+
+// Options are what a gate needs beside its ledger.
+type Options struct {
+	LogSigner note.Signer
+	TokenKey  ed25519.PrivateKey
+	Now       func() time.Time
+	Log       *slog.Logger
+}
+
+// A Gate decides, records and acts. An error from its methods is an
+// *action.Reason, fit to show to the caller.
+type Gate struct {
+	options    Options
+	ledger     *ledger.Ledger
+	issuer     *identity.Issuer
+	connectors map[string]connector.Connector
+	inHand     inHand
+
+	stopping   context.Context
+	stop       context.CancelFunc
+	background sync.WaitGroup
+}
+
+// New opens the connectors, and takes up whatever an earlier process left unfinished.
+func New(l *ledger.Ledger, options Options) (_ *Gate, err error) {
+	g := &Gate{options: options, ledger: l}
+	view := l.View()
+	if g.issuer, err = identity.NewIssuer(view.Config.Document.Name, view.Identity, options.TokenKey); err != nil {
+		return nil, err
+	}
+	g.connectors = map[string]connector.Connector{builtin.Name: connector.Func(g.findOnList)}
+	for name, settings := range view.Config.Connectors {
+		if opener, ok := settings.(connector.Opener); ok {
+			if g.connectors[name], err = opener.Open(connector.Env{Now: g.now, PaymentState: g.paymentState}); err != nil {
+				return nil, fmt.Errorf("connector %s: %w", name, err)
+			}
+		}
+	}
+	g.stopping, g.stop = context.WithCancel(context.Background())
+	g.background.Go(g.keepSweeping)
+	return g, nil
+}
+
+// Close lets what is running finish, and closes the ledger. Close the doors first.
+func (g *Gate) Close() error {
+	g.stop()
+	g.background.Wait()
+	return g.ledger.Close()
+}
+
+// View returns the configuration in force and the head of the log.
+func (g *Gate) View() *ledger.View { return g.ledger.View() }
+
+// Ready reports whether the writer has a database to write to.
+func (g *Gate) Ready(ctx context.Context) bool {
+	_, err := g.ledger.Entry(ctx, 0)
+	return err == nil && g.ledger.Do(func(*state.State) {}) == nil
+}
+
+// now is never before the log's last entry, even if the clock has stepped back.
+func (g *Gate) now() time.Time {
+	now := g.options.Now()
+	if recorded := g.View().Now; now.Before(recorded) {
+		return recorded
+	}
+	return now
+}
+
+// do runs a command, and returns its own error only once that is on record.
+func do[T any](g *Gate, command func(*state.State) (T, error)) (T, error) {
+	var result, nothing T
+	var refusal error
+	if err := g.ledger.Do(func(s *state.State) { result, refusal = command(s) }); err != nil {
+		return nothing, g.unavailable(err)
+	}
+	return result, refusal
+}
+
+// unavailable keeps an internal cause in the gate's own log.
+func (g *Gate) unavailable(err error) error {
+	if err == nil {
+		return nil
+	}
+	g.options.Log.Error("the ledger failed", "error", err)
+	return action.Because(action.Unavailable, "the gate cannot use its log just now, and does nothing without it; send the same request again")
+}
+
+func entropy() (e action.Entropy) {
+	rand.Read(e[:])
+	return e
+}

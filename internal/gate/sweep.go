@@ -1,0 +1,68 @@
+package gate
+
+import (
+	"context"
+	"slices"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/ledger"
+	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/state"
+)
+
+// keepSweeping runs recovery all the time, not only at start-up, so that it cannot decay unnoticed.
+func (g *Gate) keepSweeping() {
+	var lastFailure string
+	for ok := true; ok; ok = g.pause() {
+		failure := ""
+		if err := g.sweep(); err != nil {
+			failure = err.Error()
+		}
+		if failure != "" && failure != lastFailure {
+			g.options.Log.Error("unfinished actions could not be looked after", "error", failure)
+		}
+		lastFailure = failure
+	}
+}
+
+func (g *Gate) sweep() error {
+	ctx := context.Background()
+	left, err := g.ledger.Actions(ctx, ledger.Filter{States: []action.State{action.Approved, action.Running}})
+	if err != nil {
+		return err
+	}
+	slices.Reverse(left)
+	g.eachRun(left, action.Running, g.lookUp)
+	g.dispatch(left)
+
+	overdue, err := g.ledger.Overdue(ctx, g.now())
+	if len(overdue) == 0 {
+		return err
+	}
+	return g.ledger.Do(func(s *state.State) {
+		for _, a := range overdue {
+			s.Expire(a.ID)
+		}
+	})
+}
+
+// lookUp finishes running actions that nobody is waiting on. It never sends blindly.
+func (g *Gate) lookUp(name string, ids []action.ID) {
+	// Whoever had them in hand may have finished since the sweep read them.
+	a, _ := do(g, func(s *state.State) (*state.Action, error) { return s.Current(ids[0]), nil })
+	if a == nil || a.State != action.Running {
+		return
+	}
+	if c, record := g.connectors[name], a.Latest().Payload.Envelope; c != nil && record != nil {
+		if envelope := c.Lookup(record); envelope != nil {
+			g.finish(ids, envelope.Send(context.Background()), envelope.Clear)
+			return
+		}
+	}
+	outcome := op.Outcome{State: action.Unknown, Message: "the gate was interrupted, and the request may or may not have been carried out; " +
+		"a person must check the upstream, then run `countersign settle`"}
+	if a.Proposed.Effect == action.Read {
+		outcome = op.Outcome{State: action.Failed, Message: "the gate was interrupted before it had the answer; call again"}
+	}
+	g.finish(ids, outcome, nil)
+}
