@@ -34,7 +34,6 @@ const (
 	TaskRevoked         Code = "task_revoked"
 	Upstream            Code = "upstream"
 	Settled             Code = "settled"
-	Busy                Code = "busy"
 	Unavailable         Code = "unavailable"
 )
 

@@ -3,13 +3,11 @@
 package audit
 
 import (
-	"bytes"
 	"crypto/rand"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"math"
-	"strings"
 
 	"github.com/transparency-dev/formats/log"
 	"golang.org/x/mod/sumdb/note"
@@ -61,9 +59,4 @@ func Open(signed []byte, key string) (Checkpoint, error) {
 		return Checkpoint{}, errors.New("it is not a well-formed checkpoint")
 	}
 	return Checkpoint{int64(parsed.Size), action.Hash(parsed.Hash)}, nil
-}
-
-// Tidy undoes what saving a checkpoint by hand does to it: Windows line ends, and a last one lost or doubled.
-func Tidy(saved []byte) []byte {
-	return append(bytes.TrimSpace([]byte(strings.ReplaceAll(string(saved), "\r\n", "\n"))), '\n')
 }

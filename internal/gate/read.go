@@ -61,6 +61,20 @@ func (g *Gate) Action(ctx context.Context, who state.Principal, id action.ID, wa
 	return a, err
 }
 
+// Review returns these actions to a person.
+func (g *Gate) Review(ctx context.Context, who state.Principal, ids ...action.ID) (actions []*state.Action, err error) {
+	if !who.Person {
+		return nil, errPeopleOnly
+	}
+	actions = make([]*state.Action, len(ids))
+	for i, id := range ids {
+		if actions[i], err = g.Action(ctx, who, id, 0); err != nil {
+			return nil, err
+		}
+	}
+	return actions, nil
+}
+
 // Actions returns to a person the newest actions that match.
 func (g *Gate) Actions(ctx context.Context, who state.Principal, filter ledger.Filter) ([]*state.Action, error) {
 	if !who.Person {

@@ -7,6 +7,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/signature"
 )
 
 // An Action is the fold of the entries that concern it, and holds nothing that they do not.
@@ -100,6 +101,18 @@ func (a *Action) Reason() *action.Reason {
 		return nil
 	}
 	return &action.Reason{Code: code, Message: latest.Payload.Message}
+}
+
+// SignedBy returns the people who have approved the action. It is for showing; a decision checks each signature again.
+func (a *Action) SignedBy() (people []string) {
+	for _, e := range a.Entries {
+		if signed := e.Facts.Signed; signed != nil && !slices.Contains(people, signed.Person) {
+			if statement, err := signature.ParseStatement(signed.Statement); err == nil && statement.Decision == signature.Approve {
+				people = append(people, signed.Person)
+			}
+		}
+	}
+	return people
 }
 
 // Request returns the stored request. For a held action it first checks that

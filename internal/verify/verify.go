@@ -34,7 +34,7 @@ type Report struct {
 
 // Export checks the export in folder against the log's key and a checkpoint that was kept elsewhere.
 func Export(folder fs.FS, kinds op.Kinds, key string, kept []byte) (*Report, error) {
-	own, err := audit.Open(audit.Tidy(kept), key)
+	own, err := audit.Open(kept, key)
 	if err != nil {
 		return nil, fmt.Errorf("your checkpoint: %w", err)
 	}

@@ -1,0 +1,121 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/countersign-gate/countersign/internal/op"
+)
+
+// pageSize is what one request asks for.
+const pageSize = 500
+
+// A Filter picks actions. Its zero value picks all.
+type Filter struct {
+	States []string
+	Task   string
+	// Limit is zero for no limit.
+	Limit int
+}
+
+// Actions returns to a person the actions that match, newest first.
+func (c *Client) Actions(ctx context.Context, f Filter) ([]Detail, error) {
+	all := []Detail{}
+	query := url.Values{"state": f.States, "task": {f.Task}}
+	for {
+		want := pageSize
+		if f.Limit > 0 {
+			want = min(want, f.Limit-len(all))
+		}
+		query.Set("limit", strconv.Itoa(want))
+		page, err := c.details(ctx, query)
+		if all = append(all, page...); err != nil || len(page) < want || len(all) == f.Limit {
+			return all, err
+		}
+		query.Set("before", page[len(page)-1].ID)
+	}
+}
+
+// Details returns these actions, in this order.
+func (c *Client) Details(ctx context.Context, ids []string) (all []Detail, err error) {
+	for some := range slices.Chunk(ids, 100) {
+		page, err := c.details(ctx, url.Values{"id": some})
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, page...)
+	}
+	return all, nil
+}
+
+// Detail returns one action, with what its task had read.
+func (c *Client) Detail(ctx context.Context, id string) (*Detail, error) {
+	d, err := fetch[Detail](ctx, c, request{method: http.MethodGet, path: "/v1/actions/" + url.PathEscape(id) + "/detail"})
+	if err != nil {
+		return nil, err
+	}
+	return d, d.recompute()
+}
+
+func (c *Client) details(ctx context.Context, query url.Values) ([]Detail, error) {
+	var page struct {
+		Actions []Detail `json:"actions"`
+	}
+	if err := c.do(ctx, request{method: http.MethodGet, path: "/v1/actions", query: query}, &page); err != nil {
+		return nil, err
+	}
+	for i := range page.Actions {
+		if err := page.Actions[i].recompute(); err != nil {
+			return nil, err
+		}
+	}
+	return page.Actions, nil
+}
+
+// recompute replaces what the gate says of a request with what its bytes say,
+// so that a gate cannot show one thing and have another signed.
+func (d *Detail) recompute() error {
+	if d.Request == "" {
+		return nil
+	}
+	request, err := op.ParseRequest([]byte(d.Request))
+	if err != nil {
+		return fmt.Errorf("the request of action %s cannot be read; is this client older than the gate? %w", d.ID, err)
+	}
+	d.Title, d.Lines = request.Title(), nil
+	for _, line := range request.Lines() {
+		d.Lines = append(d.Lines, Line(line))
+	}
+	if d.Hold == nil {
+		return nil
+	}
+	var definition struct {
+		Tool   string `json:"tool"`
+		Effect string `json:"effect"`
+	}
+	err = json.Unmarshal([]byte(d.Hold.Definition), &definition)
+	d.Tool, d.Effect = definition.Tool, definition.Effect
+	return err
+}
+
+// List returns to a person every entry of a list.
+func (c *Client) List(ctx context.Context, name string) ([]ListEntry, error) {
+	all := []ListEntry{}
+	query := url.Values{"limit": {strconv.Itoa(pageSize)}}
+	for {
+		var page struct {
+			Entries []ListEntry `json:"entries"`
+		}
+		err := c.do(ctx, request{method: http.MethodGet, path: "/v1/lists/" + url.PathEscape(name), query: query}, &page)
+		if all = append(all, page.Entries...); err != nil || len(page.Entries) < pageSize {
+			return all, err
+		}
+		query.Set("after", all[len(all)-1].Key)
+	}
+}

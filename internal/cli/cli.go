@@ -1,0 +1,148 @@
+// Package cli is the countersign command.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign-gate/countersign/client"
+	"github.com/countersign-gate/countersign/internal/app"
+	"github.com/countersign-gate/countersign/internal/visible"
+)
+
+// errStopped ends a command whose output has already said what was denied or failed.
+var errStopped = errors.New("stopped")
+
+// A usageError is a mistake in how the command was called.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// A failure is any other error of a command that was called correctly.
+type failure struct{ error }
+
+// Main runs the command line, and returns 0 for done or held, 1 for denied or failed, and 2 for wrong usage.
+func Main() int {
+	root := group("countersign", "A gate between an AI agent and everything it can do",
+		demoCommand(), checkCommand(), initCommand(), serveCommand(),
+		listCommand(), taskCommand(), toolsCommand(), callCommand(),
+		pendingCommand(), actionsCommand(), showCommand(), signCommand(), refuseCommand(), settleCommand(), freezeCommand(), unfreezeCommand(),
+		auditCommand(), verifyCommand(), invoiceCommand(),
+	)
+	root.Long = root.Short + `.
+
+Commands that talk to a gate read the environment:
+  COUNTERSIGN_URL    the gate (default ` + defaultURL + `)
+  COUNTERSIGN_KEY    a person's or workload's SSH key file, or the public half of one in ssh-agent
+  COUNTERSIGN_TOKEN  an agent's token, from "countersign task start"`
+	root.Version, root.SilenceErrors, root.SilenceUsage = app.Version(), true, true
+	root.PersistentFlags().Bool("json", false, "print data as JSON")
+	cobra.EnableCommandSorting = false
+
+	cmd, err := root.ExecuteContextC(context.Background())
+	failed, ran := errors.AsType[failure](err)
+	switch {
+	case err == nil:
+		return 0
+	case ran && errors.Is(failed.error, errStopped):
+		return 1
+	}
+	for line := range strings.Lines(strings.TrimSpace(err.Error())) {
+		fmt.Fprintln(os.Stderr, "countersign:", visible.Text(strings.TrimSpace(line)))
+	}
+	if ran {
+		return 1
+	}
+	fmt.Fprintf(os.Stderr, "countersign: see `%s --help`\n", cmd.CommandPath())
+	return 2
+}
+
+// command returns a command that takes between least and most arguments; a most of -1 is any number.
+func command(use, short string, least, most int, run func(c *invocation, args []string) error) *cobra.Command {
+	return &cobra.Command{
+		Use: use, Short: short,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) < least || most >= 0 && len(args) > most {
+				return usagef("usage: %s", cmd.UseLine())
+			}
+			asJSON, _ := cmd.Flags().GetBool("json") // the root defines it
+			err := run(&invocation{cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr(), cmd.InOrStdin(), asJSON}, args)
+			if _, misuse := errors.AsType[usageError](err); err == nil || misuse {
+				return err
+			}
+			return failure{err}
+		},
+	}
+}
+
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, SuggestionsMinimumDistance: 2, RunE: func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			fmt.Fprint(cmd.ErrOrStderr(), cmd.UsageString())
+			return usagef("name a command")
+		}
+		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+			return usagef("there is no command %q; did you mean %q?", args[0], near[0])
+		}
+		return usagef("there is no command %q", args[0])
+	}, Args: cobra.ArbitraryArgs}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+const defaultURL = "http://localhost:8470"
+
+func gateURL() string { return cmp.Or(os.Getenv("COUNTERSIGN_URL"), defaultURL) }
+
+// withKey adapts a command that a person or workload runs.
+func withKey(run func(c *invocation, gate *client.Client, args []string) error) func(*invocation, []string) error {
+	return func(c *invocation, args []string) error {
+		path := os.Getenv("COUNTERSIGN_KEY")
+		if path == "" {
+			return usagef("set COUNTERSIGN_KEY to your SSH key file; this command is for people and workloads")
+		}
+		key, err := client.KeyFile(path)
+		if err != nil {
+			return usagef("COUNTERSIGN_KEY: %w", err)
+		}
+		gate, err := client.WithKey(gateURL(), key)
+		if err != nil {
+			return usagef("COUNTERSIGN_URL: %w", err)
+		}
+		return run(c, gate, args)
+	}
+}
+
+// withToken adapts a command that an agent runs.
+func withToken(run func(c *invocation, gate *client.Client, args []string) error) func(*invocation, []string) error {
+	return func(c *invocation, args []string) error {
+		token := strings.TrimSpace(os.Getenv("COUNTERSIGN_TOKEN"))
+		if token == "" {
+			return usagef("set COUNTERSIGN_TOKEN to what `countersign task start ROLE` prints; this command is for agents")
+		}
+		gate, err := client.WithToken(gateURL(), token)
+		if err != nil {
+			return usagef("COUNTERSIGN_URL: %w", err)
+		}
+		return run(c, gate, args)
+	}
+}
+
+// pairs reads arguments of the form KEY=VALUE.
+func pairs(args []string) (map[string]string, error) {
+	values := map[string]string{}
+	for _, arg := range args {
+		key, value, ok := strings.Cut(arg, "=")
+		if _, twice := values[key]; !ok || twice {
+			return nil, usagef("%q: write each as KEY=VALUE, once, with quotes around a value that has spaces", arg)
+		}
+		values[key] = value
+	}
+	return values, nil
+}

@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"github.com/go-json-experiment/json"
+	"github.com/spf13/cobra"
+
+	"github.com/countersign-gate/countersign/client"
+	"github.com/countersign-gate/countersign/internal/builtin"
+)
+
+// propose calls one of the gate's own tools. People's changes take the same road as an agent's calls.
+func (c *invocation) propose(gate *client.Client, operation string, args any) error {
+	arguments, err := json.Marshal(args)
+	if err != nil {
+		return usagef("the arguments are not UTF-8 text")
+	}
+	made, err := gate.Call(c, builtin.Name+"."+operation, arguments)
+	if err != nil {
+		return err
+	}
+	err = c.printAction(made)
+	if made.State == client.Held && !c.json {
+		c.note("Next: countersign sign %s", made.ID)
+	}
+	return err
+}
+
+func listCommand() *cobra.Command {
+	change := func(operation string) func(*invocation, []string) error {
+		return withKey(func(c *invocation, gate *client.Client, args []string) error {
+			fields, err := pairs(args[1:])
+			if err != nil {
+				return err
+			}
+			return c.propose(gate, operation+"."+args[0], fields)
+		})
+	}
+	return group("list", "Change and show lists, such as the payees",
+		command("add LIST KEY=VALUE...", "Propose an entry, like: add payees iban=DE89… name=Northwind", 2, -1, change(builtin.ListAdd)),
+		command("remove LIST KEY=VALUE", "Remove an entry, like: remove payees iban=DE89…", 2, 2, change(builtin.ListRemove)),
+		command("show LIST", "Show a list's entries", 1, 1, withKey(func(c *invocation, gate *client.Client, args []string) error {
+			entries, err := gate.List(c, args[0])
+			if err != nil {
+				return err
+			}
+			return c.print(entries, func() {
+				rows := [][]string{{"USABLE FROM", "ENTRY"}}
+				for _, e := range entries {
+					rows = append(rows, []string{when(e.UsableFrom), joinPairs(e.Fields)})
+				}
+				c.table("", rows)
+			})
+		})),
+	)
+}
+
+func freezeCommand() *cobra.Command {
+	var args struct {
+		Because string `json:"because,omitzero"`
+	}
+	cmd := command("freeze", "Stop everything that is not yet running", 0, 0, withKey(func(c *invocation, gate *client.Client, _ []string) error {
+		return c.propose(gate, builtin.Freeze, args)
+	}))
+	cmd.Flags().StringVar(&args.Because, "because", "", "the reason, as `text` for the log")
+	return cmd
+}
+
+func unfreezeCommand() *cobra.Command {
+	return command("unfreeze", "Propose to end the freeze", 0, 0, withKey(func(c *invocation, gate *client.Client, _ []string) error {
+		return c.propose(gate, builtin.Unfreeze, struct{}{})
+	}))
+}
+
+func settleCommand() *cobra.Command {
+	var args struct {
+		Actions []string `json:"actions"`
+		Outcome string   `json:"outcome"`
+	}
+	cmd := command("settle ID... --as succeeded|failed", "Propose the outcome of submitted or unknown actions, once you have checked it", 1, -1,
+		withKey(func(c *invocation, gate *client.Client, ids []string) error {
+			args.Actions = ids
+			return c.propose(gate, builtin.Settle, args)
+		}))
+	cmd.Flags().StringVar(&args.Outcome, "as", "", "the `outcome`: succeeded, or failed, which lets an invoice be paid again")
+	return require(cmd, "as")
+}

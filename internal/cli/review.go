@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign-gate/countersign/client"
+	"github.com/countersign-gate/countersign/internal/op"
+)
+
+func pendingCommand() *cobra.Command {
+	return command("pending", "List the actions that wait for a signature, oldest first", 0, 0, withKey(func(c *invocation, gate *client.Client, _ []string) error {
+		held, err := gate.Actions(c, client.Filter{States: []string{client.Held}})
+		if err != nil {
+			return err
+		}
+		slices.Reverse(held)
+		return c.print(held, func() {
+			if len(held) == 0 {
+				c.say("Nothing waits for a signature.")
+				return
+			}
+			rows := [][]string{{"ID", "TOOL", "SIGNED", "SIGN BY", "WHAT"}}
+			for _, d := range held {
+				rows = append(rows, []string{d.ID, d.Tool, fmt.Sprintf("%d of %d", len(d.Hold.SignedBy), d.Hold.Quorum), when(d.Hold.Deadline), d.Title})
+			}
+			c.table("", rows)
+		})
+	}))
+}
+
+func actionsCommand() *cobra.Command {
+	var filter client.Filter
+	cmd := command("actions", "List actions, newest first, such as the denied ones", 0, 0, withKey(func(c *invocation, gate *client.Client, _ []string) error {
+		actions, err := gate.Actions(c, filter)
+		if err != nil {
+			return err
+		}
+		if filter.Limit > 0 && len(actions) == filter.Limit {
+			defer c.note("These are the newest %d; --limit 0 lists all.", filter.Limit)
+		}
+		return c.print(actions, func() {
+			rows := [][]string{{"ID", "PROPOSED", "TOOL", "STATE", "WHAT"}}
+			for _, d := range actions {
+				state := d.State
+				if d.State == client.Denied && d.Reason != nil {
+					state += ": " + d.Reason.Code
+				}
+				rows = append(rows, []string{d.ID, when(d.Proposed), op.Abbreviate(d.Tool, 40), state, d.Title})
+			}
+			c.table("", rows)
+		})
+	}))
+	cmd.Flags().StringSliceVar(&filter.States, "state", nil, "only these `states`, like denied or submitted,unknown")
+	cmd.Flags().StringVar(&filter.Task, "task", "", "only the task with this `id`")
+	cmd.Flags().IntVar(&filter.Limit, "limit", 100, "list at most this `many`; 0 for all")
+	return cmd
+}
+
+func showCommand() *cobra.Command {
+	asPerson := withKey(func(c *invocation, gate *client.Client, args []string) error {
+		d, err := gate.Detail(c, args[0])
+		if err != nil {
+			return err
+		}
+		if c.json {
+			return c.printJSON(d)
+		}
+		c.describe(d)
+		c.say("")
+		c.say("%s", summary(&d.Action))
+		var rows [][]string
+		for _, e := range d.History {
+			rows = append(rows, []string{fmt.Sprint("entry ", e.Index), when(e.Time), strings.TrimSuffix(e.What+", by "+e.By, ", by ")})
+		}
+		if c.table("  ", rows); d.Result == nil {
+			return nil
+		}
+		return c.printJSON(d.Result)
+	})
+	asAgent := withToken(func(c *invocation, gate *client.Client, args []string) error {
+		found, err := gate.Action(c, args[0], 0)
+		if err != nil {
+			return err
+		}
+		return c.printAction(found)
+	})
+	return command("show ID", "Show one action", 1, 1, func(c *invocation, args []string) error {
+		if os.Getenv("COUNTERSIGN_KEY") == "" && os.Getenv("COUNTERSIGN_TOKEN") != "" {
+			return asAgent(c, args)
+		}
+		return asPerson(c, args)
+	})
+}
+
+// describe leads with the request itself, and sets the agent's words apart at the end.
+func (c *invocation) describe(d *client.Detail) {
+	c.say("%s", d.Title)
+	var rows [][]string
+	add := func(label, value string) {
+		if value != "" {
+			rows = append(rows, []string{label, value})
+		}
+	}
+	for _, line := range d.Lines {
+		rows = append(rows, []string{strings.ReplaceAll(line.Label, "_", " "), line.Value})
+	}
+	add("arguments", d.Arguments)
+	add("action", strings.TrimSuffix(fmt.Sprintf("%s, %s, %s", d.ID, d.Tool, d.Effect), ", "))
+	if t := d.Task; t != nil {
+		add("proposed by", fmt.Sprintf("the agent of task %s (role %s, started by %s), %s", t.ID, t.Role, t.Starter, when(d.Proposed)))
+		add("instruction", t.Instruction)
+		add("bound to", joinPairs(t.Bindings))
+	} else {
+		add("proposed by", d.By+", "+when(d.Proposed))
+	}
+	for _, source := range d.Sources {
+		add("it had read", source.Tool+" "+source.Arguments)
+	}
+	if h := d.Hold; h != nil {
+		add("needs", fmt.Sprintf("%d of %s, by %s", h.Quorum, strings.Join(h.Signers, ", "), when(h.Deadline)))
+		add("signed by", strings.Join(h.SignedBy, ", "))
+	}
+	for _, warning := range d.Warnings {
+		add("warning", warning)
+	}
+	if d.Note != "" {
+		add("the agent says", fmt.Sprintf("%q (its own words; nothing vouches for them)", d.Note))
+	}
+	c.table("  ", rows)
+}

@@ -1,0 +1,83 @@
+// Package door is what all of the gate's doors share: reading a request within
+// limits, and putting actions and refusals into the words of the public API.
+package door
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-gate/countersign/client"
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/contract"
+	"github.com/countersign-gate/countersign/internal/entry"
+	"github.com/countersign-gate/countersign/internal/gate"
+)
+
+// Authenticate returns who the request's bearer token speaks for.
+func Authenticate(g *gate.Gate, r *http.Request) (entry.Caller, error) {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return entry.Caller{}, action.Because(action.Unauthenticated, "a token is needed; send one as `Authorization: Bearer TOKEN`")
+	}
+	return g.Authenticate(strings.TrimSpace(token))
+}
+
+// ReadBody returns the body, or why it was not read.
+func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, *action.Reason) {
+	var body []byte
+	var err error
+	if r.ContentLength <= contract.MaxBytes {
+		body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, contract.MaxBytes))
+	}
+	if _, over := errors.AsType[*http.MaxBytesError](err); over || r.ContentLength > contract.MaxBytes {
+		return nil, action.Because(action.TooLarge, "the request is larger than the limit of 1 MiB")
+	}
+	if err != nil {
+		return nil, action.Because(action.MalformedRequest, "the request's body broke off")
+	}
+	return body, nil
+}
+
+// Encode returns the JSON of an answer.
+func Encode(v any) []byte {
+	body, _ := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)) // the API's types always encode
+	return body
+}
+
+// Reply writes an answer.
+func Reply(w http.ResponseWriter, status int, v any) {
+	w.Header().Set("Content-Type", "application/json")
+	if status == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", `Bearer realm="countersign"`)
+	}
+	w.WriteHeader(status)
+	_, _ = w.Write(append(Encode(v), '\n')) // a caller that has hung up can ask again
+}
+
+var statuses = map[action.Code]int{
+	action.Unauthenticated:  http.StatusUnauthorized,
+	action.NotFound:         http.StatusNotFound,
+	action.MalformedRequest: http.StatusBadRequest,
+	action.InvalidArgument:  http.StatusBadRequest,
+	action.TooLarge:         http.StatusRequestEntityTooLarge,
+	action.WrongState:       http.StatusConflict,
+	action.Unavailable:      http.StatusServiceUnavailable,
+}
+
+// Refuse answers with an error from the gate.
+func Refuse(w http.ResponseWriter, err error) {
+	reason := action.ReasonFor(err, action.Unavailable)
+	status, special := statuses[reason.Code]
+	if !special {
+		status = http.StatusForbidden
+	}
+	if status == http.StatusServiceUnavailable {
+		w.Header().Set("Retry-After", "1")
+	}
+	Reply(w, status, client.Error{Reason: *reasonOf(reason)})
+}

@@ -1,0 +1,117 @@
+package mcp
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/contract"
+	"github.com/countersign-gate/countersign/internal/entry"
+	"github.com/countersign-gate/countersign/internal/server/door"
+	"github.com/countersign-gate/countersign/internal/state"
+)
+
+// A visit is one HTTP request, as the guard hands it through the SDK.
+type visit struct {
+	who      state.Principal
+	answered atomic.Bool
+}
+
+type visitKey struct{}
+
+// A message is as much of a JSON-RPC message as the guard needs.
+type message struct {
+	Method string `json:"method"`
+	Params struct {
+		Name      string         `json:"name"`
+		Arguments jsontext.Value `json:"arguments"`
+	} `json:"params"`
+}
+
+// ServeHTTP stands in front of the SDK, which would run a batch, and would take
+// the last of two members of one name. No attempt at a call gets past it unrecorded.
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	caller, err := door.Authenticate(s.gate, r)
+	if err != nil {
+		door.Refuse(w, err)
+		return
+	}
+	if !caller.IsAgent() {
+		door.Refuse(w, action.Because(action.NotPermitted, "MCP is for agents; use the token that `countersign task start` prints"))
+		return
+	}
+	body, fault := door.ReadBody(w, r)
+	var m message
+	if fault == nil && r.Method == http.MethodPost {
+		m, fault = parse(body)
+	}
+	if fault != nil {
+		s.refuse(w, state.Call{Caller: caller, Tool: m.Params.Name, Body: body, Fault: fault})
+		return
+	}
+	v := new(visit)
+	if v.who, err = s.gate.Admit(r.Context(), caller); err != nil {
+		door.Refuse(w, s.recordUnanswered(caller, m, action.ReasonFor(err, action.Unavailable)))
+		return
+	}
+	r = r.WithContext(context.WithValue(r.Context(), visitKey{}, v))
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	s.sdk.ServeHTTP(w, r)
+	if !v.answered.Load() && r.Context().Err() == nil {
+		_ = s.recordUnanswered(caller, m, action.Because(action.MalformedRequest, "the call broke the rules of MCP, in its headers or its envelope"))
+	}
+}
+
+// parse holds the envelope to the rules for all JSON. The arguments are left to
+// the tool's contract, so that a mistake in them comes back as a result that the model can read.
+func parse(body []byte) (m message, fault *action.Reason) {
+	if jsontext.Value(body).Kind() == '[' {
+		return m, action.Because(action.MalformedRequest, "JSON-RPC batches are refused; send one message in each request")
+	}
+	err := json.Unmarshal(body, &m, jsontext.AllowDuplicateNames(true))
+	envelope := body
+	if m.Params.Arguments.Kind() == '{' {
+		envelope = bytes.Replace(body, m.Params.Arguments, []byte("{}"), 1)
+	}
+	if fault = contract.CheckJSON(envelope); fault == nil && err != nil {
+		fault = action.Because(action.MalformedRequest, "this is not a JSON-RPC message: %.200s", err)
+	}
+	return m, fault
+}
+
+// recordUnanswered records a call that never reached its tool, and returns what to tell the caller.
+func (s *server) recordUnanswered(caller entry.Caller, m message, why *action.Reason) error {
+	if m.Method == "tools/call" {
+		if _, err := s.gate.Call(state.Call{Caller: caller, Tool: m.Params.Name, Body: m.Params.Arguments, Fault: why}); err != nil {
+			return err
+		}
+	}
+	return why
+}
+
+func (s *server) refuse(w http.ResponseWriter, call state.Call) {
+	denied, err := s.gate.Call(call)
+	if err == nil && denied.Proposed.Code != action.MalformedRequest {
+		err = denied.Reason()
+	}
+	if err != nil {
+		door.Refuse(w, err)
+		return
+	}
+	type failure struct {
+		Code    int64  `json:"code"`
+		Message string `json:"message"`
+	}
+	door.Reply(w, http.StatusBadRequest, struct {
+		Version string    `json:"jsonrpc"`
+		ID      *struct{} `json:"id"`
+		Error   failure   `json:"error"`
+	}{"2.0", nil, failure{jsonrpc.CodeInvalidRequest, call.Fault.Message}})
+}

@@ -1,0 +1,39 @@
+package rest
+
+import (
+	"bufio"
+	"net/http"
+	"strconv"
+
+	"github.com/countersign-gate/countersign/client"
+	"github.com/countersign-gate/countersign/internal/entry"
+)
+
+func (a api) log(x *exchange) error {
+	view, checkpoint, err := a.gate.Checkpoint(x.who)
+	if err != nil {
+		return err
+	}
+	return x.reply(http.StatusOK, client.Log{
+		Name: view.Config.Document.Name, Identity: view.Identity.String(), Key: view.Founded.LogKey,
+		Size: view.Size, Checkpoint: string(checkpoint), Frozen: !view.Freeze.IsZero(),
+	})
+}
+
+func (a api) entries(x *exchange) error {
+	size, _ := strconv.ParseInt(x.URL.Query().Get("size"), 10, 64) // the gate refuses zero, and says what would do
+	out := bufio.NewWriterSize(x.ResponseWriter, 64<<10)
+	var line []byte
+	err := a.gate.Export(x.Context(), x.who, size, func(e *entry.Sealed) error {
+		if line == nil {
+			x.ResponseWriter.Header().Set("Content-Type", "application/jsonl")
+		}
+		line = e.AppendLine(line[:0])
+		_, err := out.Write(line)
+		return err
+	})
+	if line != nil && (err != nil || out.Flush() != nil) {
+		panic(http.ErrAbortHandler) // cuts the connection, so that part of the log cannot pass for all of it
+	}
+	return err
+}

@@ -1,0 +1,155 @@
+// Package rest is the HTTP API. It translates, calls the gate, and translates back.
+package rest
+
+import (
+	_ "embed"
+	"net/http"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/contract"
+	"github.com/countersign-gate/countersign/internal/entry"
+	"github.com/countersign-gate/countersign/internal/gate"
+	"github.com/countersign-gate/countersign/internal/server/door"
+	"github.com/countersign-gate/countersign/internal/state"
+)
+
+// OpenAPI describes every route.
+//
+//go:embed openapi.json
+var OpenAPI []byte
+
+type api struct{ gate *gate.Gate }
+
+// An exchange is one request, with as much as has been established about who sent it.
+type exchange struct {
+	http.ResponseWriter
+	*http.Request
+	caller entry.Caller
+	who    state.Principal
+}
+
+// Routes returns the API's handlers by pattern.
+func Routes(g *gate.Gate) map[string]http.Handler {
+	a := api{g}
+	return map[string]http.Handler{
+		"GET /healthz":      open(a.health),
+		"GET /readyz":       open(a.ready),
+		"GET /openapi.json": open(a.describe),
+		"GET /v1/challenge": open(a.challenge),
+		"POST /v1/sessions": open(a.signIn),
+
+		"GET /v1/tools":               a.query(a.tools),
+		"POST /v1/tools/{name}":       a.command(a.call),
+		"GET /v1/actions/{id}":        a.query(a.action),
+		"DELETE /v1/actions/{id}":     a.command(a.withdraw),
+		"GET /v1/actions":             a.query(a.actions),
+		"GET /v1/actions/{id}/detail": a.query(a.detail),
+		"POST /v1/signatures":         a.command(a.sign),
+		"GET /v1/tasks":               a.query(a.tasks),
+		"POST /v1/tasks":              a.command(a.startTask),
+		"POST /v1/tasks/{id}/tokens":  a.command(a.renewTask),
+		"DELETE /v1/tasks/{id}":       a.command(a.revokeTask),
+		"GET /v1/lists/{name}":        a.query(a.list),
+		"GET /v1/log":                 a.query(a.log),
+		"GET /v1/log/entries":         a.query(a.entries),
+	}
+}
+
+// An open route needs no token.
+type open func(*exchange) error
+
+func (handle open) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if err := handle(&exchange{ResponseWriter: w, Request: r}); err != nil {
+		door.Refuse(w, err)
+	}
+}
+
+// command needs a token. The gate itself checks that it is still good, and records it if not.
+func (a api) command(handle open) open {
+	return func(x *exchange) (err error) {
+		if x.caller, err = door.Authenticate(a.gate, x.Request); err != nil {
+			return err
+		}
+		return handle(x)
+	}
+}
+
+// query needs a token whose task or key is still good.
+func (a api) query(handle open) open {
+	return a.command(func(x *exchange) (err error) {
+		if x.who, err = a.gate.Admit(x.Context(), x.caller); err != nil {
+			return err
+		}
+		return handle(x)
+	})
+}
+
+func (x *exchange) reply(status int, v any) error {
+	door.Reply(x.ResponseWriter, status, v)
+	return nil
+}
+
+// replyList answers with an object, so that a listing can gain members later.
+func replyList[T any](x *exchange, name string, items []T) error {
+	return x.reply(http.StatusOK, map[string][]T{name: items})
+}
+
+func (x *exchange) decode(into any) error {
+	body, reason := door.ReadBody(x.ResponseWriter, x.Request)
+	if reason == nil {
+		reason = contract.CheckJSON(body)
+	}
+	if reason != nil {
+		return reason
+	}
+	if err := json.Unmarshal(body, into, json.RejectUnknownMembers(true)); err != nil {
+		return action.Because(action.MalformedRequest, "%.300s", err)
+	}
+	return nil
+}
+
+func parseID(name, text string) (action.ID, error) {
+	id, err := action.ParseID(text)
+	if err != nil {
+		return id, action.Because(action.NotFound, "%s: %v", name, err)
+	}
+	return id, nil
+}
+
+func (x *exchange) id() (action.ID, error) { return parseID("id", x.PathValue("id")) }
+
+const maxPage = 1000
+
+func (x *exchange) limit() (int, error) {
+	text := x.URL.Query().Get("limit")
+	if text == "" {
+		return 100, nil
+	}
+	limit, err := strconv.Atoi(text)
+	if err != nil || limit < 1 || limit > maxPage {
+		return 0, action.Because(action.InvalidArgument, "limit: use a number from 1 to %d", maxPage)
+	}
+	return limit, nil
+}
+
+type status struct {
+	Status string `json:"status"`
+}
+
+func (api) health(x *exchange) error { return x.reply(http.StatusOK, status{"ok"}) }
+
+func (a api) ready(x *exchange) error {
+	if !a.gate.Ready(x.Context()) {
+		return action.Because(action.Unavailable, "the gate cannot reach its log")
+	}
+	return a.health(x)
+}
+
+func (api) describe(x *exchange) error {
+	x.ResponseWriter.Header().Set("Content-Type", "application/json")
+	_, _ = x.ResponseWriter.Write(OpenAPI) // a caller that has hung up can ask again
+	return nil
+}

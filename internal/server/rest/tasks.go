@@ -1,0 +1,96 @@
+package rest
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/countersign-gate/countersign/client"
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/gate"
+	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/server/door"
+	"github.com/countersign-gate/countersign/internal/state"
+)
+
+func (a api) challenge(x *exchange) error {
+	return x.reply(http.StatusOK, client.Challenge{Challenge: a.gate.Challenge()})
+}
+
+func (a api) signIn(x *exchange) error {
+	var in client.SignIn
+	if err := x.decode(&in); err != nil {
+		return err
+	}
+	caller, token, err := a.gate.SignIn(x.Host, in.Challenge, in.Signature)
+	if err != nil {
+		return err
+	}
+	return x.reply(http.StatusCreated, client.Session{Name: caller.Name, Token: token.Value, Expires: token.Expires})
+}
+
+func (a api) startTask(x *exchange) error {
+	var in client.TaskRequest
+	if err := x.decode(&in); err != nil {
+		return err
+	}
+	var ttl op.Duration
+	if in.TTL != "" {
+		if err := ttl.UnmarshalText([]byte(in.TTL)); err != nil || ttl == 0 {
+			return action.Because(action.InvalidArgument, "ttl: write a length of time above zero, like 10m")
+		}
+	}
+	task, token, err := a.gate.StartTask(state.Start{Caller: x.caller, Role: in.Role, TTL: time.Duration(ttl), Bindings: in.Bindings, Instruction: in.Instruction})
+	if err != nil {
+		return err
+	}
+	grant := a.grant(task, token)
+	for _, name := range slices.Sorted(maps.Keys(task.Bindings)) {
+		if role := a.gate.View().Config.Roles[task.Role]; role != nil && !state.Narrows(role, name) {
+			grant.Warnings = append(grant.Warnings, fmt.Sprintf("no tool of this role has an argument %q, so that binding stops no call; it only keeps this task's actions apart from others'", name))
+		}
+	}
+	return x.reply(http.StatusCreated, grant)
+}
+
+func (a api) renewTask(x *exchange) error {
+	id, err := x.id()
+	if err != nil {
+		return err
+	}
+	task, token, err := a.gate.RenewTask(x.caller, id)
+	if err != nil {
+		return err
+	}
+	return x.reply(http.StatusCreated, a.grant(task, token))
+}
+
+func (a api) grant(task *state.Task, token gate.Token) client.Grant {
+	return client.Grant{Task: door.Task(a.gate, task), Token: token.Value, Expires: token.Expires}
+}
+
+func (a api) revokeTask(x *exchange) error {
+	id, err := x.id()
+	if err != nil {
+		return err
+	}
+	task, err := a.gate.RevokeTask(x.caller, id)
+	if err != nil {
+		return err
+	}
+	return x.reply(http.StatusOK, door.Task(a.gate, task))
+}
+
+func (a api) tasks(x *exchange) error {
+	found, err := a.gate.Tasks(x.Context(), x.who, x.URL.Query().Get("all") == "true", maxPage)
+	if err != nil {
+		return err
+	}
+	tasks := make([]client.Task, len(found))
+	for i, task := range found {
+		tasks[i] = door.Task(a.gate, task)
+	}
+	return replyList(x, "tasks", tasks)
+}
