@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
@@ -30,7 +31,7 @@ func (h *header) value(field, cell string) (string, error) {
 		return "", nil
 	}
 	if field != h.key {
-		cell = norm.NFC.String(cell) // a key is matched byte for byte, so it stays as written
+		cell = norm.NFC.String(strings.Map(plainSpace, cell)) // a key is matched byte for byte, so it stays as written
 	}
 	if err := checkText(cell); err != nil {
 		return "", fmt.Errorf("the %s %w", field, err)
@@ -41,12 +42,20 @@ func (h *header) value(field, cell string) (string, error) {
 		return account.String(), err
 	case h.ofPayees() && field == bicField:
 		return iban.ParseBIC(cell)
-	case field == h.key && cell == h.cells[h.columns[field][0]]:
+	case field == h.key && strings.EqualFold(cell, h.cells[h.columns[field][0]]):
 		return "", fmt.Errorf("the %s is %.40q, as in the header; remove the row", field, cell)
 	case field == nameField && h.nameIsSupplier && h.ofPayees() && strings.Trim(cell, "0123456789") == "":
 		return "", fmt.Errorf("the name %.40q looks like a supplier's number; add a column Name with the account holder", cell)
 	}
 	return cell, nil
+}
+
+// plainSpace replaces no-break spaces, with which two names could look the same and differ.
+func plainSpace(r rune) rune {
+	if unicode.Is(unicode.Zs, r) {
+		return ' '
+	}
+	return r
 }
 
 func checkText(cell string) error {

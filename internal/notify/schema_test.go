@@ -1,0 +1,49 @@
+//go:build e2e
+
+package notify
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+)
+
+func TestTeamsCardsMeetTheAdaptiveCardSchema(t *testing.T) {
+	corpus := os.Getenv("COUNTERSIGN_CORPUS")
+	if corpus == "" {
+		t.Skip("set COUNTERSIGN_CORPUS to the folder that holds azure/teams/adaptive-card-1.4.0.schema.json")
+	}
+	schema, err := jsonschema.NewCompiler().Compile(filepath.Join(corpus, "azure", "teams", "adaptive-card-1.4.0.schema.json"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	validate := func(card []byte) error {
+		value, err := jsonschema.UnmarshalJSON(bytes.NewReader(card))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return schema.Validate(value)
+	}
+	for _, b := range messageBatches() {
+		var message struct {
+			Attachments []struct {
+				Content jsontext.Value `json:"content"`
+			} `json:"attachments"`
+		}
+		if err := json.Unmarshal(postOnce(t, (*site).asTeams, b).body, &message); err != nil {
+			t.Fatal(err)
+		}
+		card := message.Attachments[0].Content
+		if err := validate(card); err != nil {
+			t.Error(err)
+		}
+		if validate(bytes.ReplaceAll(card, []byte("selectAction"), []byte("onSelect"))) == nil {
+			t.Error("the schema takes a misspelt card too")
+		}
+	}
+}
