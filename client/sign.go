@@ -40,8 +40,7 @@ func (c *Client) decide(ctx context.Context, decision signature.Decision, detail
 		if lines[i], err = d.line(); err != nil {
 			return nil, err
 		}
-		// The signature lasts as long as the actions can wait for the rest of their quorum.
-		statement.Expires = max(statement.Expires, d.Hold.Deadline.Unix()+1)
+		statement.LastUntil(d.Hold.Deadline)
 		signed.Actions = append(signed.Actions, d.ID)
 	}
 	statement.Cover(lines)

@@ -84,7 +84,9 @@ type Detail struct {
 	Arguments string `json:"arguments,omitzero"`
 	// Note is the agent's own words. Nothing vouches for them.
 	Note string `json:"agent_note,omitzero"`
-	Hold *Hold  `json:"hold,omitzero"`
+	// Alarms are the serious ones among the warnings.
+	Alarms []string `json:"alarms,omitempty"`
+	Hold   *Hold    `json:"hold,omitzero"`
 	// Sources are the task's latest reads before this action. Only Client.Detail fills them in.
 	Sources []Source `json:"sources,omitempty"`
 	History []Event  `json:"history"`
@@ -102,6 +104,14 @@ type Hold struct {
 	Signers  []string  `json:"signers"`
 	SignedBy []string  `json:"signed_by"`
 	Deadline time.Time `json:"deadline"`
+	// DeviceBound counts only keys that cannot be copied.
+	DeviceBound bool `json:"device_bound,omitzero"`
+	// NotAlone is a person whose signature is not enough by itself.
+	NotAlone string `json:"not_alone,omitzero"`
+	// ByItself is set when the action cannot be signed together with others.
+	ByItself bool `json:"by_itself,omitzero"`
+	// Matures is when a signed recovery takes effect, unless it is vetoed.
+	Matures time.Time `json:"matures,omitzero"`
 	// Definition is the exact JSON text of the tool's definition. With Salt and the request it gives what is signed.
 	Definition string `json:"definition"`
 	Salt       string `json:"salt"`
@@ -118,7 +128,7 @@ type Source struct {
 type Event struct {
 	Index int64     `json:"index"`
 	Time  time.Time `json:"time"`
-	// What is the state that the action took, or "signed".
+	// What is the state that the action took, or "signed" or "reminded".
 	What string `json:"what"`
 	By   string `json:"by,omitzero"`
 }
@@ -128,7 +138,7 @@ type Task struct {
 	ID          string            `json:"id"`
 	Role        string            `json:"role"`
 	Starter     string            `json:"starter"`
-	State       string            `json:"state"` // running, ended or revoked
+	State       string            `json:"state"` // running, ended, suspended or revoked
 	Began       time.Time         `json:"began"`
 	Ends        time.Time         `json:"ends"`
 	Instruction string            `json:"instruction,omitzero"`

@@ -24,6 +24,7 @@ const (
 	IdempotencyConflict Code = "idempotency_conflict"
 	Rule                Code = "rule"
 	Frozen              Code = "frozen"
+	Suspended           Code = "suspended"
 	Changed             Code = "changed"
 	BadSignature        Code = "bad_signature"
 	WrongState          Code = "wrong_state"

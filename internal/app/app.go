@@ -54,12 +54,23 @@ func ReadConfig(path string) (*config.Config, error) {
 	return config.Parse(source, dir, Kinds)
 }
 
+// Founding is what a new gate is given beside its configuration.
+type Founding struct {
+	// ConfigFile is remembered, so that the gate can tell when it has edits that were never applied.
+	ConfigFile string
+	// RecoveryKey is the line of an SSH public key.
+	RecoveryKey string
+	Passkeys    []op.Key
+}
+
 // Options say where a gate keeps its state.
 type Options struct {
 	// Data is the folder for the gate's keys, and for its log unless Database is set.
 	Data string
 	// Database is a PostgreSQL URL.
 	Database string
+	// Founding is for Init alone.
+	Founding Founding
 	// Log, Now and AroundCommit may be left unset.
 	Log          *slog.Logger
 	Now          func() time.Time
@@ -73,11 +84,11 @@ func (o Options) database() ledger.Database {
 	return ledger.SQLite(filepath.Join(o.Data, "ledger.db"))
 }
 
-func (o Options) ledger() ledger.Options {
+func (o Options) ledger(k keys) ledger.Options {
 	if o.Now == nil {
 		o.Now = time.Now
 	}
-	return ledger.Options{Kinds: Kinds, Now: o.Now, AroundCommit: o.AroundCommit}
+	return ledger.Options{Kinds: Kinds, Now: o.Now, SealKey: k.sealKey(), AroundCommit: o.AroundCommit}
 }
 
 // lock keeps a second process out of the data folder until Close.
@@ -108,7 +119,8 @@ func Init(ctx context.Context, c *config.Config, o Options) (logKey string, err 
 	if err != nil {
 		return "", err
 	}
-	err = ledger.Create(ctx, o.database(), o.ledger(), func(s *state.State) error {
+	k.ConfigFile, founded.RecoveryKey, founded.Passkeys = o.Founding.ConfigFile, o.Founding.RecoveryKey, o.Founding.Passkeys
+	err = ledger.Create(ctx, o.database(), o.ledger(k), func(s *state.State) error {
 		s.Found(founded, c, hashKey)
 		k.Gate = s.Identity
 		return k.write(o.Data) // first, since a log whose keys were lost could never be served
@@ -123,7 +135,9 @@ func Init(ctx context.Context, c *config.Config, o Options) (logKey string, err 
 type App struct {
 	Gate    *gate.Gate
 	Handler http.Handler
-	lock    *flock.Flock
+	// ConfigFile is the file that the gate was made from, if it was made from one.
+	ConfigFile string
+	lock       *flock.Flock
 }
 
 // Open opens a gate that Init made.
@@ -132,12 +146,12 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 	if err != nil {
 		return nil, err
 	}
-	a := new(App)
+	a := &App{ConfigFile: k.ConfigFile}
 	if a.lock, err = o.lock(); err != nil {
 		return nil, err
 	}
-	options := gate.Options{Now: o.ledger().Now, Log: cmp.Or(o.Log, slog.Default())}
-	l, err := ledger.Open(ctx, o.database(), o.ledger())
+	options := gate.Options{Now: o.ledger(k).Now, Log: cmp.Or(o.Log, slog.Default())}
+	l, err := ledger.Open(ctx, o.database(), o.ledger(k))
 	if errors.Is(err, ledger.ErrNoLog) {
 		err = fmt.Errorf("%s has a gate's keys, but its log is missing. If the gate was made with --database, give the same URL; "+
 			"otherwise restore the log from a backup. A missing log is never replaced by a new one: %w", o.Data, err)

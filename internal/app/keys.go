@@ -21,9 +21,10 @@ import (
 // keys is the file of the gate's own secrets. None of them can sign an action.
 type keys struct {
 	// Gate ties the keys to one first entry, so that the founding roster cannot be swapped in the database.
-	Gate      action.Hash            `json:"gate"`
-	Log       string                 `json:"log"`
-	TokenSeed [ed25519.SeedSize]byte `json:"token"`
+	Gate       action.Hash            `json:"gate"`
+	Log        string                 `json:"log"`
+	TokenSeed  [ed25519.SeedSize]byte `json:"token"`
+	ConfigFile string                 `json:"config_file,omitzero"`
 }
 
 func keysPath(data string) string { return filepath.Join(data, "keys.json") }
@@ -34,6 +35,11 @@ func newKeys(name string) (k keys, founded entry.Founded, hashKey action.Hash, e
 	founded.TokenKey = ed25519.NewKeyFromSeed(k.TokenSeed[:]).Public().(ed25519.PublicKey)
 	k.Log, founded.LogKey, err = audit.NewKey(name)
 	return k, founded, hashKey, err
+}
+
+func (k keys) sealKey() []byte {
+	key := action.SaltedSum(k.TokenSeed, []byte("seal"))
+	return key[:]
 }
 
 func (k keys) write(data string) error {

@@ -3,8 +3,7 @@
 package builtin
 
 import (
-	"errors"
-	"fmt"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -17,15 +16,135 @@ import (
 // Name is the connector's name and type.
 const Name = "gate"
 
-// The operations.
+// The operations that a role may be given.
 const (
 	ListAdd    = "list_add"
 	ListRemove = "list_remove"
 	ListFind   = "list_find"
+	RaiseLimit = "raise_limit"
+	Delegate   = "delegate"
+)
+
+// The operations that no agent can have.
+const (
+	ListImport = "list_import"
 	Freeze     = "freeze"
 	Unfreeze   = "unfreeze"
 	Settle     = "settle"
+	Apply      = "apply"
+	Invite     = "invite"
+	Enrol      = "enrol_key"
+	RevokeKey  = "revoke_key"
+	Recover    = "recover"
 )
+
+// VetoPeriod is how long a recovery is announced before it takes effect.
+const VetoPeriod = 72 * time.Hour
+
+// Gate is the op.Inputs that these operations are prepared with. Each method
+// that returns a change works it out from the gate's state, or says why there can be none.
+type Gate interface {
+	op.Inputs
+	// Accounts returns the accounts that a supplier has on a list of payees.
+	Accounts(list, supplier string) []string
+
+	Freeze(op.Freeze) (*op.Change, error)
+	Unfreeze(struct{}) (*op.Change, error)
+	Settle(SettleArgs) (*op.Change, error)
+	Apply(ApplyArgs) (*op.Change, error)
+	RaiseLimit(RaiseArgs) (*op.Change, error)
+	Delegate(DelegateArgs) (*op.Change, error)
+	Invite(op.Invitation) (*op.Change, error)
+	Enrol(KeyArgs) (*op.Change, error)
+	Recover(KeyArgs) (*op.Change, error)
+	RevokeKey(RevokeArgs) (*op.Change, error)
+}
+
+// The arguments of the operations.
+type (
+	// SettleArgs names actions whose outcome people have checked.
+	SettleArgs struct {
+		Actions []string     `json:"actions"`
+		Outcome action.State `json:"outcome"`
+	}
+	// ApplyArgs has the resolved configuration as JSON text, so that the order of its keys is kept.
+	ApplyArgs struct {
+		Config string `json:"config"`
+	}
+	// RaiseArgs picks a limit of a tool by its present cap.
+	RaiseArgs struct {
+		Tool string `json:"tool"`
+		From string `json:"from"`
+		To   string `json:"to"`
+		Per  string `json:"per,omitzero"`
+		By   string `json:"by,omitzero"`
+	}
+	// DelegateArgs asks for a task that is narrower than the caller's.
+	DelegateArgs struct {
+		Role        string            `json:"role"`
+		Instruction string            `json:"instruction,omitzero"`
+		Bindings    map[string]string `json:"bindings,omitempty"`
+		TTL         string            `json:"ttl,omitzero"`
+	}
+	// KeyArgs is a new key. Attestation is what the authenticator said when it made a passkey.
+	KeyArgs struct {
+		op.Key      `json:",embed"`
+		Attestation []byte `json:"attestation,omitempty"`
+	}
+	// RevokeArgs names a key by its fingerprint.
+	RevokeArgs struct {
+		Key string `json:"key"`
+	}
+)
+
+const keyInput = `{"type":"object","required":["person"],"properties":{
+	"person":{"type":"string","maxLength":64},"label":{"type":"string","maxLength":64},
+	"ssh":{"type":"string","maxLength":4096},"attestation":{"type":"string","maxLength":32768},
+	"passkey":{"type":"object","required":["id","public_key"],"properties":{
+		"id":{"type":"string","maxLength":2048},"public_key":{"type":"string","maxLength":4096},"device_bound":{"type":"boolean"}}}}}`
+
+var changes = map[string]*op.Operation{
+	Freeze: changing(Gate.Freeze, action.Reversible, "Stop every action that is not yet running.",
+		`{"type":"object","properties":{"because":{"type":"string","maxLength":1000}}}`),
+	Unfreeze: changing(Gate.Unfreeze, action.Widening, "End the freeze.", `{"type":"object"}`),
+	Settle: changing(Gate.Settle, action.Widening, "Record what became of submitted or unknown actions. A failure frees their business keys.",
+		`{"type":"object","required":["actions","outcome"],"properties":{
+			"actions":{"type":"array","minItems":1,"maxItems":1000,"items":{"type":"string"}},
+			"outcome":{"type":"string","enum":["succeeded","failed"]}}}`),
+	Apply: changing(Gate.Apply, action.Widening, "Change the configuration.",
+		`{"type":"object","required":["config"],"properties":{"config":{"type":"string"}}}`),
+	RaiseLimit: changing(Gate.RaiseLimit, action.Widening, "Propose to raise a limit of one of your tools. It stays as it is until people sign.",
+		`{"type":"object","required":["tool","from","to"],"properties":{
+			"tool":{"type":"string","maxLength":64,"description":"The tool that was denied."},
+			"from":{"type":"string","maxLength":40,"description":"The limit as it is, like \"20000.00 EUR\", or \"600\" for a count."},
+			"to":{"type":"string","maxLength":40,"description":"What it should be, in the same form."},
+			"per":{"type":"string","maxLength":20,"description":"Its window, like \"24h\", or \"each\", if several limits have that cap."},
+			"by":{"type":"string","maxLength":64,"description":"What it is counted by, or \"all\", if several limits have that cap and window."}}}`),
+	Delegate: changing(Gate.Delegate, action.Widening, "Propose a narrower task for another agent. It starts once people sign.",
+		`{"type":"object","required":["role"],"properties":{
+			"role":{"type":"string","maxLength":64,"description":"A role that has only tools that you have."},
+			"instruction":{"type":"string","maxLength":4000},
+			"bindings":{"type":"object","additionalProperties":{"type":"string"},"description":"Values that its calls must carry, beside your own bindings."},
+			"ttl":{"type":"string","maxLength":20,"description":"How long it lasts, like \"10m\". It never outlasts your task."}}}`),
+	Invite: changing(Gate.Invite, action.Reversible, "Record an invitation to enrol a passkey.",
+		`{"type":"object","required":["person"],"properties":{"person":{"type":"string","maxLength":64}}}`),
+	Enrol:   changing(Gate.Enrol, action.Widening, "Enrol a key.", keyInput),
+	Recover: changing(Gate.Recover, action.Widening, "Replace a person's keys, unless someone else vetoes it within 72 hours.", keyInput),
+	RevokeKey: changing(Gate.RevokeKey, action.Reversible, "Revoke a key at once, for good.",
+		`{"type":"object","required":["key"],"properties":{"key":{"type":"string","maxLength":100}}}`),
+}
+
+func changing[Args any](change func(Gate, Args) (*op.Change, error), effect action.Effect, description, input string) *op.Operation {
+	return &op.Operation{Description: description, Effect: effect, Input: jsontext.Value(input), Prepare: func(raw jsontext.Value, in op.Inputs) (_ *op.Request, err error) {
+		var args Args
+		if err := json.Unmarshal(raw, &args); err != nil {
+			return nil, err
+		}
+		request := &op.Request{Args: raw}
+		request.Change, err = change(in.(Gate), args)
+		return request, err
+	}}
+}
 
 // Settings has nothing to configure. It knows the lists.
 type Settings struct {
@@ -35,84 +154,16 @@ type Settings struct {
 // Resolve implements op.Settings.
 func (*Settings) Resolve(strict.Place, string) {}
 
-// Operations lists what a role may be given. The others are for people alone.
-func (*Settings) Operations() []string { return []string{ListAdd, ListRemove, ListFind} }
+// Operations lists what a role may be given.
+func (*Settings) Operations() []string {
+	return []string{ListAdd, ListRemove, ListFind, RaiseLimit, Delegate}
+}
 
 // Bind implements op.Settings.
 func (s *Settings) Bind(at strict.Place, tool op.Tool) *op.Operation {
-	switch tool.Operation {
-	case Freeze:
-		return &op.Operation{
-			Description: "Stop every action that is not yet running.",
-			Effect:      action.Reversible,
-			Input:       jsontext.Value(`{"type":"object","properties":{"because":{"type":"string","maxLength":1000}}}`),
-			Prepare:     prepareFreeze,
-		}
-	case Unfreeze:
-		return &op.Operation{
-			Description: "End the freeze.",
-			Effect:      action.Widening,
-			Input:       jsontext.Value(`{"type":"object"}`),
-			Prepare:     prepareUnfreeze,
-		}
-	case Settle:
-		return &op.Operation{
-			Description: "Record what became of submitted or unknown actions. A failure frees their business keys.",
-			Effect:      action.Widening,
-			Input: jsontext.Value(`{"type":"object","required":["actions","outcome"],"properties":{
-				"actions":{"type":"array","minItems":1,"maxItems":1000,"items":{"type":"string"}},
-				"outcome":{"type":"string","enum":["succeeded","failed"]}}}`),
-			Prepare: prepareSettle,
-		}
+	if operation := changes[tool.Operation]; operation != nil {
+		at.At("with").Decode(tool.With, &struct{}{})
+		return operation
 	}
 	return s.bindList(at, tool)
-}
-
-func changing(args any, change op.Change) (*op.Request, error) {
-	request, err := op.NewRequest(args, nil)
-	request.Change = &change
-	return request, err
-}
-
-func prepareFreeze(args jsontext.Value, _ op.Inputs) (*op.Request, error) {
-	var freeze op.Freeze
-	if err := json.Unmarshal(args, &freeze); err != nil {
-		return nil, err
-	}
-	return changing(args, op.Change{Freeze: &freeze})
-}
-
-func prepareUnfreeze(args jsontext.Value, in op.Inputs) (*op.Request, error) {
-	if in.Freeze().IsZero() {
-		return nil, action.Because(action.WrongState, "the gate is not frozen")
-	}
-	return changing(args, op.Change{Unfreeze: &op.Unfreeze{Freeze: in.Freeze()}})
-}
-
-func prepareSettle(raw jsontext.Value, in op.Inputs) (*op.Request, error) {
-	var args struct {
-		Actions []string     `json:"actions"`
-		Outcome action.State `json:"outcome"`
-	}
-	if err := json.Unmarshal(raw, &args); err != nil {
-		return nil, err
-	}
-	settlement := op.Settlement{Outcome: args.Outcome}
-	seen := map[action.ID]bool{}
-	for _, text := range args.Actions {
-		id, err := action.ParseID(text)
-		if err == nil && seen[id] {
-			err = errors.New(text + " is named twice")
-		}
-		if err != nil {
-			return nil, op.Invalid("actions", err)
-		}
-		seen[id] = true
-		title, err := in.Unsettled(id, args.Outcome)
-		if err != nil {
-			return nil, fmt.Errorf("actions: %w", err)
-		}
-		settlement.Actions = append(settlement.Actions, op.Titled{ID: id, Title: title})
-	}
-	return changing(args, op.Change{Settle: &settlement})
 }

@@ -44,15 +44,21 @@ func (s *Settings) bindList(at strict.Place, tool op.Tool) *op.Operation {
 		return nil
 	}
 	l := list{with.List, definition}
+	required, optional := []string{l.Key}, []string{"name"}
+	if l.OfPayees() {
+		required, optional = []string{"iban", "name"}, []string{"supplier", "bic", "replaces"}
+	}
 	switch tool.Operation {
 	case ListAdd:
-		required, optional := []string{l.Key}, []string{"name"}
-		if l.OfPayees() {
-			required, optional = []string{"iban", "name"}, []string{"supplier", "bic"}
-		}
 		return &op.Operation{
 			Description: fmt.Sprintf("Propose an entry for the list %s. It can be used %s after people have signed it.", l.name, l.CoolingOff),
 			Effect:      action.Widening, Input: schemaOf(required, optional), Prepare: l.prepareAdd,
+		}
+	case ListImport:
+		return &op.Operation{
+			Description: fmt.Sprintf("Propose many entries for the list %s. Those that are on it already are left as they are.", l.name),
+			Effect:      action.Widening, Prepare: l.prepareImport,
+			Input: fmt.Appendf(nil, `{"type":"object","required":["entries"],"properties":{"entries":{"type":"array","minItems":1,"items":%s}}}`, []byte(schemaOf(required, optional))),
 		}
 	case ListRemove:
 		return &op.Operation{
@@ -69,6 +75,7 @@ func (s *Settings) bindList(at strict.Place, tool op.Tool) *op.Operation {
 var fieldHelp = map[string]string{
 	"iban":     "The account, with or without spaces.",
 	"supplier": "Who is paid, if that differs from the name. Limits and duplicate checks count by supplier.",
+	"replaces": "The supplier's old account, if this one takes its place.",
 	"bic":      "The bank's BIC, needed for accounts outside the European Economic Area.",
 }
 
@@ -109,7 +116,7 @@ func (l list) fields(args jsontext.Value) (map[string]string, error) {
 
 func (l list) field(name, value string) (string, error) {
 	switch {
-	case l.OfPayees() && name == "iban":
+	case l.OfPayees() && (name == "iban" || name == "replaces"):
 		account, err := iban.Parse(value)
 		return account.String(), err
 	case l.OfPayees() && name == "bic":
@@ -120,22 +127,73 @@ func (l list) field(name, value string) (string, error) {
 	return value, visible.Check(value)
 }
 
+// row returns what adding an entry would change, or nil if it is on the list already, and the normal form of the arguments.
+func (l list) row(args jsontext.Value, in Gate) (*op.Row, map[string]string, error) {
+	normal, err := l.fields(args)
+	if err != nil {
+		return nil, nil, err
+	}
+	if l.OfPayees() {
+		normal["supplier"] = cmp.Or(normal["supplier"], normal["name"])
+	}
+	row := &op.Row{Key: normal[l.Key], Fields: maps.Clone(normal)}
+	if l.OfPayees() {
+		row.Retires = row.Fields["replaces"]
+		delete(row.Fields, "replaces")
+		row.Follows = slices.DeleteFunc(slices.Clone(in.Accounts(l.name, op.Supplier(normal))), func(account string) bool { return account == row.Key })
+		if row.Retires != "" && !slices.Contains(row.Follows, row.Retires) {
+			return nil, nil, op.Invalid("replaces", fmt.Errorf("%s is not another account of the supplier %q on the list %s", row.Retires, normal["supplier"], l.name))
+		}
+	}
+	if old := in.ListEntry(l.name, row.Key); old != nil {
+		if row.Replaces = old.Fields; maps.Equal(old.Fields, row.Fields) && row.Retires == "" {
+			row = nil
+		}
+	}
+	return row, normal, nil
+}
+
 func (l list) prepareAdd(args jsontext.Value, in op.Inputs) (*op.Request, error) {
-	fields, err := l.fields(args)
+	row, normal, err := l.row(args, in.(Gate))
 	if err != nil {
 		return nil, err
 	}
-	if l.OfPayees() {
-		fields["supplier"] = cmp.Or(fields["supplier"], fields["name"])
+	if row == nil {
+		return nil, action.Because(action.Duplicate, "%s: %q is on the list %s already", l.Key, normal[l.Key], l.name)
 	}
-	row := op.Row{Key: fields[l.Key], Fields: fields}
-	if old := in.ListEntry(l.name, row.Key); old != nil {
-		if maps.Equal(old.Fields, fields) {
-			return nil, action.Because(action.Duplicate, "%s: %q is on the list %s already", l.Key, row.Key, l.name)
+	return listRequest(normal, op.Change{Add: &op.ListChange{List: l.name, Rows: []op.Row{*row}}})
+}
+
+func (l list) prepareImport(raw jsontext.Value, in op.Inputs) (*op.Request, error) {
+	var args struct {
+		Entries []jsontext.Value `json:"entries"`
+	}
+	if err := json.Unmarshal(raw, &args); err != nil {
+		return nil, err
+	}
+	change, seen := &op.ListChange{List: l.name}, map[string]bool{}
+	for i, given := range args.Entries {
+		row, normal, err := l.row(given, in.(Gate))
+		if err == nil && seen[normal[l.Key]] {
+			err = fmt.Errorf("%q is given twice", normal[l.Key])
 		}
-		row.Replaces = old.Fields
+		if err != nil {
+			return nil, op.Invalid(fmt.Sprint("entries.", i), err)
+		}
+		if seen[normal[l.Key]] = true; row != nil {
+			change.Rows = append(change.Rows, *row)
+		}
 	}
-	return changing(fields, op.Change{Add: &op.ListChange{List: l.name, Rows: []op.Row{row}}})
+	if change.Rows == nil {
+		return nil, action.Because(action.Duplicate, "every entry is on the list %s already", l.name)
+	}
+	return listRequest(raw, op.Change{Add: change})
+}
+
+func listRequest(args any, change op.Change) (*op.Request, error) {
+	request, err := op.NewRequest(args, nil)
+	request.Change = &change
+	return request, err
 }
 
 func (l list) prepareRemove(args jsontext.Value, in op.Inputs) (*op.Request, error) {
@@ -148,7 +206,7 @@ func (l list) prepareRemove(args jsontext.Value, in op.Inputs) (*op.Request, err
 	if old == nil {
 		return nil, action.Because(action.NotOnList, "%s: %q is not on the list %s, so there is nothing to remove", l.Key, key, l.name)
 	}
-	return changing(fields, op.Change{Remove: &op.ListChange{List: l.name, Rows: []op.Row{{Key: key, Fields: old.Fields}}}})
+	return listRequest(fields, op.Change{Remove: &op.ListChange{List: l.name, Rows: []op.Row{{Key: key, Fields: old.Fields}}}})
 }
 
 func (l list) prepareFind(args jsontext.Value, _ op.Inputs) (*op.Request, error) {

@@ -18,17 +18,19 @@ import (
 )
 
 const (
-	defaultURL        = "http://localhost:8470"
-	defaultCoolingOff = 24 * time.Hour
-	defaultSignWithin = 7 * 24 * time.Hour
-	defaultTTL        = 15 * time.Minute
+	defaultURL          = "http://localhost:8470"
+	defaultCoolingOff   = 24 * time.Hour
+	defaultSignWithin   = 7 * 24 * time.Hour
+	defaultSuspendAfter = 20
+	defaultTTL          = 15 * time.Minute
 )
 
 // A Config is a compiled Document. It is never changed, so it can be shared.
 type Config struct {
 	Document Document
 	// Stored is the Document as the log keeps it.
-	Stored     jsontext.Value
+	Stored jsontext.Value
+	// Roster has the keys that the document lists. The log adds passkeys, and revokes.
 	Roster     Roster
 	Governors  []string
 	Connectors map[string]op.Settings
@@ -41,9 +43,10 @@ type Config struct {
 
 // A Role is what a task may do, and who may start one.
 type Role struct {
-	Tools    map[string]*Tool
-	Starters []string
-	TTL      time.Duration
+	Tools        map[string]*Tool
+	Starters     []string
+	TTL          time.Duration
+	SuspendAfter int
 }
 
 // Parse compiles a YAML file that stands in dir. Its error is strict.Problems.
@@ -80,11 +83,13 @@ func compile(report *strict.Report, raw jsontext.Value, dir string, kinds op.Kin
 	c.connectors()
 	c.tools()
 	c.roles()
+	c.channels()
 	if err := report.Err(); err != nil {
 		return nil, err
 	}
 	c.ownTools()
 	c.warnOfMissingKeys()
+	c.warnOfAbsences()
 	var err error
 	config.Stored, err = json.Marshal(c.doc, json.Deterministic(true))
 	return config, cmp.Or(report.Err(), err)
@@ -105,6 +110,17 @@ func (c *compiler) identity() {
 		c.root.At("url").Errorf("%v", err)
 	} else if u.Path != "" {
 		c.root.At("url").Errorf("the gate needs a host of its own; remove the path")
+	} else {
+		// As a browser writes it, since a passkey's origin must match exactly.
+		c.doc.URL = u.Scheme + "://" + strings.TrimSuffix(strings.ToLower(u.Host), map[string]string{"http": ":80", "https": ":443"}[u.Scheme])
+	}
+}
+
+func (c *compiler) channels() {
+	for name, channel := range sorted(c.doc.Notify) {
+		checkName(c.root.At("notify", name), name)
+		channel.Resolve(c.root.At("notify", name), c.dir)
+		c.doc.Notify[name] = channel
 	}
 }
 
@@ -130,6 +146,8 @@ func (c *compiler) roles() {
 		at := c.root.At("roles", name)
 		checkName(at, name)
 		role := &Role{Tools: map[string]*Tool{}, TTL: lifetime(at.At("ttl"), &spec.TTL, defaultTTL)}
+		spec.SuspendAfter = cmp.Or(spec.SuspendAfter, defaultSuspendAfter)
+		role.SuspendAfter = spec.SuspendAfter
 		for i, tool := range spec.Tools {
 			if _, known := c.doc.Tools[tool]; !known {
 				at.At("tools").Item(i).Errorf("no tool is named %q; %s", tool, choices(c.doc.Tools))

@@ -8,6 +8,12 @@ import (
 	"github.com/countersign-gate/countersign/internal/strict"
 )
 
+// SettingsKey identifies a connector as it is set up, across changes of configuration.
+func (c *Config) SettingsKey(connector string) string {
+	spec := c.Document.Connectors[connector]
+	return connector + " " + spec.Type + " " + string(spec.Settings)
+}
+
 func (c *compiler) connectors() {
 	c.Connectors[builtin.Name] = &builtin.Settings{Lists: c.doc.Lists}
 	for name, spec := range sorted(c.doc.Connectors) {
@@ -47,7 +53,7 @@ func (c *compiler) checkPaymentGuards(at strict.Place, spec ConnectorSpec, payee
 	} else if c.doc.Lists[list].Key != payee {
 		at.At("on_list", payee).Errorf("the list %s must have key: %s", list, payee)
 	}
-	overall := func(l LimitSpec) bool { return !l.Total.IsZero() && l.By == "" }
+	overall := func(l op.Limit) bool { return !l.Total.IsZero() && l.By == "" }
 	if !slices.ContainsFunc(spec.Limits, overall) && !at.At("limits").Failed() {
 		at.At("limits").Errorf("a payment connector needs a total limit over all payees, like { total: 50000.00 EUR, per: 24h }")
 	}

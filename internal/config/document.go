@@ -7,7 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-gate/countersign/internal/action"
-	"github.com/countersign-gate/countersign/internal/money"
+	"github.com/countersign-gate/countersign/internal/notice"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/signature"
 )
@@ -15,15 +15,16 @@ import (
 // A Document is the configuration as it is written. Compiling fills in its
 // defaults, so that a later release cannot change what a stored one means.
 type Document struct {
-	Name       string                   `json:"name"`
-	URL        string                   `json:"url"`
-	People     map[string]PersonSpec    `json:"people"`
-	Workloads  map[string]WorkloadSpec  `json:"workloads,omitempty"`
-	Governance GovernanceSpec           `json:"governance"`
-	Lists      map[string]op.List       `json:"lists,omitempty"`
-	Connectors map[string]ConnectorSpec `json:"connectors,omitempty"`
-	Tools      map[string]ToolSpec      `json:"tools,omitempty"`
-	Roles      map[string]RoleSpec      `json:"roles,omitempty"`
+	Name       string                    `json:"name"`
+	URL        string                    `json:"url"`
+	People     map[string]PersonSpec     `json:"people"`
+	Workloads  map[string]WorkloadSpec   `json:"workloads,omitempty"`
+	Governance GovernanceSpec            `json:"governance"`
+	Lists      map[string]op.List        `json:"lists,omitempty"`
+	Connectors map[string]ConnectorSpec  `json:"connectors,omitempty"`
+	Tools      map[string]ToolSpec       `json:"tools,omitempty"`
+	Roles      map[string]RoleSpec       `json:"roles,omitempty"`
+	Notify     map[string]notice.Channel `json:"notify,omitempty"`
 }
 
 // A PersonSpec is someone who can sign.
@@ -43,13 +44,15 @@ type WorkloadSpec struct {
 type GovernanceSpec struct {
 	Signers []string `json:"signers"`
 	Quorum  int      `json:"quorum"`
+	// RecoveryKey takes the place of the one that init made.
+	RecoveryKey signature.SSHKey `json:"recovery_key,omitzero"`
 }
 
 // A ConnectorSpec is an upstream. The keys that its type defines are in Settings.
 type ConnectorSpec struct {
 	Type     string            `json:"type"`
 	OnList   map[string]string `json:"on_list,omitempty"`
-	Limits   []LimitSpec       `json:"limits,omitempty"`
+	Limits   []op.Limit        `json:"limits,omitempty"`
 	Settings jsontext.Value    `json:",embed"`
 }
 
@@ -61,7 +64,7 @@ type ToolSpec struct {
 	With        jsontext.Value    `json:"with,omitzero"`
 	Input       jsontext.Value    `json:"input,omitzero"`
 	OnList      map[string]string `json:"on_list,omitempty"`
-	Limits      []LimitSpec       `json:"limits,omitempty"`
+	Limits      []op.Limit        `json:"limits,omitempty"`
 	Unique      []string          `json:"unique,omitempty"`
 	Rules       []RuleSpec        `json:"rules,omitempty"`
 	Signers     []string          `json:"signers,omitempty"`
@@ -69,21 +72,14 @@ type ToolSpec struct {
 	SignWithin  *op.Duration      `json:"sign_within,omitzero"`
 }
 
-// A LimitSpec caps one action (Each), or a sum or count over a rolling window.
-type LimitSpec struct {
-	Each  money.Amount `json:"each,omitzero"`
-	Total money.Amount `json:"total,omitzero"`
-	Count int          `json:"count,omitzero"`
-	Per   op.Duration  `json:"per,omitzero"`
-	By    string       `json:"by,omitzero"`
-}
-
 // A RuleSpec denies a call, or holds it for signatures, when its condition holds.
 type RuleSpec struct {
-	When    string `json:"when"`
-	Then    string `json:"then"`
-	Quorum  int    `json:"quorum,omitzero"`
-	Because string `json:"because,omitzero"`
+	When   string `json:"when"`
+	Then   string `json:"then"`
+	Quorum int    `json:"quorum,omitzero"`
+	// DeviceBound demands keys that cannot be copied to another device.
+	DeviceBound bool   `json:"device_bound,omitzero"`
+	Because     string `json:"because,omitzero"`
 }
 
 // A RoleSpec names the tools of a kind of task.
@@ -91,4 +87,6 @@ type RoleSpec struct {
 	Tools     []string     `json:"tools"`
 	StartedBy []string     `json:"started_by"`
 	TTL       *op.Duration `json:"ttl,omitzero"`
+	// SuspendAfter is how many forbidden calls end a task's welcome.
+	SuspendAfter int `json:"suspend_after,omitzero"`
 }

@@ -1,8 +1,6 @@
 package config
 
 import (
-	"fmt"
-
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/strict"
 )
@@ -13,9 +11,9 @@ const (
 	ByTask     = "task"
 )
 
-// A Limit is a LimitSpec together with whose spending it measures.
+// A Limit is an op.Limit together with whose spending it measures.
 type Limit struct {
-	LimitSpec
+	op.Limit
 	// Scope is a funding account, a connector or a tool.
 	Scope string
 }
@@ -23,22 +21,7 @@ type Limit struct {
 // AccountScope is the Scope of everything that is paid from one account.
 func AccountScope(account string) string { return "account " + account }
 
-func (l LimitSpec) String() string {
-	if !l.Each.IsZero() {
-		return l.Each.Grouped() + " each"
-	}
-	text := op.Count(l.Count, "call", "calls")
-	if l.Count == 0 {
-		text = l.Total.Grouped()
-	}
-	text = fmt.Sprintf("%s per %s", text, l.Per)
-	if l.By != "" {
-		text += " by " + l.By
-	}
-	return text
-}
-
-func checkLimits(at strict.Place, limits []LimitSpec, movesMoney bool) {
+func checkLimits(at strict.Place, limits []op.Limit, movesMoney bool) {
 	for i, l := range limits {
 		at := at.At("limits").Item(i)
 		each, total, count := !l.Each.IsZero(), !l.Total.IsZero(), l.Count > 0
@@ -58,8 +41,8 @@ func checkLimits(at strict.Place, limits []LimitSpec, movesMoney bool) {
 
 // limitsOf gathers every limit that binds a tool. All connectors on one funding
 // account share their limits, so that a second connector is no way round the first.
-func (c *compiler) limitsOf(tool *Tool, own []LimitSpec) (limits []Limit) {
-	add := func(at strict.Place, scope string, specs []LimitSpec) {
+func (c *compiler) limitsOf(tool *Tool, own []op.Limit) (limits []Limit) {
+	add := func(at strict.Place, scope string, specs []op.Limit) {
 		for i, spec := range specs {
 			if !countable(tool, spec.By) {
 				at.At("limits").Item(i).At("by").Errorf("the tool %s cannot be counted by %q; use task, a required argument, or supplier for payments", tool.Name, spec.By)

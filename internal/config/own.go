@@ -30,11 +30,15 @@ func (c *compiler) ownTools() {
 		tool.Own = true
 		return tool
 	}
-	for _, operation := range []string{builtin.Freeze, builtin.Unfreeze, builtin.Settle} {
+	for _, operation := range []string{builtin.Freeze, builtin.Unfreeze, builtin.Settle, builtin.Apply, builtin.Invite, builtin.Enrol, builtin.RevokeKey} {
 		add(operation, "")
 	}
+	recovery := add(builtin.Recover, "")
+	recovery.Signers, recovery.Quorum = []string{Recovery}, 1
+	recovery.Delay, recovery.SignWithin = builtin.VetoPeriod, builtin.VetoPeriod+defaultSignWithin
 	for list := range c.doc.Lists {
 		add(builtin.ListAdd, list)
+		add(builtin.ListImport, list)
 		// A rule may use a list to forbid, and then taking an entry away widens access.
 		add(builtin.ListRemove, list).Tightens = !readByRules[list]
 	}

@@ -1,12 +1,14 @@
 package config
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/signature"
 	"github.com/countersign-gate/countersign/internal/strict"
 )
@@ -14,12 +16,35 @@ import (
 // A Roster maps the fingerprint of each enrolled key to its holder.
 type Roster map[string]Holder
 
+// Passkey finds a passkey by its credential's id.
+func (r Roster) Passkey(id []byte) (fingerprint string, holder Holder, found bool) {
+	for fingerprint, holder := range r {
+		if holder.Passkey != nil && bytes.Equal(holder.Passkey.ID, id) {
+			return fingerprint, holder, true
+		}
+	}
+	return "", Holder{}, false
+}
+
 // A Holder is the person or workload behind a key.
 type Holder struct {
 	Name   string
 	Person bool
 	// Counts is whether this key's signature counts toward a quorum.
 	Counts bool
+	// DeviceBound is whether the key says that it cannot be copied.
+	DeviceBound bool
+	// Passkey is nil for an SSH key.
+	Passkey *op.Passkey
+	Label   string
+}
+
+// Recovery is the name under which the recovery key acts. No person can have it.
+const Recovery = "(recovery key)"
+
+// SSHHolder returns the holder of a person's SSH key.
+func (c *Config) SSHHolder(person string, key signature.SSHKey) Holder {
+	return Holder{Name: person, Person: true, Counts: key.Hardware() || c.Document.People[person].SoftwareKeys, DeviceBound: key.Hardware()}
 }
 
 func (c *compiler) roster() {
@@ -27,9 +52,7 @@ func (c *compiler) roster() {
 	for name, person := range sorted(c.doc.People) {
 		at := c.root.At("people", name)
 		checkName(at, name)
-		c.enrol(at, person.SSHKeys, func(key signature.SSHKey) Holder {
-			return Holder{Name: name, Person: true, Counts: key.Hardware() || person.SoftwareKeys}
-		})
+		c.enrol(at, person.SSHKeys, func(key signature.SSHKey) Holder { return c.SSHHolder(name, key) })
 		for i, group := range person.Groups {
 			checkName(at.At("groups").Item(i), group)
 			_, isPerson := c.doc.People[group]
@@ -54,6 +77,9 @@ func (c *compiler) roster() {
 	governance.Quorum = cmp.Or(governance.Quorum, 1)
 	c.Governors = c.members(at.At("signers"), governance.Signers, false)
 	checkQuorum(at.At("quorum"), governance.Quorum, c.Governors)
+	if key := governance.RecoveryKey; !key.IsZero() && c.Roster[key.Fingerprint()].Name != "" {
+		at.At("recovery_key").Errorf("this key is listed for %s already; each key has one holder", c.Roster[key.Fingerprint()].Name)
+	}
 }
 
 func (c *compiler) enrol(at strict.Place, keys []signature.SSHKey, holder func(signature.SSHKey) Holder) {
@@ -114,11 +140,27 @@ func (c *compiler) warnOfMissingKeys() {
 	}
 	for name, person := range sorted(c.doc.People) {
 		switch {
+		case len(person.SSHKeys) == 0: // they enrol a passkey by link
 		case !able[name]:
 			c.Warnings = append(c.Warnings, fmt.Sprintf("%s has no key that counts toward a quorum; "+
-				"make one with `ssh-keygen -t ed25519-sk`, or for a trial set software_keys: true", name))
+				"enrol a passkey, make a key with `ssh-keygen -t ed25519-sk`, or for a trial set software_keys: true", name))
 		case person.SoftwareKeys:
 			c.Warnings = append(c.Warnings, name+" may sign with a plain key file; any program that can read that file can sign too")
+		}
+	}
+}
+
+func (c *compiler) warnOfAbsences() {
+	warn := func(what string, quorum int, signers []string) {
+		if quorum >= len(signers) {
+			c.Warnings = append(c.Warnings, fmt.Sprintf("one absence would block %s, which needs %d of %s; add a signer", what, quorum, strings.Join(signers, ", ")))
+		}
+	}
+	governance := c.doc.Governance.Quorum
+	warn("governance", governance, c.Governors)
+	for name, tool := range sorted(c.Tools) {
+		if quorum := tool.highestQuorum(); tool.Holdable && !tool.Own && (quorum != governance || !slices.Equal(tool.Signers, c.Governors)) {
+			warn("the tool "+name, quorum, tool.Signers)
 		}
 	}
 }

@@ -26,6 +26,9 @@ type Tool struct {
 	Name        string
 	Description string
 	Connector   string
+	// Settings are the connector's, and SettingsKey changes whenever they do.
+	Settings    op.Settings
+	SettingsKey string
 	// OperationName follows the dot in `use`.
 	OperationName string
 	Operation     *op.Operation
@@ -48,10 +51,24 @@ type Tool struct {
 	Quorum     int
 	SignWithin time.Duration
 
+	// Delay is how long a signed action is announced, and can be vetoed, before it runs.
+	Delay time.Duration
+
 	// Own marks the gate's own tools, which people call and no role has.
 	Own bool
 	// Tightens marks an own tool that can only take access away, so a governance signer needs no signature.
 	Tightens bool
+}
+
+// highestQuorum is the most people that any call of the tool can need.
+func (t *Tool) highestQuorum() (quorum int) {
+	if t.Holdable {
+		quorum = t.Quorum
+	}
+	for _, rule := range t.Rules {
+		quorum = max(quorum, rule.Quorum)
+	}
+	return quorum
 }
 
 // A ListCheck says that an argument must be on a list.
@@ -110,6 +127,7 @@ func (c *compiler) tool(at strict.Place, name string, spec *ToolSpec) *Tool {
 	t := &Tool{Name: name, Unique: spec.Unique}
 	t.Connector, t.OperationName, _ = strings.Cut(spec.Use, ".")
 	settings, connector := c.Connectors[t.Connector], c.doc.Connectors[t.Connector]
+	t.Settings, t.SettingsKey = settings, c.SettingsKey(t.Connector)
 	if funded, ok := settings.(op.Funded); ok {
 		t.Account = funded.Account()
 	}
@@ -212,6 +230,8 @@ func (c *compiler) guards(at strict.Place, t *Tool, spec *ToolSpec) {
 			at.At("then").Errorf("a rule can only tighten; use deny or sign")
 		case rule.Then == ThenDeny && rule.Quorum != 0:
 			at.At("quorum").Errorf("a quorum goes with then: sign")
+		case rule.Then == ThenDeny && rule.DeviceBound:
+			at.At("device_bound").Errorf("this goes with then: sign")
 		}
 		checkQuorum(at.At("quorum"), rule.Quorum, t.Signers)
 		if condition, err := policy.Compile(rule.When, scope); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/money"
+	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/signature"
 )
 
@@ -29,19 +30,21 @@ type Facts struct {
 	Started    *Started    `json:"started,omitzero"`
 	Renewed    *TaskEvent  `json:"renewed,omitzero"`
 	Revoked    *TaskEvent  `json:"revoked,omitzero"`
+	Suspended  *TaskEvent  `json:"suspended,omitzero"`
 	Proposed   *Proposed   `json:"proposed,omitzero"`
 	Repeated   *Repeated   `json:"repeated,omitzero"`
 	Signed     *Signed     `json:"signed,omitzero"`
 	Dispatched *Dispatched `json:"dispatched,omitzero"`
 	Moved      *Moved      `json:"moved,omitzero"`
+	Reminded   *Reminded   `json:"reminded,omitzero"`
 	Rejected   *Rejected   `json:"rejected,omitzero"`
 }
 
 // Kinds counts the fields that are set.
 func (f *Facts) Kinds() (n int) {
 	for _, set := range [...]bool{
-		f.Founded != nil, f.Started != nil, f.Renewed != nil, f.Revoked != nil, f.Proposed != nil,
-		f.Repeated != nil, f.Signed != nil, f.Dispatched != nil, f.Moved != nil, f.Rejected != nil,
+		f.Founded != nil, f.Started != nil, f.Renewed != nil, f.Revoked != nil, f.Suspended != nil, f.Proposed != nil,
+		f.Repeated != nil, f.Signed != nil, f.Dispatched != nil, f.Moved != nil, f.Reminded != nil, f.Rejected != nil,
 	} {
 		if set {
 			n++
@@ -55,6 +58,10 @@ type Founded struct {
 	// LogKey verifies checkpoints, and TokenKey verifies tokens.
 	LogKey   string `json:"log_key"`
 	TokenKey []byte `json:"token_key"`
+	// RecoveryKey is the line of an SSH public key.
+	RecoveryKey string `json:"recovery_key,omitzero"`
+	// Passkeys are those of the first roster.
+	Passkeys []op.Key `json:"passkeys,omitempty"`
 }
 
 // A Caller is who asked: an agent by its task, or a person or workload by name and key.
@@ -62,6 +69,8 @@ type Caller struct {
 	Task action.ID `json:"task,omitzero"`
 	Name string    `json:"name,omitzero"`
 	Key  string    `json:"key,omitzero"`
+	// Invitation is set for whoever holds a link to enrol as Name, and has proved nothing else.
+	Invitation action.ID `json:"invitation,omitzero"`
 }
 
 // IsAgent reports whether the caller holds a task's token.
@@ -75,12 +84,15 @@ type Started struct {
 	Ends time.Time `json:"ends"`
 	// Scope is the keyed hash of role, starter and bindings. Tasks that share it see each other's actions.
 	Scope action.Hash `json:"scope"`
+	// Parent is the task that delegated this one, and Delegation the signed action by which it did.
+	Parent     action.ID `json:"parent,omitzero"`
+	Delegation action.ID `json:"delegation,omitzero"`
 }
 
-// A TaskEvent renews a task's token or revokes the task.
+// A TaskEvent renews a task's token, or revokes or suspends the task.
 type TaskEvent struct {
 	Task action.ID `json:"task"`
-	By   Caller    `json:"by"`
+	By   Caller    `json:"by,omitzero"`
 }
 
 // Proposed begins an action and gives the first verdict on it.
@@ -95,8 +107,9 @@ type Proposed struct {
 	// Governs marks a change to the gate itself. State folds from its request, which is never erased.
 	Governs bool         `json:"governs,omitzero"`
 	Amount  money.Amount `json:"amount,omitzero"`
-	// Payee is the keyed hash of the account paid.
-	Payee action.Hash `json:"payee,omitzero"`
+	// Payee and Supplier are the keyed hashes of the account paid and of who is paid.
+	Payee    action.Hash `json:"payee,omitzero"`
+	Supplier action.Hash `json:"supplier,omitzero"`
 	// Keys are the keyed hashes of the business keys that the action takes.
 	Keys []action.Hash `json:"keys,omitempty"`
 	// Sums are the meters that the amount counts on, and Counts those that count the action.
@@ -116,6 +129,16 @@ type Retry struct {
 type Hold struct {
 	Quorum   int       `json:"quorum"`
 	Deadline time.Time `json:"deadline"`
+	// DeviceBound counts only keys that cannot be copied.
+	DeviceBound bool `json:"device_bound,omitzero"`
+	// NotAlone is a person whose signature is not enough by itself.
+	NotAlone string `json:"not_alone,omitzero"`
+	// ByItself forbids signing the action together with others.
+	ByItself bool `json:"by_itself,omitzero"`
+	// Delay is how long after its signature the action can still be vetoed.
+	Delay op.Duration `json:"delay,omitzero"`
+	// Remind is when to tell people that the deadline is near.
+	Remind time.Time `json:"remind,omitzero"`
 	// Line is what people sign for this action.
 	Line signature.Line `json:"line"`
 	// Repeat is the keyed hash by which the same call finds this action again.
@@ -131,10 +154,14 @@ type Repeated struct {
 
 // Signed holds everything that is needed to check a person's decision offline.
 type Signed struct {
-	Person    string           `json:"person"`
-	Statement []byte           `json:"statement"`
-	SSH       []byte           `json:"ssh"`
-	Lines     []signature.Line `json:"lines"`
+	Person string `json:"person"`
+	// Key is the fingerprint of the key that signed.
+	Key       string `json:"key"`
+	Statement []byte `json:"statement"`
+	// One of SSH and Passkey is set.
+	SSH     []byte               `json:"ssh,omitempty"`
+	Passkey *signature.Assertion `json:"passkey,omitzero"`
+	Lines   []signature.Line     `json:"lines"`
 }
 
 // Dispatched starts approved actions. Its payload holds the envelope that is about to be sent.
@@ -153,6 +180,11 @@ type Moved struct {
 	NoEffect bool `json:"no_effect,omitzero"`
 	// SettledBy is the signed action that decided this outcome.
 	SettledBy action.ID `json:"settled_by,omitzero"`
+}
+
+// Reminded notes that people were told of a held action's deadline.
+type Reminded struct {
+	Action action.ID `json:"action"`
 }
 
 // Rejected is an attempt at something other than a call, such as a bad signature.
@@ -184,5 +216,7 @@ type Payload struct {
 	Envelope jsontext.Value `json:"envelope,omitzero"`
 	Message  string         `json:"message,omitzero"`
 	Result   jsontext.Value `json:"result,omitzero"`
-	Warnings []string       `json:"warnings,omitempty"`
+	// Alarms are the serious warnings.
+	Alarms   []string `json:"alarms,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
 }

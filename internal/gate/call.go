@@ -31,7 +31,7 @@ func (g *Gate) Call(call state.Call) (*state.Action, error) {
 		return a, err
 	}
 	var outcome op.Outcome
-	if envelope, err := g.connectors[permit.Connector()].Stage([]*state.Permit{permit}); err != nil {
+	if envelope, err := g.stage(permit); err != nil {
 		outcome = g.notStaged(err)
 	} else {
 		outcome = envelope.Send(context.Background())

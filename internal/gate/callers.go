@@ -21,7 +21,7 @@ func (g *Gate) Challenge() string { return g.issuer.Challenge(g.now()) }
 
 // SignIn trades a signed challenge for a token.
 func (g *Gate) SignIn(host, challenge string, sshSignature []byte) (entry.Caller, Token, error) {
-	caller, err := g.issuer.SignIn(g.View().Config.Roster, host, challenge, sshSignature, g.now())
+	caller, err := g.issuer.SignIn(g.View().Roster, host, challenge, sshSignature, g.now())
 	if err != nil {
 		return caller, Token{}, err
 	}
@@ -82,6 +82,6 @@ func (g *Gate) withToken(task *state.Task, err error) (*state.Task, Token, error
 	if err != nil {
 		return nil, Token{}, err
 	}
-	token, err := g.issue(entry.Caller{Task: task.Task}, task.Ends)
+	token, err := g.issue(entry.Caller{Task: task.Task}, g.View().EndOf(task))
 	return task, token, err
 }

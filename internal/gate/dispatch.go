@@ -89,7 +89,7 @@ func (g *Gate) eachRun(actions []*state.Action, in action.State, work func(conne
 func (g *Gate) dispatch(actions []*state.Action) {
 	g.eachRun(actions, action.Approved, func(name string, ids []action.ID) {
 		capacity := len(ids)
-		if c := g.connectors[name]; c != nil {
+		if c, err := g.named(name); err == nil {
 			capacity = c.Capacity()
 		}
 		for some := range slices.Chunk(ids, capacity) {
@@ -106,12 +106,12 @@ func (g *Gate) send(ids []action.ID) {
 	if len(permits) == 0 {
 		return
 	}
-	name := permits[0].Connector()
+	name := permits[0].Tool().Connector
 	ids = make([]action.ID, len(permits))
 	for i, permit := range permits {
 		ids[i] = permit.ID()
 	}
-	envelope, err := g.connectors[name].Stage(permits)
+	envelope, err := g.stage(permits...)
 	if err != nil {
 		g.finish(ids, g.notStaged(err), nil)
 		return

@@ -7,7 +7,6 @@ import (
 	"context"
 	"crypto/ed25519"
 	"crypto/rand"
-	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -15,10 +14,11 @@ import (
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/countersign-gate/countersign/internal/action"
-	"github.com/countersign-gate/countersign/internal/builtin"
 	"github.com/countersign-gate/countersign/internal/connector"
 	"github.com/countersign-gate/countersign/internal/identity"
 	"github.com/countersign-gate/countersign/internal/ledger"
+	"github.com/countersign-gate/countersign/internal/notice"
+	"github.com/countersign-gate/countersign/internal/notify"
 	"github.com/countersign-gate/countersign/internal/state"
 )
 
@@ -36,7 +36,7 @@ type Gate struct {
 	options    Options
 	ledger     *ledger.Ledger
 	issuer     *identity.Issuer
-	connectors map[string]connector.Connector
+	connectors connectors
 	inHand     inHand
 
 	stopping   context.Context
@@ -51,16 +51,22 @@ func New(l *ledger.Ledger, options Options) (_ *Gate, err error) {
 	if g.issuer, err = identity.NewIssuer(view.Config.Document.Name, view.Identity, options.TokenKey); err != nil {
 		return nil, err
 	}
-	g.connectors = map[string]connector.Connector{builtin.Name: connector.Func(g.findOnList)}
-	for name, settings := range view.Config.Connectors {
-		if opener, ok := settings.(connector.Opener); ok {
-			if g.connectors[name], err = opener.Open(connector.Env{Now: g.now, PaymentState: g.paymentState}); err != nil {
-				return nil, fmt.Errorf("connector %s: %w", name, err)
-			}
+	for name := range view.Config.Connectors {
+		if _, err := g.named(name); err != nil {
+			return nil, err
 		}
+	}
+	if err := notify.Check(view.Config.Document.Notify, connector.Reveal); err != nil {
+		return nil, err
 	}
 	g.stopping, g.stop = context.WithCancel(context.Background())
 	g.background.Go(g.keepSweeping)
+	g.background.Go(func() {
+		notify.Run(g.stopping, notify.Options{
+			Gate: view.Config.Document.Name, Console: view.Config.Document.URL, Outbox: l, Reveal: connector.Reveal, Log: options.Log, Now: g.now,
+			Channels: func() map[string]notice.Channel { return g.View().Config.Document.Notify },
+		})
+	})
 	return g, nil
 }
 
@@ -79,6 +85,9 @@ func (g *Gate) Ready(ctx context.Context) bool {
 	_, err := g.ledger.Entry(ctx, 0)
 	return err == nil && g.ledger.Do(func(*state.State) {}) == nil
 }
+
+// Now is the gate's time.
+func (g *Gate) Now() time.Time { return g.now() }
 
 // now is never before the log's last entry, even if the clock has stepped back.
 func (g *Gate) now() time.Time {

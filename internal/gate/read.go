@@ -45,7 +45,7 @@ func (g *Gate) Action(ctx context.Context, who state.Principal, id action.ID, wa
 			return nil, err
 		}
 	}
-	if a == nil || !who.Sees(task) {
+	if a == nil || !who.Sees(task) && (who.Name != config.Recovery || a.Proposed.Hold == nil || a.Proposed.Hold.Delay == 0) {
 		return nil, action.Because(action.NotFound, "there is no action %s", id)
 	}
 	if wait <= 0 {
@@ -61,9 +61,9 @@ func (g *Gate) Action(ctx context.Context, who state.Principal, id action.ID, wa
 	return a, err
 }
 
-// Review returns these actions to a person.
+// Review returns these actions to a person, or recoveries to the recovery key.
 func (g *Gate) Review(ctx context.Context, who state.Principal, ids ...action.ID) (actions []*state.Action, err error) {
-	if !who.Person {
+	if !who.Person && who.Name != config.Recovery {
 		return nil, errPeopleOnly
 	}
 	actions = make([]*state.Action, len(ids))
@@ -110,19 +110,29 @@ func (g *Gate) Tasks(ctx context.Context, who state.Principal, includeEnded bool
 	return tasks, g.unavailable(err)
 }
 
-// TaskState says whether a task is running, has ended or was revoked.
+// TaskState says whether a task is running, has ended, or was suspended or revoked.
 func (g *Gate) TaskState(task *state.Task) string {
 	switch {
 	case task.Revoked:
 		return "revoked"
-	case g.now().Before(task.Ends):
+	case task.Suspended:
+		return "suspended"
+	case g.now().Before(g.View().EndOf(task)):
 		return "running"
 	}
 	return "ended"
 }
 
-// ListEntries returns to a person the entries of a list that follow the given key.
-func (g *Gate) ListEntries(ctx context.Context, who state.Principal, list, after string, limit int) ([]*op.ListEntry, error) {
+// Config returns to a person the configuration in force.
+func (g *Gate) Config(who state.Principal) (*config.Config, error) {
+	if !who.Person {
+		return nil, errPeopleOnly
+	}
+	return g.View().Config, nil
+}
+
+// ListEntries returns to a person the entries of a list that follow the given key, and whose name contains the given one.
+func (g *Gate) ListEntries(ctx context.Context, who state.Principal, list, name, after string, limit int) ([]*op.ListEntry, error) {
 	if !who.Person {
 		return nil, errPeopleOnly
 	}
@@ -130,7 +140,7 @@ func (g *Gate) ListEntries(ctx context.Context, who state.Principal, list, after
 	if _, known := lists[list]; !known {
 		return nil, action.Because(action.NotFound, "no list is named %.64q; %s", list, strict.Choices(slices.Collect(maps.Keys(lists))))
 	}
-	entries, err := g.ledger.ListEntries(ctx, list, "", after, limit)
+	entries, err := g.ledger.ListEntries(ctx, list, name, after, limit)
 	return entries, g.unavailable(err)
 }
 

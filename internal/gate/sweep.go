@@ -2,7 +2,6 @@ package gate
 
 import (
 	"context"
-	"slices"
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/ledger"
@@ -27,21 +26,20 @@ func (g *Gate) keepSweeping() {
 
 func (g *Gate) sweep() error {
 	ctx := context.Background()
-	left, err := g.ledger.Actions(ctx, ledger.Filter{States: []action.State{action.Approved, action.Running}})
+	left, err := g.ledger.Actions(ctx, ledger.Filter{States: []action.State{action.Approved, action.Running}, OldestFirst: true})
 	if err != nil {
 		return err
 	}
-	slices.Reverse(left)
 	g.eachRun(left, action.Running, g.lookUp)
 	g.dispatch(left)
 
-	overdue, err := g.ledger.Overdue(ctx, g.now())
-	if len(overdue) == 0 {
+	due, err := g.ledger.Due(ctx, g.now())
+	if len(due) == 0 {
 		return err
 	}
 	return g.ledger.Do(func(s *state.State) {
-		for _, a := range overdue {
-			s.Expire(a.ID)
+		for _, a := range due {
+			s.Tick(a.ID)
 		}
 	})
 }
@@ -53,8 +51,8 @@ func (g *Gate) lookUp(name string, ids []action.ID) {
 	if a == nil || a.State != action.Running {
 		return
 	}
-	if c, record := g.connectors[name], a.Latest().Payload.Envelope; c != nil && record != nil {
-		if envelope := c.Lookup(record); envelope != nil {
+	if c, err := g.named(name); err == nil && a.Latest().Payload.Envelope != nil {
+		if envelope := c.Lookup(a.Latest().Payload.Envelope); envelope != nil {
 			g.finish(ids, envelope.Send(context.Background()), envelope.Clear)
 			return
 		}

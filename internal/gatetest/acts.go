@@ -21,6 +21,7 @@ const (
 // governs; carol's key file is not marked, and dave signs nothing.
 const Payables = `
 name: test.example/gate
+url: {{url}}
 people:
   alice: { groups: [finance, admins], ssh_keys: [{{sk alice}}, {{sk alice-spare}}] }
   bob:   { groups: [finance], ssh_keys: [{{key bob}}], software_keys: true }

@@ -23,8 +23,10 @@ import (
 // A Gate is a running gate and the folder around it.
 type Gate struct {
 	// Dir holds gate.yaml, and so whatever its relative paths name.
-	Dir     string
-	URL     string
+	Dir string
+	URL string
+	// Origin is the URL by the name that passkeys need.
+	Origin  string
 	LogKey  string
 	Options app.Options
 	Keys    *Keys
@@ -37,6 +39,7 @@ type Gate struct {
 
 // Start seals a configuration and serves it until the test ends. In the text,
 // {{key NAME}} stands for a plain key of that name and {{sk NAME}} for a security key.
+// {{url}} is the Origin, and the key named recovery is the recovery key.
 func Start(t testing.TB, configuration string) *Gate {
 	t.Helper()
 	g := &Gate{t: t, Dir: t.TempDir(), Keys: new(Keys)}
@@ -50,7 +53,9 @@ func Start(t testing.TB, configuration string) *Gate {
 		},
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { g.app.Load().Handler.ServeHTTP(w, r) }))
-	g.URL = server.URL
+	g.URL, g.Origin = server.URL, strings.Replace(server.URL, "127.0.0.1", "localhost", 1)
+	configuration = strings.ReplaceAll(configuration, "{{url}}", g.Origin)
+	g.Options.Founding.RecoveryKey = strings.Trim(g.Keys.Fill("{{key recovery}}"), `"`)
 	t.Cleanup(func() {
 		server.Close()
 		g.Stop()

@@ -43,20 +43,35 @@ func (i *Issuer) Challenge(now time.Time) string {
 
 // SignIn spends a challenge, and returns whose key answered it. The host is the one that the client dialled.
 func (i *Issuer) SignIn(roster config.Roster, host, challenge string, sshSignature []byte, now time.Time) (entry.Caller, error) {
-	s := &i.signIns
-	body := challenge[:max(0, strings.LastIndexByte(challenge, '.'))]
-	seconds, _, _ := strings.Cut(body, ".")
-	unix, err := strconv.ParseInt(seconds, 10, 64)
-	if err != nil || !hmac.Equal([]byte(s.seal(body)), []byte(challenge)) || now.Unix() >= unix {
+	return i.signIns.spend(challenge, now, func() (entry.Caller, error) {
+		key, err := signature.VerifySSH(signature.SignInNamespace, signature.SignInMessage(host, challenge), sshSignature)
+		if err != nil {
+			return entry.Caller{}, action.Because(action.Unauthenticated, "%.200s", err)
+		}
+		holder, enrolled := roster[key]
+		if !enrolled {
+			return entry.Caller{}, action.Because(action.Unauthenticated, "the key %s is not enrolled, or has been revoked; use one that the configuration lists under people or workloads", key)
+		}
+		return entry.Caller{Name: holder.Name, Key: key}, nil
+	})
+}
+
+// expiryOf returns the Unix time that sealed text begins with, or zero.
+func expiryOf(sealed string) int64 {
+	seconds, _, _ := strings.Cut(sealed, ".")
+	unix, _ := strconv.ParseInt(seconds, 10, 64) // zero has long passed
+	return unix
+}
+
+// spend returns who answered a challenge that is ours, fresh and unused.
+func (s *signIns) spend(challenge string, now time.Time, answerer func() (entry.Caller, error)) (entry.Caller, error) {
+	body, unix := challenge[:max(0, strings.LastIndexByte(challenge, '.'))], expiryOf(challenge)
+	if !hmac.Equal([]byte(s.seal(body)), []byte(challenge)) || now.Unix() >= unix {
 		return entry.Caller{}, action.Because(action.Unauthenticated, "the challenge has expired or is not this gate's; ask for a new one")
 	}
-	key, err := signature.VerifySSH(signature.SignInNamespace, signature.SignInMessage(host, challenge), sshSignature)
+	caller, err := answerer()
 	if err != nil {
-		return entry.Caller{}, action.Because(action.Unauthenticated, "%.200s", err)
-	}
-	holder, enrolled := roster[key]
-	if !enrolled {
-		return entry.Caller{}, action.Because(action.Unauthenticated, "the key %s is not enrolled; use one that the configuration lists under people or workloads", key)
+		return caller, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -67,5 +82,5 @@ func (i *Issuer) SignIn(roster config.Roster, host, challenge string, sshSignatu
 		maps.DeleteFunc(s.spent, func(_ string, expires time.Time) bool { return now.Sub(expires) > challengeLifetime })
 	}
 	s.spent[challenge] = time.Unix(unix, 0)
-	return entry.Caller{Name: holder.Name, Key: key}, nil
+	return caller, nil
 }

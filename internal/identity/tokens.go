@@ -31,14 +31,22 @@ type Issuer struct {
 }
 
 type grant struct {
-	caller  entry.Caller
-	expires time.Time
+	caller          entry.Caller
+	issued, expires time.Time
 }
+
+// What a token is for. Each is an audience of its own, so none passes for another.
+const (
+	forAPI       = ""
+	forConsole   = ":console"
+	forEnrolment = ":enrolment"
+)
 
 type claims struct {
 	jwt.Claims
-	Task string `json:"task,omitempty"`
-	Key  string `json:"key,omitempty"`
+	Task       string `json:"task,omitempty"`
+	Key        string `json:"key,omitempty"`
+	Invitation string `json:"invitation,omitempty"`
 }
 
 // NewIssuer returns the issuer for the gate of this name and identity.
@@ -57,16 +65,23 @@ func (i *Issuer) Issue(caller entry.Caller, now, until time.Time) (token string,
 	if expires = until.Add(time.Second - 1).Truncate(time.Second); expires.After(now.Add(TokenLifetime)) {
 		expires = now.Add(TokenLifetime).Truncate(time.Second)
 	}
+	token, err = i.sign(forAPI, caller, now, expires)
+	return token, expires, err
+}
+
+func (i *Issuer) sign(purpose string, caller entry.Caller, issued, expires time.Time) (string, error) {
 	c := claims{Key: caller.Key, Claims: jwt.Claims{
-		Issuer: i.name, Subject: caller.Name, Audience: jwt.Audience{i.audience}, ID: rand.Text(),
-		IssuedAt: jwt.NewNumericDate(now), Expiry: jwt.NewNumericDate(expires),
+		Issuer: i.name, Subject: caller.Name, Audience: jwt.Audience{i.audience + purpose}, ID: rand.Text(),
+		IssuedAt: jwt.NewNumericDate(issued), Expiry: jwt.NewNumericDate(expires),
 	}}
 	if caller.IsAgent() {
 		c.Task = caller.Task.String()
 		c.Subject = c.Task
 	}
-	token, err = jwt.Signed(i.signer).Claims(c).Serialize()
-	return token, expires, err
+	if !caller.Invitation.IsZero() {
+		c.Invitation = caller.Invitation.String()
+	}
+	return jwt.Signed(i.signer).Claims(c).Serialize()
 }
 
 // Verify returns who a token speaks for.
@@ -74,7 +89,7 @@ func (i *Issuer) Verify(token string, now time.Time) (entry.Caller, error) {
 	digest := action.Sum([]byte(token))
 	g, known := i.verified.Get(digest)
 	if !known {
-		if g, known = i.open(token); !known {
+		if g, known = i.open(forAPI, token); !known {
 			return entry.Caller{}, action.Because(action.Unauthenticated, "this is not a token of this gate; send one as `Authorization: Bearer TOKEN`")
 		}
 		i.verified.Add(digest, g)
@@ -85,15 +100,18 @@ func (i *Issuer) Verify(token string, now time.Time) (entry.Caller, error) {
 	return g.caller, nil
 }
 
-func (i *Issuer) open(token string) (grant, bool) {
+func (i *Issuer) open(purpose, token string) (grant, bool) {
 	var c claims
 	parsed, err := jwt.ParseSigned(token, []jose.SignatureAlgorithm{jose.EdDSA})
-	if err != nil || parsed.Claims(i.key.Public(), &c) != nil || !c.Audience.Contains(i.audience) {
+	if err != nil || parsed.Claims(i.key.Public(), &c) != nil || !c.Audience.Contains(i.audience+purpose) {
 		return grant{}, false
 	}
-	if c.Task == "" {
-		return grant{entry.Caller{Name: c.Subject, Key: c.Key}, c.Expiry.Time()}, true
+	g := grant{entry.Caller{Name: c.Subject, Key: c.Key}, c.IssuedAt.Time(), c.Expiry.Time()}
+	if c.Task != "" {
+		g.caller.Name = ""
+		g.caller.Task, err = action.ParseID(c.Task)
+	} else if c.Invitation != "" {
+		g.caller.Invitation, err = action.ParseID(c.Invitation)
 	}
-	task, err := action.ParseID(c.Task)
-	return grant{entry.Caller{Task: task}, c.Expiry.Time()}, err == nil
+	return g, err == nil
 }

@@ -4,24 +4,66 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/entry"
+	"github.com/countersign-gate/countersign/internal/money"
+	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
 )
 
-// A Filter picks actions. Its zero value picks all.
+// A Filter picks actions. Its zero value picks all, newest first.
 type Filter struct {
 	Task   action.ID
 	States []action.State
+	Tool   string
 	Effect action.Effect
-	// Before continues a listing from the last action that it returned.
-	Before action.ID
-	Limit  int
+	// Governs keeps only changes to the gate itself, and Payments only what moves money.
+	Governs, Payments bool
+	Supplier          action.Hash
+	Amount            money.Amount
+	// Text is looked for, without case, spaces or punctuation, in what was held or denied or changed the gate.
+	Text string
+	// Before and After continue a listing from the last action that it returned.
+	Before, After action.ID
+	OldestFirst   bool
+	Limit         int
+}
+
+// where returns the filter's condition on the table a, and its parameters.
+func (f Filter) where() (string, []any) {
+	conditions, args := []string{"TRUE"}, []any{}
+	when := func(applies bool, condition string, value ...any) {
+		if applies {
+			args = append(args, value...)
+			conditions = append(conditions, strings.Replace(condition, "?", fmt.Sprint("$", len(args)), 1))
+		}
+	}
+	when(!f.Before.IsZero(), "a.idx < ?", f.Before.Index())
+	when(!f.After.IsZero(), "a.idx > ?", f.After.Index())
+	when(!f.Task.IsZero(), "a.task = ?", f.Task.Index())
+	when(f.Tool != "", "a.tool = ?", strings.ToValidUTF8(strings.ReplaceAll(f.Tool, "\x00", " "), " "))
+	when(f.Effect != "", "a.effect = ?", string(f.Effect))
+	when(f.Governs, "a.governs")
+	when(f.Payments, "a.search IS NOT NULL AND a.supplier IS NOT NULL")
+	when(!f.Supplier.IsZero(), "a.supplier = ?", f.Supplier[:])
+	when(!f.Amount.IsZero(), "a.amount = ?", f.Amount.String())
+	// Folded text has only letters and digits, so none of it is a wildcard.
+	when(f.Text != "", "a.search IS NOT NULL AND a.search LIKE ?", "%"+op.FoldName(f.Text)+"%")
+	// States are spelt out from our own constants, because a planner uses a partial index only for literals.
+	var literals []string
+	for _, known := range action.States {
+		if slices.Contains(f.States, known) {
+			literals = append(literals, string(known))
+		}
+	}
+	when(f.States != nil, "a.state IN ('"+strings.Join(literals, "', '")+"')")
+	byState := f.States != nil && !f.Governs && !slices.Contains(f.States, action.Succeeded) && !slices.Contains(f.States, action.Allowed)
+	when(byState, "a.state <> 'succeeded' AND a.state <> 'allowed'")
+	return strings.Join(conditions, " AND "), args
 }
 
 // Action returns an action, or nil.
@@ -33,45 +75,29 @@ func (r Reader) Action(ctx context.Context, id action.ID) (*state.Action, error)
 	return found[0], err
 }
 
-// Actions returns the newest first.
+// Actions returns the actions that match.
 func (r Reader) Actions(ctx context.Context, f Filter) ([]*state.Action, error) {
-	before, limit := int64(math.MaxInt64), int64(math.MaxInt64)
-	if !f.Before.IsZero() {
-		before = f.Before.Index()
+	where, args := f.where()
+	if where += " ORDER BY a.idx"; !f.OldestFirst {
+		where += " DESC"
 	}
 	if f.Limit > 0 {
-		limit = int64(f.Limit)
+		args = append(args, f.Limit)
+		where += fmt.Sprint(" LIMIT $", len(args))
 	}
-	where, args := `a.idx < $2`, []any{limit, before}
-	equals := func(column string, value any) {
-		args = append(args, value)
-		where += fmt.Sprintf(` AND a.%s = $%d`, column, len(args))
-	}
-	if !f.Task.IsZero() {
-		equals("task", f.Task.Index())
-	}
-	if f.Effect != "" {
-		equals("effect", string(f.Effect))
-	}
-	if f.States != nil {
-		// Spelt out from our own constants, because a planner uses a partial index only for literals.
-		literals := []string{"''"}
-		for _, known := range action.States {
-			if slices.Contains(f.States, known) {
-				literals = append(literals, "'"+string(known)+"'")
-			}
-		}
-		where += ` AND a.state IN (` + strings.Join(literals[min(1, len(literals)-1):], ", ") + `)`
-		if !slices.Contains(f.States, action.Succeeded) && !slices.Contains(f.States, action.Allowed) {
-			where += ` AND a.state <> 'succeeded' AND a.state <> 'allowed'`
-		}
-	}
-	return r.actionsWhere(ctx, where+` ORDER BY a.idx DESC LIMIT $1`, args...)
+	return r.actionsWhere(ctx, where, args...)
 }
 
-// Overdue returns some of the waiting actions whose deadline has passed.
-func (r Reader) Overdue(ctx context.Context, now time.Time) ([]*state.Action, error) {
-	return r.actionsWhere(ctx, `a.deadline > 0 AND a.deadline <= $1 ORDER BY a.deadline LIMIT 1000`, now.UnixMicro())
+// Count returns how many actions match.
+func (r Reader) Count(ctx context.Context, f Filter) (n int, err error) {
+	where, args := f.where()
+	_, err = r.one(ctx, `SELECT count(*) FROM actions a WHERE `+where, args, &n)
+	return n, err
+}
+
+// Due returns some of the actions that time has come to change.
+func (r Reader) Due(ctx context.Context, now time.Time) ([]*state.Action, error) {
+	return r.actionsWhere(ctx, `a.due > 0 AND a.due <= $1 ORDER BY a.due LIMIT 1000`, now.UnixMicro())
 }
 
 func (r Reader) actionsWhere(ctx context.Context, where string, args ...any) ([]*state.Action, error) {

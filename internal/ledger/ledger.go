@@ -33,6 +33,8 @@ var (
 type Options struct {
 	Kinds op.Kinds
 	Now   func() time.Time
+	// SealKey vouches for the stored roster and configuration. It is kept outside the database.
+	SealKey []byte
 	// AroundCommit, if set, runs each commit. It is where tests lose a write, or only the news of it.
 	AroundCommit func(commit func() error) error
 }
@@ -77,7 +79,7 @@ func Create(ctx context.Context, database Database, options Options, found func(
 	if err := migrate(ctx, database, pool); err != nil {
 		return err
 	}
-	s, err := connect(ctx, database)
+	s, err := connect(ctx, database, options.SealKey)
 	if err != nil {
 		return err
 	}
@@ -196,7 +198,7 @@ func (l *Ledger) run(batch []*job) {
 
 func (l *Ledger) commit() error {
 	s := l.session
-	if len(s.entries) > 0 {
+	if len(s.entries) > 0 || len(s.outbox) > 0 {
 		if err := l.options.AroundCommit(s.commit); err != nil {
 			return err
 		}
@@ -216,7 +218,7 @@ func (l *Ledger) resume() error {
 		return nil
 	}
 	ctx := context.Background()
-	s, err := connect(ctx, l.database)
+	s, err := connect(ctx, l.database, l.options.SealKey)
 	if err != nil {
 		return err
 	}

@@ -27,8 +27,8 @@ func (r Reader) Tasks(ctx context.Context, starter string, endsAfter time.Time, 
 
 func (r Reader) tasksWhere(ctx context.Context, where string, args ...any) (tasks []*state.Task, err error) {
 	var row entryRow
-	var revoked bool
-	err = r.each(ctx, `SELECT `+entryColumns+`, t.revoked FROM tasks t JOIN entries e ON e.idx = t.idx WHERE `+where, args, append(row.columns(), &revoked), func() error {
+	var standing state.Standing
+	err = r.each(ctx, `SELECT `+entryColumns+`, t.revoked, t.suspended, t.strikes FROM tasks t JOIN entries e ON e.idx = t.idx WHERE `+where, args, append(row.columns(), &standing.Revoked, &standing.Suspended, &standing.Strikes), func() error {
 		e, err := row.open()
 		if err != nil {
 			return err
@@ -36,7 +36,9 @@ func (r Reader) tasksWhere(ctx context.Context, where string, args ...any) (task
 		if e.Facts.Started == nil {
 			return fmt.Errorf("entry %d did not start a task", e.Index)
 		}
-		tasks = append(tasks, state.NewTask(e, revoked))
+		task := state.NewTask(e)
+		task.Standing = standing
+		tasks = append(tasks, task)
 		return nil
 	})
 	return tasks, err
@@ -74,7 +76,18 @@ func body[T any](ctx context.Context, r Reader, query string, args ...any) (*T, 
 	return value, json.Unmarshal(stored, value)
 }
 
+// Readings returns a meter as it stood at each of these times.
+func (r Reader) Readings(ctx context.Context, meter action.Hash, times ...time.Time) (readings []state.Meter, err error) {
+	readings = make([]state.Meter, len(times))
+	for i, t := range times {
+		if readings[i], err = r.reading(ctx, readingKey{meter, t.UnixMicro()}); err != nil {
+			return nil, err
+		}
+	}
+	return readings, nil
+}
+
 func (r Reader) reading(ctx context.Context, k readingKey) (m state.Meter, err error) {
-	_, err = r.one(ctx, `SELECT reserved, spent FROM meters WHERE meter = $1 AND at <= $2 ORDER BY at DESC LIMIT 1`, []any{k.meter[:], k.at}, &m.Open, &m.Spent)
+	_, err = r.one(ctx, `SELECT reserved, waiting, spent FROM meters WHERE meter = $1 AND at <= $2 ORDER BY at DESC LIMIT 1`, []any{k.meter[:], k.at}, &m.Open, &m.Waiting, &m.Spent)
 	return m, err
 }

@@ -1,15 +1,12 @@
 package ledger
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
 	"database/sql"
 	"errors"
 	"fmt"
 	"maps"
 	"runtime/debug"
-	"slices"
 	"time"
 
 	"golang.org/x/mod/sumdb/tlog"
@@ -25,19 +22,21 @@ import (
 type session struct {
 	Reader
 	database Database
+	sealKey  []byte
 	db       *sql.DB
 	conn     *sql.Conn
 	state    *state.State
 	tree     entry.Tree
 	err      error
 
-	entries  []storedEntry
-	frozenBy action.ID // as the database has it
-	actions  table[action.ID, *state.Action]
-	tasks    table[action.ID, *state.Task]
-	lists    table[listKey, *op.ListEntry]
-	claims   table[action.Hash, *state.Claim]
-	meters   table[action.Hash, state.Meter]
+	entries    []storedEntry
+	outbox     []write
+	governance *state.Governance // as the database has it
+	actions    table[action.ID, *state.Action]
+	tasks      table[action.ID, *state.Task]
+	lists      table[listKey, *op.ListEntry]
+	claims     table[action.Hash, *state.Claim]
+	meters     table[action.Hash, state.Meter]
 	// readings lasts for one batch, whose calls all look back to the same instants.
 	readings table[readingKey, state.Meter]
 }
@@ -90,8 +89,8 @@ func (t *table[K, V]) committed(most int) {
 	}
 }
 
-func connect(ctx context.Context, database Database) (_ *session, err error) {
-	s := &session{database: database}
+func connect(ctx context.Context, database Database, sealKey []byte) (_ *session, err error) {
+	s := &session{database: database, sealKey: sealKey}
 	if s.db, err = database.open(false); err != nil {
 		return nil, err
 	}
@@ -128,20 +127,17 @@ func (s *session) load(ctx context.Context, kinds op.Kinds) error {
 	if err != nil {
 		return err
 	}
-	var frozenBy []byte
-	if _, err := s.one(ctx, `SELECT frozen_by FROM gate`, nil, &frozenBy); err != nil {
+	governance, err := s.loadGovernance(ctx)
+	if err != nil {
 		return err
-	}
-	if frozenBy != nil {
-		if err := s.frozenBy.UnmarshalText(frozenBy); err != nil {
-			return err
-		}
 	}
 	if s.tree, err = entry.LoadTree(index+1, s.hashReader(ctx)); err != nil {
 		return err
 	}
 	s.state = state.New(kinds, s, s)
-	return s.state.Resume(first, last, s.frozenBy)
+	err = s.state.Resume(first, last, governance)
+	s.governance = s.state.Governance
+	return err
 }
 
 // decide runs a batch against the cache. All of it happens at one instant.
@@ -170,9 +166,11 @@ func (s *session) commit() error {
 
 func (s *session) committed() {
 	const most = 1 << 17
-	s.entries, s.frozenBy = nil, s.state.Freeze
-	// Only a running action is about to be needed again. One that waits for people is read afresh.
-	maps.DeleteFunc(s.actions.rows, func(_ action.ID, a *state.Action) bool { return a == nil || a.State != action.Running })
+	s.entries, s.outbox, s.governance = nil, nil, s.state.Governance
+	// An action that waits for people is read afresh when they come.
+	maps.DeleteFunc(s.actions.rows, func(_ action.ID, a *state.Action) bool {
+		return a == nil || a.State != action.Running && a.State != action.Approved
+	})
 	s.actions.committed(most)
 	s.tasks.committed(most / 8)
 	s.lists.committed(most)
@@ -181,77 +179,4 @@ func (s *session) committed() {
 	s.readings.committed(0)
 }
 
-// The rest implements state.Tables and state.Log.
-
-func (s *session) Fail(err error) { s.err = cmp.Or(s.err, err) }
-
-func (s *session) Append(e *entry.Entry) {
-	var salt action.Salt
-	rand.Read(salt[:])
-	sealed, err := e.Seal(salt)
-	if s.Fail(err); err == nil {
-		hashes, err := s.tree.Append(e.Hash)
-		s.Fail(err)
-		s.entries = append(s.entries, storedEntry{sealed, hashes})
-	}
-}
-
-func (s *session) Root(size int64) (action.Hash, bool) {
-	if size < 1 || size > s.tree.Size()-int64(len(s.entries)) {
-		return action.Hash{}, false
-	}
-	root, err := tlog.TreeHash(size, s.hashReader(context.Background()))
-	s.Fail(err)
-	return action.Hash(root), err == nil
-}
-
-func (s *session) Action(id action.ID) *state.Action { return s.actions.get(s, id, s.Reader.Action) }
-func (s *session) SaveAction(a *state.Action)        { s.actions.put(a.ID, a) }
-func (s *session) Task(id action.ID) *state.Task     { return s.tasks.get(s, id, s.task) }
-func (s *session) SaveTask(t *state.Task)            { s.tasks.put(t.Task, t) }
-
-func (s *session) Waiting(task action.ID) (ids []action.ID) {
-	stored, err := s.Actions(context.Background(), Filter{Task: task, States: []action.State{action.Held, action.Approved}})
-	s.Fail(err)
-	for _, a := range stored {
-		if _, cached := s.actions.rows[a.ID]; !cached {
-			s.actions.keep(a.ID, a)
-		}
-	}
-	for id, a := range s.actions.rows {
-		if a != nil && a.Proposed.By.Task == task && a.State.Waiting() {
-			ids = append(ids, id)
-		}
-	}
-	slices.SortFunc(ids, func(a, b action.ID) int { return cmp.Compare(a.Index(), b.Index()) })
-	return ids
-}
-
-func (s *session) ListEntry(list, key string) *op.ListEntry {
-	const longerThanAnyKey = 4096 // so that an agent cannot fill the cache with misses
-	if len(key) > longerThanAnyKey {
-		return nil
-	}
-	return s.lists.get(s, listKey{list, key}, func(ctx context.Context, k listKey) (*op.ListEntry, error) {
-		return s.Reader.ListEntry(ctx, k.list, k.key)
-	})
-}
-
-func (s *session) SaveListEntry(list, key string, e *op.ListEntry) {
-	s.lists.put(listKey{list, key}, e)
-}
-
-func (s *session) Claim(key action.Hash) *state.Claim        { return s.claims.get(s, key, s.Reader.Claim) }
-func (s *session) SaveClaim(key action.Hash, c *state.Claim) { s.claims.put(key, c) }
-
-func (s *session) Meter(key action.Hash) state.Meter {
-	return s.meters.get(s, key, func(ctx context.Context, key action.Hash) (state.Meter, error) {
-		return s.reading(ctx, readingKey{key, s.state.Now.UnixMicro()})
-	})
-}
-
-func (s *session) MeterAt(key action.Hash, t time.Time) state.Meter {
-	return s.readings.get(s, readingKey{key, t.UnixMicro()}, s.reading)
-}
-
-func (s *session) SaveMeter(key action.Hash, m state.Meter) { s.meters.put(key, m) }
+func (s *session) committedSize() int64 { return s.tree.Size() - int64(len(s.entries)) }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strconv"
 
+	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
 )
@@ -26,19 +27,29 @@ func (s *session) writes() (writes []write, err error) {
 		add(`INSERT INTO entries (idx, at, facts, payload_hash, hashes, salt, payload) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
 			e.Index, e.Time, []byte(e.Facts), e.PayloadHash[:], hashes, e.Salt[:], []byte(e.Payload))
 	}
-	if s.state.Freeze != s.frozenBy {
-		add(`INSERT INTO gate (one, frozen_by) VALUES (1, $1) ON CONFLICT (one) DO UPDATE SET frozen_by = excluded.frozen_by`, s.state.Freeze.String())
+	if s.state.Governance != s.governance {
+		body := encode(s.state.Governance)
+		add(`INSERT INTO governance (one, body, seal) VALUES (1, $1, $2) ON CONFLICT (one) DO UPDATE SET body = excluded.body, seal = excluded.seal`, body, s.seal(body))
 	}
 	for id := range s.actions.dirty {
 		a := s.actions.rows[id]
-		add(`INSERT INTO actions (idx, later, task, effect, state, deadline) VALUES ($1, $2, $3, $4, $5, $6)
-			ON CONFLICT (idx) DO UPDATE SET later = excluded.later, state = excluded.state, deadline = excluded.deadline`,
-			id.Index(), laterIndexes(a), a.Proposed.By.Task.Index(), string(a.Proposed.Effect), string(a.State), deadline(a))
+		if id.Index() < s.committedSize() {
+			add(`UPDATE actions SET later = $2, state = $3, due = $4 WHERE idx = $1`, id.Index(), laterIndexes(a), string(a.State), due(a))
+			continue
+		}
+		p := a.Proposed
+		var supplier, amount any
+		if !p.Supplier.IsZero() {
+			supplier, amount = p.Supplier[:], p.Amount.String()
+		}
+		add(`INSERT INTO actions (idx, later, task, tool, effect, governs, state, due, supplier, amount, search) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
+			id.Index(), laterIndexes(a), p.By.Task.Index(), p.Tool, string(p.Effect), p.Governs, string(a.State), due(a), supplier, amount, searchText(a))
 	}
 	for id := range s.tasks.dirty {
 		t := s.tasks.rows[id]
-		add(`INSERT INTO tasks (idx, starter, ends, revoked) VALUES ($1, $2, $3, $4) ON CONFLICT (idx) DO UPDATE SET revoked = excluded.revoked`,
-			id.Index(), t.By.Name, t.Ends.UnixMicro(), t.Revoked)
+		add(`INSERT INTO tasks (idx, starter, parent, ends, revoked, suspended, strikes) VALUES ($1, $2, $3, $4, $5, $6, $7)
+			ON CONFLICT (idx) DO UPDATE SET revoked = excluded.revoked, suspended = excluded.suspended, strikes = excluded.strikes`,
+			id.Index(), t.By.Name, t.Parent.Index(), t.Ends.UnixMicro(), t.Revoked, t.Suspended, t.Strikes)
 	}
 	for k := range s.lists.dirty {
 		if e := s.lists.rows[k]; e == nil {
@@ -54,11 +65,11 @@ func (s *session) writes() (writes []write, err error) {
 	for key := range s.meters.dirty {
 		// Kept as text, so that the format has room for a unit finer than an int64 can count.
 		m := s.meters.rows[key]
-		add(`INSERT INTO meters (meter, at, reserved, spent) VALUES ($1, $2, $3, $4)
-			ON CONFLICT (meter, at) DO UPDATE SET reserved = excluded.reserved, spent = excluded.spent`,
-			key[:], s.state.Now.UnixMicro(), strconv.FormatInt(m.Open, 10), strconv.FormatInt(m.Spent, 10))
+		add(`INSERT INTO meters (meter, at, reserved, waiting, spent) VALUES ($1, $2, $3, $4, $5)
+			ON CONFLICT (meter, at) DO UPDATE SET reserved = excluded.reserved, waiting = excluded.waiting, spent = excluded.spent`,
+			key[:], s.state.Now.UnixMicro(), strconv.FormatInt(m.Open, 10), strconv.FormatInt(m.Waiting, 10), strconv.FormatInt(m.Spent, 10))
 	}
-	return writes, err
+	return append(writes, s.outbox...), err
 }
 
 func laterIndexes(a *state.Action) []byte {
@@ -69,10 +80,27 @@ func laterIndexes(a *state.Action) []byte {
 	return indexes
 }
 
-// deadline is zero unless the action is waiting, which keeps the index of deadlines small.
-func deadline(a *state.Action) int64 {
-	if !a.State.Waiting() {
-		return 0
+// due is zero unless time can change the action, which keeps its index small.
+func due(a *state.Action) int64 {
+	if t := a.Due(); !t.IsZero() {
+		return t.UnixMicro()
 	}
-	return a.Proposed.Hold.Deadline.UnixMicro()
+	return 0
+}
+
+// searchText is what a person might look an action up by. A plain call that was allowed has none.
+func searchText(a *state.Action) any {
+	if a.Proposed.State == action.Running && !a.Proposed.Governs {
+		return nil
+	}
+	asked := a.Proposal().Payload
+	text := asked.Tool + " " + string(asked.Args) + asked.Unparsed
+	if request, err := a.Request(); err == nil {
+		if text = request.Title(); request.Payment != nil {
+			text += " " + request.Payment.To + " " + request.Payment.Supplier
+		} else if request.Change == nil {
+			text = string(request.Args)
+		}
+	}
+	return op.FoldName(op.Abbreviate(text, 400))
 }

@@ -1,14 +1,39 @@
 package op
 
-import "github.com/countersign-gate/countersign/internal/action"
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
 
-// A Change is something done to the gate itself. Exactly one field is set.
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-gate/countersign/internal/action"
+)
+
+// A Change is something done to the gate itself. Beside Affects, exactly one field is set.
 type Change struct {
-	Add      *ListChange `json:"add,omitzero"`
-	Remove   *ListChange `json:"remove,omitzero"`
-	Freeze   *Freeze     `json:"freeze,omitzero"`
-	Unfreeze *Unfreeze   `json:"unfreeze,omitzero"`
-	Settle   *Settlement `json:"settle,omitzero"`
+	Add      *ListChange      `json:"add,omitzero"`
+	Remove   *ListChange      `json:"remove,omitzero"`
+	Freeze   *Freeze          `json:"freeze,omitzero"`
+	Unfreeze *Unfreeze        `json:"unfreeze,omitzero"`
+	Settle   *Settlement      `json:"settle,omitzero"`
+	Config   *Reconfiguration `json:"config,omitzero"`
+	Invite   *Invitation      `json:"invite,omitzero"`
+	Enrol    *Key             `json:"enrol,omitzero"`
+	// Recover enrols a key in place of all of its person's others.
+	Recover  *Key        `json:"recover,omitzero"`
+	Revoke   *Revocation `json:"revoke,omitzero"`
+	Delegate *Delegation `json:"delegate,omitzero"`
+
+	Affects *Affects `json:"affects,omitzero"`
+}
+
+// Affects is the highest quorum that a change could be used to get round, and who may make it up.
+type Affects struct {
+	Quorum  int      `json:"quorum"`
+	Signers []string `json:"signers"`
 }
 
 // A ListChange adds rows to a list or removes them.
@@ -23,6 +48,9 @@ type Row struct {
 	Fields map[string]string `json:"fields"`
 	// Replaces holds the fields that stand under this key now.
 	Replaces map[string]string `json:"replaces,omitempty"`
+	// Follows lists the other accounts that the supplier has now. Retires is one that goes as this one comes.
+	Follows []string `json:"follows,omitempty"`
+	Retires string   `json:"retires,omitzero"`
 }
 
 // A Freeze stops everything that is not yet running.
@@ -45,4 +73,62 @@ type Settlement struct {
 type Titled struct {
 	ID    action.ID `json:"id"`
 	Title string    `json:"title"`
+}
+
+// A Reconfiguration holds both documents, so that a signer's own program can work out the differences.
+type Reconfiguration struct {
+	Before jsontext.Value `json:"before"`
+	After  jsontext.Value `json:"after"`
+	// Tightens is set when the change can only take access away.
+	Tightens bool `json:"tightens,omitzero"`
+}
+
+// An Invitation lets its holder propose one passkey for a person.
+type Invitation struct {
+	Person string `json:"person"`
+}
+
+// A Key is a passkey, or the line of an SSH public key, for a person.
+type Key struct {
+	Person  string   `json:"person"`
+	Label   string   `json:"label,omitzero"`
+	Passkey *Passkey `json:"passkey,omitzero"`
+	SSH     string   `json:"ssh,omitzero"`
+}
+
+// A Passkey is the public half of a WebAuthn credential.
+type Passkey struct {
+	ID []byte `json:"id"`
+	// PublicKey is in COSE form.
+	PublicKey []byte `json:"public_key"`
+	// DeviceBound is the authenticator's own word that the key cannot be backed up or synced.
+	DeviceBound bool `json:"device_bound,omitzero"`
+}
+
+// Fingerprint names the passkey in groups that two people can read to each other.
+func (p *Passkey) Fingerprint() string {
+	sum := action.Sum(slices.Concat(binary.BigEndian.AppendUint32(nil, uint32(len(p.ID))), p.ID, p.PublicKey))
+	var groups []string
+	for pair := range slices.Chunk(sum[:16], 2) {
+		groups = append(groups, fmt.Sprintf("%X", pair))
+	}
+	return strings.Join(groups, "-")
+}
+
+// A Revocation ends a key for good.
+type Revocation struct {
+	Key    string `json:"key"`
+	Holder string `json:"holder"`
+}
+
+// A Delegation starts a narrower task for another agent.
+type Delegation struct {
+	Parent      action.ID         `json:"parent"`
+	Role        string            `json:"role"`
+	Tools       []string          `json:"tools"`
+	Bindings    map[string]string `json:"bindings,omitempty"`
+	Instruction string            `json:"instruction,omitzero"`
+	// It lasts TTL from when it is signed, and never past Until.
+	TTL   Duration  `json:"ttl"`
+	Until time.Time `json:"until"`
 }

@@ -2,9 +2,7 @@ package op
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -22,23 +20,13 @@ type Line struct {
 
 // Title says in one line what the request does.
 func (r *Request) Title() string {
-	switch p, c := r.Payment, r.Change; {
+	switch p := r.Payment; {
 	case p != nil:
 		return fmt.Sprintf("Pay %s to %s, invoice %s", p.Amount.Grouped(), p.Name, p.Invoice)
-	case c == nil:
-		return "Call with " + Abbreviate(string(r.Args), 100)
-	case c.Add != nil:
-		return fmt.Sprintf("Add %s to the list %s", c.Add.subject(), c.Add.List)
-	case c.Remove != nil:
-		return fmt.Sprintf("Remove %s from the list %s", c.Remove.subject(), c.Remove.List)
-	case c.Freeze != nil:
-		return "Freeze the gate"
-	case c.Unfreeze != nil:
-		return "Unfreeze the gate"
-	case c.Settle != nil:
-		return fmt.Sprintf("Settle %s as %s", Count(len(c.Settle.Actions), "action", "actions"), c.Settle.Outcome)
+	case r.Change != nil:
+		return r.Change.title()
 	}
-	return "Change nothing"
+	return "Call with " + Abbreviate(string(r.Args), 100)
 }
 
 // Lines returns everything in the request that decides what will happen.
@@ -55,42 +43,6 @@ func (r *Request) Lines() []Line {
 		lines = append(lines, r.Change.lines()...)
 	}
 	return append(lines, flatten(r.Details)...)
-}
-
-func (c *Change) lines() (lines []Line) {
-	switch list := cmp.Or(c.Add, c.Remove); {
-	case list != nil:
-		lines = append(lines, Line{"list", list.List})
-		for _, row := range list.Rows {
-			lines = append(append(lines, fieldLines("", row.Fields)...), fieldLines("replaces ", row.Replaces)...)
-		}
-	case c.Freeze != nil && c.Freeze.Because != "":
-		lines = append(lines, Line{"because", c.Freeze.Because})
-	case c.Unfreeze != nil:
-		lines = append(lines, Line{"ends freeze", c.Unfreeze.Freeze.String()})
-	case c.Settle != nil:
-		for _, a := range c.Settle.Actions {
-			lines = append(lines, Line{a.ID.String(), a.Title})
-		}
-	}
-	return lines
-}
-
-func (c *ListChange) subject() string {
-	if len(c.Rows) != 1 {
-		return Count(len(c.Rows), "entry", "entries")
-	}
-	if row := c.Rows[0]; row.Fields["name"] != "" && row.Fields["name"] != row.Key {
-		return fmt.Sprintf("%s (%s)", row.Fields["name"], grouped(row.Key))
-	}
-	return grouped(c.Rows[0].Key)
-}
-
-func fieldLines(prefix string, fields map[string]string) (lines []Line) {
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		lines = append(lines, Line{prefix + name, grouped(fields[name])})
-	}
-	return lines
 }
 
 // grouped sets an IBAN in blocks of four, and leaves other text alone.

@@ -26,7 +26,10 @@ func (l List) Normalize(value string) string {
 	return value
 }
 
+// Supplier is who is paid at a payee's account, in the form in which suppliers are compared.
+func Supplier(fields map[string]string) string { return FoldName(fields["supplier"]) }
+
 // SearchText is what a search for a name is matched against.
 func (e *ListEntry) SearchText() string {
-	return strings.Join([]string{FoldName(e.Fields["name"]), FoldName(e.Fields["supplier"])}, " ")
+	return strings.Join([]string{FoldName(e.Fields["name"]), Supplier(e.Fields)}, " ")
 }

@@ -61,10 +61,6 @@ type Inputs interface {
 	Proposed() time.Time
 	// ListEntry returns nil for a key that is not on the list.
 	ListEntry(list, key string) *ListEntry
-	// Freeze returns the action that froze the gate, or the zero ID.
-	Freeze() action.ID
-	// Unsettled returns the title of an action that people may settle with this outcome.
-	Unsettled(id action.ID, outcome action.State) (title string, err error)
 }
 
 // A ListEntry is one row of a list.
@@ -74,6 +70,10 @@ type ListEntry struct {
 	Added time.Time `json:"added"`
 	// Action is the signed action that put the entry there.
 	Action action.ID `json:"action"`
+	// SoleSigner is set when one person alone signed that action.
+	SoleSigner string `json:"sole_signer,omitzero"`
+	// Follows lists the accounts that the supplier had when this one was added.
+	Follows []string `json:"follows,omitempty"`
 }
 
 // Invalid returns the denial for an argument that passed the contract and still cannot be used.

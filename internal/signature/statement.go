@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"time"
 
 	"golang.org/x/mod/sumdb/tlog"
 
@@ -70,6 +71,9 @@ func ParseStatement(raw []byte) (*Statement, error) {
 	}
 	return &s, nil
 }
+
+// LastUntil makes the signature last as long as an action can wait for the rest of its quorum.
+func (s *Statement) LastUntil(deadline time.Time) { s.Expires = max(s.Expires, deadline.Unix()+1) }
 
 // Cover makes the statement commit to lines, of which there is at least one.
 func (s *Statement) Cover(lines []Line) {

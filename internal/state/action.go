@@ -3,11 +3,11 @@ package state
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/op"
-	"github.com/countersign-gate/countersign/internal/signature"
 )
 
 // An Action is the fold of the entries that concern it, and holds nothing that they do not.
@@ -22,7 +22,7 @@ type Action struct {
 }
 
 // A Claim says which action last took a key: a business key, an idempotency
-// key, the identity of a waiting call, or a statement's nonce.
+// key, the identity of a waiting call, a statement's nonce, an invitation, or a payee.
 type Claim struct {
 	Action action.ID    `json:"action,omitzero"`
 	State  action.State `json:"state,omitzero"`
@@ -30,6 +30,8 @@ type Claim struct {
 	Free bool `json:"free,omitzero"`
 	// Call is the call that used an idempotency key.
 	Call action.Hash `json:"call,omitzero"`
+	// Accounts are those that a supplier has on a list.
+	Accounts []string `json:"accounts,omitempty"`
 }
 
 // Fold returns the action that these entries, in order, have made.
@@ -57,7 +59,7 @@ func (a *Action) after(e *entry.Entry) (*Action, error) {
 		if (next.State == action.Held) != (f.Proposed.Hold != nil) {
 			return nil, fmt.Errorf("action %s is %s, which does not fit its hold", next.ID, next.State)
 		}
-	case f.Signed != nil && before == action.Held:
+	case aside(e) && before == action.Held:
 		return &next, nil
 	case f.Dispatched != nil && a != nil:
 		next.State = action.Running
@@ -76,13 +78,16 @@ func (a *Action) after(e *entry.Entry) (*Action, error) {
 	return &next, nil
 }
 
+// aside reports whether an entry belongs to a held action's story without changing its state.
+func aside(e *entry.Entry) bool { return e.Facts.Signed != nil || e.Facts.Reminded != nil }
+
 // Proposal returns the first entry.
 func (a *Action) Proposal() *entry.Entry { return a.Entries[0] }
 
 // Latest returns the entry that gave the action its state.
 func (a *Action) Latest() *entry.Entry {
 	i := len(a.Entries) - 1
-	for a.Entries[i].Facts.Signed != nil {
+	for aside(a.Entries[i]) {
 		i--
 	}
 	return a.Entries[i]
@@ -103,18 +108,6 @@ func (a *Action) Reason() *action.Reason {
 	return &action.Reason{Code: code, Message: latest.Payload.Message}
 }
 
-// SignedBy returns the people who have approved the action. It is for showing; a decision checks each signature again.
-func (a *Action) SignedBy() (people []string) {
-	for _, e := range a.Entries {
-		if signed := e.Facts.Signed; signed != nil && !slices.Contains(people, signed.Person) {
-			if statement, err := signature.ParseStatement(signed.Statement); err == nil && statement.Decision == signature.Approve {
-				people = append(people, signed.Person)
-			}
-		}
-	}
-	return people
-}
-
 // Request returns the stored request. For a held action it first checks that
 // these are the bytes that the action's line commits to.
 func (a *Action) Request() (*op.Request, error) {
@@ -123,6 +116,43 @@ func (a *Action) Request() (*op.Request, error) {
 		return nil, action.Because(action.Changed, "the stored request is not the one that was proposed; someone has edited the database, so export the log and verify it")
 	}
 	return op.ParseRequest(stored.Request)
+}
+
+// Change returns what the action does to the gate itself, or nil.
+func (a *Action) Change() *op.Change {
+	if a.Proposed.Governs {
+		if request, err := a.Request(); err == nil {
+			return request.Change
+		}
+	}
+	return nil
+}
+
+// Settleable reports whether people may give the action this outcome. A failure
+// that keeps its business keys can be confirmed, which frees them.
+func (a *Action) Settleable(outcome action.State) bool {
+	return a.State.Unsettled() || a.State == action.Failed && outcome == action.Failed && a.KeepsKeys && len(a.Proposed.Keys) > 0
+}
+
+// Due returns when time alone next changes the action, or the zero time if it never will.
+func (a *Action) Due() time.Time {
+	if !a.State.Waiting() {
+		return time.Time{}
+	}
+	due := a.Proposed.Hold.Deadline
+	for _, t := range []time.Time{a.Matures(), a.remindAt()} {
+		if a.State == action.Held && !t.IsZero() {
+			due = earlier(due, t)
+		}
+	}
+	return due
+}
+
+func (a *Action) remindAt() time.Time {
+	if slices.ContainsFunc(a.Entries, func(e *entry.Entry) bool { return e.Facts.Reminded != nil }) {
+		return time.Time{}
+	}
+	return a.Proposed.Hold.Remind
 }
 
 // Title says in one line what was asked for.

@@ -5,9 +5,7 @@ import (
 	"fmt"
 
 	"github.com/countersign-gate/countersign/internal/action"
-	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/entry"
-	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/signature"
 )
 
@@ -28,23 +26,18 @@ func (s *State) Apply(e *entry.Entry) error {
 	s.Size, s.Now = e.Index+1, e.Time
 	switch {
 	case f.Founded != nil:
-		return s.applyFounded(e)
+		s.adopt(e)
+		return s.govern(Governance{Stored: e.Payload.Config, Enrolled: f.Founded.Passkeys})
 	case f.Started != nil:
-		s.store.SaveTask(NewTask(e, false))
+		s.store.SaveTask(NewTask(e))
 	case f.Revoked != nil:
-		task := s.store.Task(f.Revoked.Task)
-		if task == nil {
-			return fmt.Errorf("task %s was never started", f.Revoked.Task)
-		}
-		revoked := *task
-		revoked.Revoked = true
-		s.store.SaveTask(&revoked)
+		return s.editTask(f.Revoked.Task, func(t *Task) { t.Revoked = true })
+	case f.Suspended != nil:
+		return s.editTask(f.Suspended.Task, func(t *Task) { t.Suspended = true })
 	case f.Proposed != nil:
-		if f.Proposed.Action.Index() != e.Index {
-			return fmt.Errorf("the id %s does not belong to this entry", f.Proposed.Action)
-		}
-		s.applyRetry(f.Proposed.Retry, f.Proposed.Action)
-		return s.step(nil, e)
+		return s.applyProposed(e)
+	case f.Reminded != nil:
+		return s.step(s.store.Action(f.Reminded.Action), e)
 	case f.Repeated != nil:
 		s.applyRetry(f.Repeated.Retry, f.Repeated.Action)
 	case f.Signed != nil:
@@ -61,13 +54,32 @@ func (s *State) Apply(e *entry.Entry) error {
 	return nil
 }
 
-func (s *State) applyFounded(e *entry.Entry) (err error) {
-	s.Identity, s.Founded, s.hashKey = e.Hash, e.Facts.Founded, e.Payload.HashKey
-	s.mac = s.newMAC()
-	if s.Config, err = config.Load(e.Payload.Config, s.kinds); err != nil {
-		return fmt.Errorf("its configuration does not load: %w", err)
+func (s *State) editTask(id action.ID, edit func(*Task)) error {
+	task := s.store.Task(id)
+	if task == nil {
+		return fmt.Errorf("task %s was never started", id)
 	}
+	edited := *task
+	edit(&edited)
+	s.store.SaveTask(&edited)
 	return nil
+}
+
+func (s *State) applyProposed(e *entry.Entry) error {
+	p := e.Facts.Proposed
+	if p.Action.Index() != e.Index {
+		return fmt.Errorf("the id %s does not belong to this entry", p.Action)
+	}
+	s.applyRetry(p.Retry, p.Action)
+	if !p.By.Invitation.IsZero() {
+		s.store.SaveClaim(s.InvitationKey(p.By.Invitation), &Claim{Action: p.Action})
+	}
+	if p.By.IsAgent() && forbidden(p.Code) {
+		if err := s.editTask(p.By.Task, func(t *Task) { t.Strikes++ }); err != nil {
+			return err
+		}
+	}
+	return s.step(nil, e)
 }
 
 func (s *State) applyRetry(retry *entry.Retry, id action.ID) {
@@ -100,7 +112,7 @@ func (s *State) step(before *Action, e *entry.Entry) error {
 		return err
 	}
 	s.store.SaveAction(a)
-	if e.Facts.Signed != nil {
+	if aside(e) {
 		return nil
 	}
 	claim := &Claim{Action: a.ID, State: a.State, Free: !a.KeepsKeys}
@@ -111,29 +123,16 @@ func (s *State) step(before *Action, e *entry.Entry) error {
 		s.store.SaveClaim(hold.Repeat, claim)
 	}
 	s.meter(before, a)
-	if a.State == action.Succeeded && a.Proposed.Governs {
-		request, err := a.Request()
-		if err != nil || request.Change == nil {
-			return errors.Join(fmt.Errorf("action %s names no change", a.ID), err)
-		}
-		s.applyChange(a.ID, request.Change)
+	if a.State == action.Running && !a.Proposed.Payee.IsZero() {
+		// The latest payment that left for this account, and for this supplier.
+		s.store.SaveClaim(a.Proposed.Payee, claim)
+		s.store.SaveClaim(a.Proposed.Supplier, claim)
 	}
-	return nil
-}
-
-func (s *State) applyChange(by action.ID, change *op.Change) {
-	switch {
-	case change.Add != nil:
-		for _, row := range change.Add.Rows {
-			s.store.SaveListEntry(change.Add.List, row.Key, &op.ListEntry{Fields: row.Fields, Added: s.Now, Action: by})
-		}
-	case change.Remove != nil:
-		for _, row := range change.Remove.Rows {
-			s.store.SaveListEntry(change.Remove.List, row.Key, nil)
-		}
-	case change.Freeze != nil:
-		s.Freeze = by
-	case change.Unfreeze != nil:
-		s.Freeze = action.ID{}
+	if a.State != action.Succeeded || !a.Proposed.Governs {
+		return nil
 	}
+	if change := a.Change(); change != nil {
+		return s.applyChange(a, change)
+	}
+	return fmt.Errorf("action %s names no change", a.ID)
 }

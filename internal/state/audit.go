@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/entry"
@@ -22,7 +23,10 @@ func (s *State) Audit(e *entry.Entry) error {
 	case f.Proposed != nil && f.Proposed.State != action.Denied:
 		return s.auditProposal(e)
 	case f.Signed != nil:
-		_, err := s.openFresh(f.Signed)
+		d, err := s.openFresh(f.Signed)
+		if err == nil && d.key != f.Signed.Key {
+			err = errors.New("the entry names another key than the one that signed")
+		}
 		return err
 	case f.Dispatched != nil:
 		for _, id := range f.Dispatched.Actions {
@@ -30,8 +34,11 @@ func (s *State) Audit(e *entry.Entry) error {
 			if a == nil || a.State != action.Approved {
 				return fmt.Errorf("action %s ran without being approved", id)
 			}
-			if have, need := len(s.approvers(a)), a.Proposed.Hold.Quorum; have < need {
-				return fmt.Errorf("action %s ran with %d of the %d signatures that it needed", id, have, need)
+			if panel := s.PanelOf(a); !s.quorate(a, panel) {
+				return fmt.Errorf("action %s ran with %d of the %d signatures that it needed, or without those of the right people", id, len(s.approvers(a, panel)), panel.Quorum)
+			}
+			if s.Now.Before(a.Matures()) {
+				return fmt.Errorf("action %s ran before others could veto it", id)
 			}
 		}
 	case f.Moved != nil:
@@ -46,18 +53,19 @@ func (s *State) auditProposal(e *entry.Entry) error {
 	if tool == nil {
 		return fmt.Errorf("action %s uses the tool %q, which the configuration does not have", p.Action, p.Tool)
 	}
+	request := new(op.Request)
 	if p.Governs {
 		// A change is folded from its request, so it must be one that this tool makes.
-		request, err := op.ParseRequest(e.Payload.Request)
-		if err != nil {
+		var err error
+		if request, err = op.ParseRequest(e.Payload.Request); err != nil {
 			return err
 		}
-		if _, stored, _ := s.prepare(tool, request.Args, e.Time); string(stored) != string(e.Payload.Request) {
+		if _, stored, _ := s.prepare(tool, request.Args, p.By, e.Time); string(stored) != string(e.Payload.Request) {
 			return fmt.Errorf("action %s changes the gate in a way that %s does not", p.Action, tool.Name)
 		}
 	}
 	if p.Hold == nil {
-		if tool.Effect.NeedsSignature() && !s.appliesAtOnce(tool, p.By) {
+		if tool.Effect.NeedsSignature() && !s.appliesAtOnce(tool, request, p.By) {
 			return fmt.Errorf("action %s is %s and ran without a signature", p.Action, tool.Effect)
 		}
 		return nil
@@ -66,8 +74,8 @@ func (s *State) auditProposal(e *entry.Entry) error {
 	if err != nil || line != p.Hold.Line {
 		return errors.Join(fmt.Errorf("what people sign for action %s is not its request", p.Action), err)
 	}
-	if p.Hold.Quorum < tool.Quorum {
-		return fmt.Errorf("action %s waits for fewer signatures than %s needs", p.Action, tool.Name)
+	if p.Hold.Quorum < tool.Quorum || time.Duration(p.Hold.Delay) < tool.Delay {
+		return fmt.Errorf("action %s waits for fewer signatures, or less time, than %s needs", p.Action, tool.Name)
 	}
 	return nil
 }

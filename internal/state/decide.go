@@ -21,8 +21,8 @@ import (
 
 // A verdict is a yes, and what it costs.
 type verdict struct {
-	// quorum is how many people must sign first.
-	quorum  int
+	// Panel has a quorum of zero if nobody need sign.
+	Panel
 	because []string
 	keys    []action.Hash
 	sums    []action.Hash
@@ -33,7 +33,10 @@ type verdict struct {
 // and before dispatch; self is then the action, which must not stand in its own way.
 func (s *State) decide(tool *config.Tool, task *Task, request *op.Request, self *Action) (v verdict, reason *action.Reason) {
 	if tool.Effect.NeedsSignature() {
-		v.quorum = tool.Quorum
+		v.Panel = s.panel(tool, request.Change)
+	}
+	if request.Payment != nil {
+		s.separateDuties(&v, tool, request.Payment)
 	}
 	if reason = withinBindings(task, tool, request); reason != nil {
 		return v, reason
@@ -51,21 +54,36 @@ func (s *State) decide(tool *config.Tool, task *Task, request *op.Request, self 
 	return v, reason
 }
 
-// stoppedByFreeze lets through only the gate's own tools, which people need to mend things.
-func (s *State) stoppedByFreeze(tool *config.Tool) *action.Reason {
-	if s.Freeze.IsZero() || tool != nil && tool.Own {
+// StoppedByFreeze lets through only the gate's own tools, which people need to mend things.
+func (h *Head) StoppedByFreeze(tool *config.Tool) *action.Reason {
+	if h.Freeze.IsZero() || tool != nil && tool.Own {
 		return nil
 	}
 	return action.Because(action.Frozen, "the gate is frozen; nothing runs until people sign `countersign unfreeze`")
 }
 
 // appliesAtOnce reports whether a change can only take access away, and comes from someone who governs.
-func (s *State) appliesAtOnce(tool *config.Tool, by entry.Caller) bool {
-	return tool.Tightens && !by.IsAgent() && slices.Contains(s.Config.Governors, by.Name)
+func (s *State) appliesAtOnce(tool *config.Tool, request *op.Request, by entry.Caller) bool {
+	tightens := tool.Tightens || request.Change != nil && request.Change.Config != nil && request.Change.Config.Tightens
+	return tightens && s.Governs(by)
 }
 
-func (s *State) prepare(tool *config.Tool, args jsontext.Value, proposed time.Time) (*op.Request, jsontext.Value, *action.Reason) {
-	request, err := tool.Operation.Prepare(args, inputs{s, proposed})
+// separateDuties keeps whoever alone signed an account onto the list from alone signing its first payment.
+func (s *State) separateDuties(v *verdict, tool *config.Tool, payment *op.Payment) {
+	e := s.payeeEntry(tool, payment)
+	if e == nil || len(tool.Signers) < 2 || !slices.Contains(tool.Signers, e.SoleSigner) {
+		return
+	}
+	if paid := s.store.Claim(s.payeeKey(payment)); paid == nil {
+		v.NotAlone = e.SoleSigner
+		v.because = append(v.because, e.SoleSigner+" alone signed this account onto the list, so cannot alone sign its first payment")
+	}
+}
+
+func (s *State) payeeKey(payment *op.Payment) action.Hash { return s.keyed("payee", payment.To) }
+
+func (s *State) prepare(tool *config.Tool, args jsontext.Value, by entry.Caller, proposed time.Time) (*op.Request, jsontext.Value, *action.Reason) {
+	request, err := tool.Operation.Prepare(args, inputs{s, by, proposed})
 	if err != nil {
 		return nil, nil, action.ReasonFor(err, action.InvalidArgument)
 	}
@@ -74,56 +92,6 @@ func (s *State) prepare(tool *config.Tool, args jsontext.Value, proposed time.Ti
 		return nil, nil, action.ReasonFor(err, action.InvalidArgument)
 	}
 	return request, stored, nil
-}
-
-// inputs implements op.Inputs.
-type inputs struct {
-	s        *State
-	proposed time.Time
-}
-
-func (in inputs) Proposed() time.Time                      { return in.proposed }
-func (in inputs) ListEntry(list, key string) *op.ListEntry { return in.s.store.ListEntry(list, key) }
-func (in inputs) Freeze() action.ID                        { return in.s.Freeze }
-
-func (in inputs) Unsettled(id action.ID, outcome action.State) (string, error) {
-	a := in.s.store.Action(id)
-	if a == nil {
-		return "", action.Because(action.NotFound, "there is no action %s", id)
-	}
-	freesKeys := a.State == action.Failed && outcome == action.Failed && a.KeepsKeys && len(a.Proposed.Keys) > 0
-	if !a.State.Unsettled() && !freesKeys {
-		return "", action.Because(action.WrongState, "action %s is %s; only what is submitted or unknown can be settled", id, a.State)
-	}
-	return a.ToolName() + ": " + a.Title(), nil
-}
-
-// UsableFrom returns when an entry's cooling-off ends.
-func (h *Head) UsableFrom(list string, e *op.ListEntry) time.Time {
-	return e.Added.Add(time.Duration(*h.Config.Document.Lists[list].CoolingOff))
-}
-
-func (s *State) listed(list, value string) *op.ListEntry {
-	return s.store.ListEntry(list, s.Config.Document.Lists[list].Normalize(value))
-}
-
-func (s *State) onLists(tool *config.Tool, request *op.Request) *action.Reason {
-	for _, check := range tool.OnList {
-		values, scalars := contract.Values(request.Args, check.Argument)
-		if !scalars {
-			return action.Because(action.NotOnList, "%s: must be a plain value from the list %s", check.Argument, check.List)
-		}
-		for _, value := range values {
-			e := s.listed(check.List, value)
-			if e == nil {
-				return op.NotOnList(check.Argument, value, check.List)
-			}
-			if from := s.UsableFrom(check.List, e); s.Now.Before(from) {
-				return action.Because(action.CoolingOff, "%s: %q is new on the list %s, and can be used from %s", check.Argument, value, check.List, from.Format(time.RFC3339))
-			}
-		}
-	}
-	return nil
 }
 
 // PaymentKeys returns the claims that a payment takes.
@@ -214,7 +182,7 @@ func (s *State) rules(v *verdict, tool *config.Tool, task *Task, request *op.Req
 		case holds && rule.Then == config.ThenDeny:
 			return action.Because(action.Rule, "rule %d of %s forbids this: %s", i+1, tool.Name, because)
 		case holds:
-			v.quorum, v.because = max(v.quorum, tool.Quorum, rule.Quorum), append(v.because, because)
+			v.Panel, v.because = v.and(Panel{Quorum: max(tool.Quorum, rule.Quorum), DeviceBound: rule.DeviceBound}), append(v.because, because)
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
@@ -36,7 +37,12 @@ func (s *State) carryOut(id action.ID, change *op.Change) {
 			)
 		}
 	}
-	s.Finish(id, op.Outcome{State: action.Succeeded})
+	outcome := op.Outcome{State: action.Succeeded}
+	if change.Delegate != nil {
+		// Its id, never its token: results stay in the log.
+		outcome.Result = fmt.Appendf(nil, `{"task":%q}`, s.delegate(id, change.Delegate).Task)
+	}
+	s.Finish(id, outcome)
 }
 
 // Withdraw cancels a held action for whoever proposed it.
@@ -63,10 +69,18 @@ func (s *State) Withdraw(caller entry.Caller, id action.ID) (*Action, error) {
 	return s.store.Action(id), nil
 }
 
-// Expire ends an action that is still waiting past its deadline.
-func (s *State) Expire(id action.ID) {
-	if a := s.store.Action(id); a != nil && a.State.Waiting() {
-		s.expireIfDue(a)
+// Tick does to an action what time alone does: it expires, its announcement ends, or people are reminded of it.
+func (s *State) Tick(id action.ID) {
+	a := s.store.Action(id)
+	if a == nil || !a.State.Waiting() || s.Now.Before(a.Due()) || s.expireIfDue(a) {
+		return
+	}
+	if matures := a.Matures(); matures.IsZero() || s.Now.Before(matures) {
+		s.record(entry.Facts{Reminded: &entry.Reminded{Action: id}}, entry.Payload{})
+		return
+	}
+	if s.approveIfQuorate(a); s.store.Action(id).State == action.Held {
+		s.end(id, action.Denied, entry.Caller{}, errNoQuorum)
 	}
 }
 

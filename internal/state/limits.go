@@ -6,6 +6,7 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/config"
+	"github.com/countersign-gate/countersign/internal/money"
 	"github.com/countersign-gate/countersign/internal/op"
 )
 
@@ -14,16 +15,39 @@ import (
 // difference of two readings, however many actions the window holds.
 type Meter struct {
 	// Open is what unfinished actions have reserved. It never ages out.
-	Open  int64
-	Spent int64
+	Open int64
+	// Waiting is the part of Open that has not left the gate.
+	Waiting int64
+	Spent   int64
+}
+
+// Sent is all that has ever left the gate and is not known to have failed.
+func (m Meter) Sent() int64 { return m.Spent + m.Open - m.Waiting }
+
+// MeterKey returns the meter on which a limit measures a request. A limit with no By needs neither task nor request.
+func (h *Head) MeterKey(limit config.Limit, task *Task, request *op.Request) action.Hash {
+	return sumParts(h.newMAC(), meterName(limit, task, request))
+}
+
+func meterName(limit config.Limit, task *Task, request *op.Request) []string {
+	var group string
+	switch by := limit.By; {
+	case by == "":
+	case by == config.ByTask && task != nil:
+		group = task.Task.String()
+	case by == config.BySupplier && request.Payment != nil:
+		group = op.FoldName(request.Payment.Supplier)
+	default:
+		group = foldArgument(request.Args, by)
+	}
+	return []string{"meter", limit.Scope, limit.By, group, limit.Total.Currency()}
 }
 
 // withinLimits checks every limit, and names the meters that the action will count on.
 func (s *State) withinLimits(v *verdict, tool *config.Tool, task *Task, request *op.Request, self *Action) *action.Reason {
-	meterOf := func(scope, by, unit string) action.Hash {
-		key := s.keyed("meter", scope, by, groupOf(by, task, request), unit)
-		meters := &v.sums
-		if unit == "" {
+	meterOf := func(limit config.Limit) action.Hash {
+		key, meters := s.keyed(meterName(limit, task, request)...), &v.sums
+		if limit.Count > 0 {
 			meters = &v.counts
 		}
 		if !slices.Contains(*meters, key) {
@@ -31,44 +55,32 @@ func (s *State) withinLimits(v *verdict, tool *config.Tool, task *Task, request 
 		}
 		return key
 	}
-	var currency string
-	var amount int64
+	var amount money.Amount
 	if payment := request.Payment; payment != nil {
-		currency, amount = payment.Amount.Currency(), payment.Amount.Minor()
-		account := config.AccountScope(payment.From)
-		if !slices.ContainsFunc(tool.Limits, func(l config.Limit) bool { return l.Scope == account && l.By == "" && l.Total.Currency() == currency }) {
-			return action.Because(action.LimitExceeded, "currency: the account has no total limit in %s, so nothing is paid in it", currency)
+		amount = payment.Amount
+		overall := config.Limit{Scope: config.AccountScope(payment.From), Limit: op.Limit{Total: amount}}
+		if !slices.ContainsFunc(tool.Limits, func(l config.Limit) bool { return l.Scope == overall.Scope && l.Measures(overall.Limit) }) {
+			return action.Because(action.LimitExceeded, "currency: the account has no total limit in %s, so nothing is paid in it", amount.Currency())
 		}
 		// Measured even without a limit, so that one added later knows the past.
-		meterOf(account, config.BySupplier, currency)
+		overall.By = config.BySupplier
+		meterOf(overall)
 	}
 	for _, limit := range tool.Limits {
-		var exceeded bool
+		var use int64
 		switch {
 		case limit.Count > 0:
-			exceeded = s.wouldUse(meterOf(limit.Scope, limit.By, ""), limit.Per, 1, self) > int64(limit.Count)
-		case limit.Total.Currency() == currency:
-			exceeded = s.wouldUse(meterOf(limit.Scope, limit.By, currency), limit.Per, amount, self) > limit.Total.Minor()
-		case limit.Each.Currency() == currency:
-			exceeded = amount > limit.Each.Minor()
+			use = s.wouldUse(meterOf(limit), limit.Per, 1, self)
+		case limit.Total.Currency() == amount.Currency():
+			use = s.wouldUse(meterOf(limit), limit.Per, amount.Minor(), self)
+		case limit.Each.Currency() == amount.Currency():
+			use = amount.Minor()
 		}
-		if exceeded {
+		if use > limit.Cap() {
 			return action.Because(action.LimitExceeded, "this would pass the limit of %s", limit)
 		}
 	}
 	return nil
-}
-
-func groupOf(by string, task *Task, request *op.Request) string {
-	switch {
-	case by == "":
-		return ""
-	case by == config.ByTask && task != nil:
-		return task.Task.String()
-	case by == config.BySupplier && request.Payment != nil:
-		return op.FoldName(request.Payment.Supplier)
-	}
-	return foldArgument(request.Args, by)
 }
 
 // wouldUse returns what a window holds once the action is counted in it.
@@ -80,32 +92,36 @@ func (s *State) wouldUse(key action.Hash, window op.Duration, quantity int64, se
 	return quantity + now.Open + now.Spent - s.log.MeterAt(key, s.Now.Add(-time.Duration(window))).Spent
 }
 
-// meter reserves an action's share when it begins, and spends or returns it when it ends.
+// meter moves an action's share of each of its meters from what it was to what it is.
 func (s *State) meter(before, a *Action) {
-	wasOpen, isOpen := before != nil && before.State.Unfinished(), a.State.Unfinished()
-	var reserve, spendSum, spendCount int64
-	switch {
-	case wasOpen == isOpen && (before != nil || a.State != action.Allowed):
-		return
-	case isOpen:
-		reserve = 1
-	case wasOpen:
-		reserve = -1
-	}
-	if a.State == action.Succeeded || a.State == action.Allowed {
-		spendSum = 1
-	}
-	// A call that reached the upstream and failed moved no money, but it was a call.
-	if !isOpen && a.KeepsKeys {
-		spendCount = 1
-	}
-	add := func(keys []action.Hash, open, spent int64) {
+	add := func(keys []action.Hash, quantity int64, counting bool) {
+		was, is := share(before, counting), share(a, counting)
 		for _, key := range keys {
-			m := s.store.Meter(key)
-			s.store.SaveMeter(key, Meter{m.Open + open, m.Spent + spent})
+			if was != is {
+				m := s.store.Meter(key)
+				s.store.SaveMeter(key, Meter{
+					m.Open + quantity*(is.Open-was.Open), m.Waiting + quantity*(is.Waiting-was.Waiting),
+					m.Spent + quantity*max(0, is.Spent-was.Spent), // what has been spent stays spent
+				})
+			}
 		}
 	}
-	amount := a.Proposed.Amount.Minor()
-	add(a.Proposed.Sums, reserve*amount, spendSum*amount)
-	add(a.Proposed.Counts, reserve, spendCount)
+	add(a.Proposed.Sums, a.Proposed.Amount.Minor(), false)
+	add(a.Proposed.Counts, 1, true)
+}
+
+// share says where one unit of an action stands on a meter.
+func share(a *Action, counting bool) Meter {
+	switch {
+	case a == nil:
+		return Meter{}
+	case a.State.Waiting():
+		return Meter{Open: 1, Waiting: 1}
+	case a.State.Unfinished():
+		return Meter{Open: 1}
+	// A call that reached the upstream and failed moved no money, but it was a call.
+	case a.State == action.Succeeded || a.State == action.Allowed || counting && a.KeepsKeys:
+		return Meter{Spent: 1}
+	}
+	return Meter{}
 }

@@ -38,8 +38,8 @@ func newPermit(id action.ID, tool *config.Tool, request *op.Request) *Permit {
 // ID returns the action.
 func (p *Permit) ID() action.ID { return p.id }
 
-// Connector names the connector that the permit is for.
-func (p *Permit) Connector() string { return p.tool.Connector }
+// Tool returns the tool as it was configured when the action was decided.
+func (p *Permit) Tool() *config.Tool { return p.tool }
 
 // Spend returns the order the first time, and an error ever after.
 func (p *Permit) Spend() (*Order, error) {
@@ -49,6 +49,8 @@ func (p *Permit) Spend() (*Order, error) {
 	return nil, errors.New("the permit has been spent, or was not made by the gate")
 }
 
+var errNoQuorum = action.Because(action.BadSignature, "its signatures no longer make a quorum; propose it again")
+
 // Authorize returns a permit for each action that is approved and still may
 // run. It ends those that may not.
 func (s *State) Authorize(ids []action.ID) (permits []*Permit) {
@@ -57,11 +59,11 @@ func (s *State) Authorize(ids []action.ID) (permits []*Permit) {
 		if a == nil || a.State != action.Approved {
 			continue
 		}
-		tool, request, quorum, ok := s.decideAgain(a)
+		tool, request, panel, ok := s.decideAgain(a)
 		switch {
 		case !ok:
-		case len(s.approvers(a)) < quorum:
-			s.end(id, action.Denied, entry.Caller{}, action.Because(action.BadSignature, "its signatures no longer make a quorum of %d; propose it again", quorum))
+		case !s.quorate(a, panel):
+			s.end(id, action.Denied, entry.Caller{}, errNoQuorum)
 		default:
 			permits = append(permits, newPermit(id, tool, request))
 		}
@@ -81,9 +83,9 @@ func (s *State) Dispatch(connector string, ids []action.ID, envelope jsontext.Va
 
 // decideAgain takes a waiting action down the whole road again, from its stored
 // bytes and under today's configuration. If it no longer passes, it ends.
-func (s *State) decideAgain(a *Action) (tool *config.Tool, request *op.Request, quorum int, ok bool) {
+func (s *State) decideAgain(a *Action) (tool *config.Tool, request *op.Request, panel Panel, ok bool) {
 	if s.expireIfDue(a) {
-		return nil, nil, 0, false
+		return nil, nil, panel, false
 	}
 	tool = s.Config.Tools[a.Proposed.Tool]
 	task := s.taskOf(a.Proposed.By)
@@ -94,9 +96,9 @@ func (s *State) decideAgain(a *Action) (tool *config.Tool, request *op.Request, 
 	}
 	if reason != nil {
 		s.end(a.ID, action.Denied, entry.Caller{}, reason)
-		return nil, nil, 0, false
+		return nil, nil, panel, false
 	}
-	return tool, request, max(v.quorum, a.Proposed.Hold.Quorum, 1), true
+	return tool, request, s.PanelOf(a).and(v.Panel), true
 }
 
 // unchanged returns the request if proposing it now would give the very bytes that were held.
@@ -109,12 +111,12 @@ func (s *State) unchanged(a *Action, tool *config.Tool, task *Task) (*op.Request
 		return nil, action.Because(action.Changed, "the tool's definition has changed since this was proposed; propose it again")
 	case a.Proposed.By.IsAgent() && (task == nil || task.Revoked || !s.Permits(Principal{Run: task}, tool)):
 		return nil, action.Because(action.NotPermitted, "the task that proposed this no longer has the tool %s", tool.Name)
-	case s.stoppedByFreeze(tool) != nil:
-		return nil, s.stoppedByFreeze(tool)
+	case s.StoppedByFreeze(tool) != nil:
+		return nil, s.StoppedByFreeze(tool)
 	}
-	request, stored, reason := s.prepare(tool, held.Args, a.Proposal().Time)
+	request, stored, reason := s.prepare(tool, held.Args, a.Proposed.By, a.Proposal().Time)
 	if reason == nil && !bytes.Equal(stored, a.Proposal().Payload.Request) {
-		reason = action.Because(action.Changed, "something that the request was made from, such as the payee's entry, has changed; propose it again")
+		reason = action.Because(action.Changed, "something that the request was made from, such as a list's entry or the configuration, has changed; propose it again")
 	}
 	return request, reason
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/builtin"
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/contract"
 	"github.com/countersign-gate/countersign/internal/entry"
@@ -72,6 +73,8 @@ func (s *State) Propose(c *Call) (*Action, *Permit) {
 
 	id := p.facts.Action
 	switch {
+	case c.Caller.IsAgent() && forbidden(p.facts.Code):
+		s.suspendIfPersistent(c.Caller.Task)
 	case p.facts.State != action.Running:
 	case p.facts.Governs:
 		s.carryOut(id, p.request.Change)
@@ -100,6 +103,8 @@ func (p *proposal) weigh() (earlier *Action, reason *action.Reason) {
 	switch {
 	case reason != nil:
 		return nil, reason
+	case who.Run != nil && who.Run.Suspended:
+		return nil, action.Because(action.Suspended, "this task kept trying what is forbidden, and is suspended; stop, and tell whoever started it")
 	case p.call.Fault != nil:
 		return nil, p.call.Fault
 	case !p.Permits(who, p.tool):
@@ -109,7 +114,7 @@ func (p *proposal) weigh() (earlier *Action, reason *action.Reason) {
 	if earlier, reason = p.retried(who); earlier != nil || reason != nil {
 		return earlier, reason
 	}
-	if reason := p.stoppedByFreeze(p.tool); reason != nil {
+	if reason := p.StoppedByFreeze(p.tool); reason != nil {
 		return nil, reason
 	}
 	if reason := p.prepare(); reason != nil {
@@ -128,7 +133,7 @@ func (p *proposal) weigh() (earlier *Action, reason *action.Reason) {
 	}
 	p.facts.Keys, p.facts.Sums, p.facts.Counts = verdict.keys, verdict.sums, verdict.counts
 	p.facts.State = action.Running
-	if verdict.quorum > 0 && !p.appliesAtOnce(p.tool, who.Caller) {
+	if verdict.Quorum > 0 && !p.appliesAtOnce(p.tool, p.request, who.Caller) {
 		return nil, p.hold(verdict, repeat)
 	}
 	return nil, nil
@@ -136,11 +141,20 @@ func (p *proposal) weigh() (earlier *Action, reason *action.Reason) {
 
 // Permits reports whether a tool, which may be nil, is among a caller's.
 func (h *Head) Permits(who Principal, tool *config.Tool) bool {
-	if who.Run == nil || tool == nil {
-		return tool != nil && tool.Own && who.Person
+	switch {
+	case tool == nil:
+		return false
+	case who.Run != nil:
+		role := h.Config.Roles[who.Run.Role]
+		return role != nil && role.Tools[tool.Name] != nil
+	case !tool.Own:
+		return false
+	case !who.Invitation.IsZero():
+		return tool.OperationName == builtin.Enrol || tool.OperationName == builtin.Recover
+	case who.Name == config.Recovery:
+		return tool.OperationName == builtin.Invite || tool.OperationName == builtin.Recover
 	}
-	role := h.Config.Roles[who.Run.Role]
-	return role != nil && role.Tools[tool.Name] != nil
+	return who.Person && tool.OperationName != builtin.Enrol && tool.OperationName != builtin.Recover
 }
 
 // repeatable reports whether the same call again would risk doing the thing twice.
@@ -152,7 +166,7 @@ func scopeOf(who Principal) string {
 	if who.Run != nil {
 		return string(who.Run.Scope[:])
 	}
-	return "person " + who.Name
+	return "person " + who.Name + " " + who.Invitation.String()
 }
 
 // retried finds the action that the call's idempotency key belongs to. A key has one answer for ever.
@@ -183,12 +197,12 @@ func (p *proposal) prepare() (reason *action.Reason) {
 	if p.call.checked.fault != nil {
 		return p.call.checked.fault
 	}
-	if p.request, p.payload.Request, reason = p.State.prepare(p.tool, p.call.checked.args, p.Now); reason != nil {
+	if p.request, p.payload.Request, reason = p.State.prepare(p.tool, p.call.checked.args, p.call.Caller, p.Now); reason != nil {
 		return reason
 	}
 	p.facts.Governs = p.request.Change != nil
 	if payment := p.request.Payment; payment != nil {
-		p.facts.Amount, p.facts.Payee = payment.Amount, p.keyed("payee", payment.To)
+		p.facts.Amount, p.facts.Payee, p.facts.Supplier = payment.Amount, p.payeeKey(payment), p.keyed("supplier", op.FoldName(payment.Supplier))
 	}
 	return nil
 }
@@ -200,9 +214,18 @@ func (p *proposal) hold(v verdict, repeat action.Hash) *action.Reason {
 	}
 	deadline := p.Now.Add(p.tool.SignWithin)
 	p.facts.State, p.facts.Code = action.Held, action.SignatureRequired
-	p.facts.Hold = &entry.Hold{Quorum: v.quorum, Deadline: deadline, Line: line, Repeat: repeat}
+	p.warn()
+	change := p.request.Change
+	p.facts.Hold = &entry.Hold{
+		Quorum: v.Quorum, Deadline: deadline, DeviceBound: v.DeviceBound, NotAlone: v.NotAlone, Delay: op.Duration(p.tool.Delay), Line: line, Repeat: repeat,
+		// Entries of a list may come in runs. Any other change to the gate must not hide in one.
+		ByItself: p.payload.Alarms != nil || change != nil && change.Add == nil && change.Remove == nil,
+	}
+	if len(p.Config.Document.Notify) > 0 {
+		p.facts.Hold.Remind = deadline.Add(-min(p.tool.SignWithin/4, 24*time.Hour))
+	}
 	p.payload.Definition, p.payload.RequestSalt = p.tool.Definition, p.call.Salt
-	p.payload.Message = "nothing has run: " + op.Count(v.quorum, "person", "people") + " must sign this by " + deadline.Format(time.RFC3339)
+	p.payload.Message = "nothing has run: " + op.Count(v.Quorum, "person", "people") + " must sign this by " + deadline.Format(time.RFC3339)
 	if v.because != nil {
 		p.payload.Message += " (" + strings.Join(v.because, "; ") + ")"
 	}

@@ -1,12 +1,14 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/signature"
@@ -16,10 +18,14 @@ import (
 type Signing struct {
 	Caller    entry.Caller
 	Statement []byte
-	SSH       []byte
-	Actions   []action.ID
+	// One of SSH and Passkey is set.
+	SSH     []byte
+	Passkey *signature.Assertion
+	Actions []action.ID
 	// Because explains a refusal to the agent.
 	Because string
+	// Fault is set by a door that has already found the signature wanting.
+	Fault *action.Reason
 }
 
 // Sign records a decision, and moves on each action that it refuses or brings to its quorum.
@@ -46,16 +52,16 @@ func (s *State) Sign(signing Signing) ([]*Action, error) {
 
 func (s *State) acceptSigning(signing Signing) (*entry.Signed, *decision, *action.Reason) {
 	who, reason := s.admit(signing.Caller)
-	if reason != nil {
+	if reason = cmp.Or(reason, signing.Fault); reason != nil {
 		return nil, nil, reason
 	}
-	if !who.Person {
+	if !who.Person && who.Name != config.Recovery {
 		return nil, nil, action.Because(action.NotPermitted, "only a person can sign; a workload or an agent never can")
 	}
 	if len(signing.Actions) > signature.MaxLines {
 		return nil, nil, action.Because(action.TooLarge, "one signature covers at most %d actions", signature.MaxLines)
 	}
-	signed := &entry.Signed{Person: who.Name, Statement: signing.Statement, SSH: signing.SSH}
+	signed := &entry.Signed{Person: who.Name, Statement: signing.Statement, SSH: signing.SSH, Passkey: signing.Passkey}
 	for _, id := range signing.Actions {
 		a := s.store.Action(id)
 		if a == nil || a.Proposed.Hold == nil {
@@ -67,24 +73,18 @@ func (s *State) acceptSigning(signing Signing) (*entry.Signed, *decision, *actio
 	if err != nil {
 		return nil, nil, action.ReasonFor(err, action.BadSignature)
 	}
+	signed.Key = d.key
 	var useless *action.Reason
 	useful := false
 	for _, id := range signing.Actions {
-		a := s.store.Action(id)
-		tool := s.Config.Tools[a.Proposed.Tool]
+		reason := s.mayDecide(s.store.Action(id), who.Name, d)
 		switch {
-		case a.State != action.Held:
-			useless = action.Because(action.WrongState, "action %s is %s, and no longer waits for a signature", id, a.State)
-		case tool != nil && !slices.Contains(tool.Signers, who.Name):
-			return nil, nil, action.Because(action.NotPermitted, "%s is not a signer of %s; ask %s", who.Name, tool.Name, strings.Join(tool.Signers, " or "))
-		case d.Decision == signature.Refuse:
+		case reason == nil:
 			useful = true
-		case s.stoppedByFreeze(tool) != nil:
-			return nil, nil, s.stoppedByFreeze(tool)
-		case slices.Contains(s.approvers(a), who.Name):
-			useless = action.Because(action.Duplicate, "%s has signed action %s already; a quorum counts people, not signatures", who.Name, id)
+		case reason.Code == action.WrongState || reason.Code == action.Duplicate:
+			useless = reason // a line that has moved on does not spoil the rest of the run
 		default:
-			useful = true
+			return nil, nil, reason
 		}
 	}
 	if !useful {
@@ -93,9 +93,30 @@ func (s *State) acceptSigning(signing Signing) (*entry.Signed, *decision, *actio
 	return signed, d, nil
 }
 
+func (s *State) mayDecide(a *Action, name string, d *decision) *action.Reason {
+	tool, panel := s.Config.Tools[a.Proposed.Tool], s.PanelOf(a)
+	switch {
+	case a.State != action.Held:
+		return action.Because(action.WrongState, "action %s is %s, and no longer waits for a signature", a.ID, a.State)
+	case d.Decision == signature.Refuse && s.MayRefuse(a, name):
+		return nil
+	case tool != nil && !slices.Contains(panel.Signers, name):
+		return action.Because(action.NotPermitted, "%s is not a signer of %s; ask %s", name, tool.Name, strings.Join(panel.Signers, " or "))
+	case s.StoppedByFreeze(tool) != nil:
+		return s.StoppedByFreeze(tool)
+	case slices.Contains(s.approvers(a, panel), name):
+		return action.Because(action.Duplicate, "%s has signed action %s already; a quorum counts people, not signatures", name, a.ID)
+	case panel.DeviceBound && !s.Roster[d.key].DeviceBound:
+		return action.Because(action.NotPermitted, "action %s needs a key that is bound to one device, such as a security key; this one can be copied or synced", a.ID)
+	case d.Count > 1:
+		return ByItself(a, s.taskOf(a.Proposed.By))
+	}
+	return nil
+}
+
 func (s *State) approveIfQuorate(a *Action) {
-	tool, request, quorum, ok := s.decideAgain(a)
-	if !ok || len(s.approvers(a)) < quorum {
+	tool, request, panel, ok := s.decideAgain(a)
+	if !ok || !s.quorate(a, panel) || s.Now.Before(a.Matures()) {
 		return
 	}
 	s.record(entry.Facts{Moved: &entry.Moved{Action: a.ID, State: action.Approved}}, entry.Payload{})
@@ -125,11 +146,11 @@ func (s *State) open(signed *entry.Signed) (*decision, error) {
 		}
 		s.opened[signed] = d
 	}
-	switch holder, enrolled := s.Config.Roster[d.key]; {
-	case !enrolled || !holder.Person || holder.Name != signed.Person:
+	switch holder, enrolled := s.Roster[d.key]; {
+	case !enrolled || !holder.Person && holder.Name != config.Recovery || holder.Name != signed.Person:
 		return nil, fmt.Errorf("the key %s is not enrolled for %s", d.key, signed.Person)
 	case !holder.Counts:
-		return nil, fmt.Errorf("the key %s is a plain key file, which does not count toward a quorum; sign with a hardware (sk-) key", d.key)
+		return nil, fmt.Errorf("the key %s is a plain key file, which does not count toward a quorum; sign with a passkey or a hardware (sk-) key", d.key)
 	case s.Now.Unix() >= d.Expires:
 		return nil, errors.New("the statement has expired; sign again")
 	}
@@ -158,8 +179,15 @@ func (s *State) verify(signed *entry.Signed) (*decision, error) {
 	if len(d.lines) != len(signed.Lines) {
 		return nil, errors.New("the statement names an action twice")
 	}
-	d.key, err = signature.VerifySSH(signature.StatementNamespace, signed.Statement, signed.SSH)
-	return d, err
+	if signed.Passkey == nil {
+		d.key, err = signature.VerifySSH(signature.StatementNamespace, signed.Statement, signed.SSH)
+		return d, err
+	}
+	key, holder, enrolled := s.Roster.Passkey(signed.Passkey.CredentialID)
+	if d.key = key; !enrolled || signed.SSH != nil {
+		return nil, errors.New("this passkey is not enrolled; a new one counts once governance has signed its fingerprint")
+	}
+	return d, signed.Passkey.Verify(holder.Passkey, s.Config.Document.URL, signature.Challenge(signed.Statement))
 }
 
 // openFresh adds the checks that are made once, when a signature enters the log.
@@ -179,20 +207,4 @@ func (s *State) openFresh(signed *entry.Signed) (*decision, error) {
 
 func (s *State) nonceKey(statement *signature.Statement) action.Hash {
 	return s.keyed("nonce", string(statement.Nonce[:]))
-}
-
-// approvers returns the people whose approval of this very action counts now.
-// It trusts no mark in the database: each signature is checked from its bytes.
-func (s *State) approvers(a *Action) (people []string) {
-	tool := s.Config.Tools[a.Proposed.Tool]
-	for _, e := range a.Entries {
-		signed := e.Facts.Signed
-		if signed == nil || tool == nil || slices.Contains(people, signed.Person) || !slices.Contains(tool.Signers, signed.Person) {
-			continue
-		}
-		if d, err := s.open(signed); err == nil && d.Decision == signature.Approve && d.lines[a.ID] == a.Proposed.Hold.Line {
-			people = append(people, signed.Person)
-		}
-	}
-	return people
 }

@@ -7,12 +7,15 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/binary"
+	"errors"
 	"hash"
 	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/entry"
+	"github.com/countersign-gate/countersign/internal/money"
+	"github.com/countersign-gate/countersign/internal/notice"
 	"github.com/countersign-gate/countersign/internal/op"
 )
 
@@ -45,6 +48,12 @@ type Log interface {
 	Fail(error)
 	// Waiting lists a task's held and approved actions.
 	Waiting(task action.ID) []action.ID
+	// Children lists the tasks that a task has delegated.
+	Children(task action.ID) []action.ID
+	// Twins returns the latest payments of this amount to this supplier that have not come to nothing.
+	Twins(supplier action.Hash, amount money.Amount) []*Action
+	// Notify queues a notice for a channel.
+	Notify(channel string, n notice.Notice)
 	// MeterAt returns the meter as it was last saved at or before t.
 	MeterAt(key action.Hash, t time.Time) Meter
 }
@@ -54,9 +63,10 @@ type Head struct {
 	// Identity is the hash of the first entry. Signatures are made out to it.
 	Identity action.Hash
 	Founded  *entry.Founded
-	Config   *config.Config
-	// Freeze is the action that froze the gate, or the zero ID.
-	Freeze action.ID
+	*Governance
+	// Config is Governance's compiled, and Roster has every key that is good now.
+	Config *config.Config
+	Roster config.Roster
 	// Size is the number of entries, and Now the time of the next. It never goes back.
 	Size int64
 	Now  time.Time
@@ -67,10 +77,11 @@ type Head struct {
 // A State is the fold of a log. It is not safe for concurrent use.
 type State struct {
 	Head
-	kinds op.Kinds
-	store Tables
-	log   Log
-	mac   hash.Hash
+	kinds    op.Kinds
+	store    Tables
+	log      Log
+	mac      hash.Hash
+	compiled *config.Config
 	// opened remembers the signatures checked at this instant, since one can cover a thousand actions.
 	opened map[*entry.Signed]*decision
 }
@@ -81,10 +92,18 @@ func New(kinds op.Kinds, store Tables, log Log) *State {
 }
 
 // Resume takes up a log whose tables have been folded up to and including last.
-func (s *State) Resume(first, last *entry.Entry, freeze action.ID) error {
-	err := s.Apply(first)
-	s.Size, s.Now, s.Freeze = last.Index+1, last.Time, freeze
-	return err
+func (s *State) Resume(first, last *entry.Entry, g Governance) error {
+	if first.Facts.Founded == nil {
+		return errors.New("the first entry does not found a log")
+	}
+	s.adopt(first)
+	s.Size, s.Now = last.Index+1, last.Time
+	return s.govern(g)
+}
+
+func (s *State) adopt(first *entry.Entry) {
+	s.Identity, s.Founded, s.hashKey = first.Hash, first.Facts.Founded, first.Payload.HashKey
+	s.mac = s.newMAC()
 }
 
 // Advance moves time on to now. An earlier time is ignored, so a clock that steps back revives nothing.
@@ -106,7 +125,9 @@ func (s *State) record(facts entry.Facts, payload entry.Payload) {
 	s.log.Append(e)
 	if err := s.Apply(e); err != nil {
 		s.log.Fail(err)
+		return
 	}
+	s.announce(e)
 }
 
 // reject records an attempt that was not a call, and returns why it failed.

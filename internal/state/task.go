@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/entry"
+	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/strict"
 )
 
@@ -17,12 +18,40 @@ type Task struct {
 	Began       time.Time
 	Instruction string
 	Bindings    map[string]string
-	Revoked     bool
+	Standing
+}
+
+// Standing is the part of a task that changes.
+type Standing struct {
+	Revoked   bool
+	Suspended bool
+	// Strikes counts the calls that were denied as forbidden.
+	Strikes int
 }
 
 // NewTask returns the task that e started.
-func NewTask(e *entry.Entry, revoked bool) *Task {
-	return &Task{*e.Facts.Started, e.Time, e.Payload.Instruction, e.Payload.Bindings, revoked}
+func NewTask(e *entry.Entry) *Task {
+	return &Task{Started: *e.Facts.Started, Began: e.Time, Instruction: e.Payload.Instruction, Bindings: e.Payload.Bindings}
+}
+
+// EndOf returns when a task ends. A role whose ttl has been shortened shortens its running tasks.
+func (h *Head) EndOf(task *Task) time.Time {
+	role := h.Config.Roles[task.Role]
+	if role == nil {
+		return task.Began
+	}
+	return earlier(task.Ends, task.Began.Add(role.TTL))
+}
+
+// forbidden tells a try at what the task may not do from a slip, a full cap, or a repeat of what is paid.
+func forbidden(code action.Code) bool {
+	return code == action.NotPermitted || code == action.UnexpectedField || code == action.NotOnList || code == action.Rule
+}
+
+func (s *State) suspendIfPersistent(id action.ID) {
+	if task := s.store.Task(id); !task.Suspended && task.Strikes >= s.Config.Roles[task.Role].SuspendAfter {
+		s.record(entry.Facts{Suspended: &entry.TaskEvent{Task: id}}, entry.Payload{})
+	}
 }
 
 // A Principal is a caller that the gate still accepts.
@@ -35,21 +64,38 @@ type Principal struct {
 
 // Admit checks that what a token says still holds. For an agent, task is the one that the token names.
 func (h *Head) Admit(caller entry.Caller, task *Task, now time.Time) (Principal, *action.Reason) {
-	holder, enrolled := h.Config.Roster[caller.Key]
 	switch {
-	case !caller.IsAgent() && (!enrolled || holder.Name != caller.Name):
+	case !caller.Invitation.IsZero():
+		return Principal{Caller: caller}, nil
+	case !caller.IsAgent() && !h.enrolled(caller):
 		return Principal{}, action.Because(action.Unauthenticated, "this key is no longer enrolled")
 	case !caller.IsAgent():
-		return Principal{Caller: caller, Person: holder.Person}, nil
-	case task == nil || task.Revoked:
-		return Principal{}, action.Because(action.Unauthenticated, "the task has been revoked")
-	case !now.Before(task.Ends):
+		return Principal{Caller: caller, Person: h.Roster[caller.Key].Person}, nil
+	case task == nil || task.Revoked || !h.enrolled(task.By):
+		return Principal{}, action.Because(action.Unauthenticated, "the task, or the key that started it, has been revoked")
+	case !now.Before(h.EndOf(task)):
 		return Principal{}, action.Because(action.Unauthenticated, "the task has ended; its starter can start another")
 	}
 	return Principal{Caller: caller, Run: task}, nil
 }
 
+func (h *Head) enrolled(caller entry.Caller) bool {
+	holder, enrolled := h.Roster[caller.Key]
+	return enrolled && holder.Name == caller.Name
+}
+
+// InvitationKey is the claim that an invitation takes when it is used.
+func (h *Head) InvitationKey(invitation action.ID) action.Hash {
+	return sumParts(h.newMAC(), []string{"invitation", invitation.String()})
+}
+
+// ErrInvitationUsed is the answer to a link's second use.
+var ErrInvitationUsed = action.Because(action.Unauthenticated, "this link has been used. If that was not you, tell a governance signer not to sign the key; then ask for a new link")
+
 func (s *State) admit(caller entry.Caller) (Principal, *action.Reason) {
+	if !caller.Invitation.IsZero() && s.store.Claim(s.InvitationKey(caller.Invitation)) != nil {
+		return Principal{}, ErrInvitationUsed
+	}
 	return s.Admit(caller, s.taskOf(caller), s.Now)
 }
 
@@ -87,16 +133,27 @@ func (s *State) StartTask(start Start) (*Task, error) {
 	if reason := s.mayStart(start); reason != nil {
 		return nil, s.reject("start task", start.Caller, reason)
 	}
-	scope := []string{"scope", start.Role, start.Caller.Name}
-	for _, name := range slices.Sorted(maps.Keys(start.Bindings)) {
-		scope = append(scope, name, start.Bindings[name])
+	started := entry.Started{Role: start.Role, By: start.Caller, Ends: s.Now.Add(cmp.Or(start.TTL, s.Config.Roles[start.Role].TTL))}
+	return s.begin(started, start.Caller.Name, start.Entropy, entry.Payload{Instruction: start.Instruction, Bindings: start.Bindings}), nil
+}
+
+func (s *State) begin(started entry.Started, starter string, random action.Entropy, payload entry.Payload) *Task {
+	scope := []string{"scope", started.Role, starter}
+	for _, name := range slices.Sorted(maps.Keys(payload.Bindings)) {
+		scope = append(scope, name, payload.Bindings[name])
 	}
-	started := &entry.Started{
-		Task: action.NewID(s.Size, start.Entropy), Role: start.Role, By: start.Caller,
-		Ends: s.Now.Add(cmp.Or(start.TTL, s.Config.Roles[start.Role].TTL)), Scope: s.keyed(scope...),
-	}
-	s.record(entry.Facts{Started: started}, entry.Payload{Instruction: start.Instruction, Bindings: start.Bindings})
-	return s.store.Task(started.Task), nil
+	started.Task, started.Scope = action.NewID(s.Size, random), s.keyed(scope...)
+	s.record(entry.Facts{Started: &started}, payload)
+	return s.store.Task(started.Task)
+}
+
+// delegate starts the task that a signed action asked for. It answers to the
+// parent's starter, and sees the actions of no task but its like.
+func (s *State) delegate(by action.ID, d *op.Delegation) *Task {
+	parent := s.store.Task(d.Parent)
+	started := entry.Started{Role: d.Role, By: parent.By, Ends: earlier(s.EndOf(parent), s.Now.Add(time.Duration(d.TTL))), Parent: d.Parent, Delegation: by}
+	random := s.keyed("delegated", by.String())
+	return s.begin(started, string(parent.Scope[:]), action.Entropy(random[:]), entry.Payload{Instruction: d.Instruction, Bindings: d.Bindings})
 }
 
 func (s *State) mayStart(start Start) *action.Reason {
@@ -117,17 +174,11 @@ func (s *State) mayStart(start Start) *action.Reason {
 	return checkBindings(role, start.Bindings)
 }
 
-// RenewTask records that the starter is given a fresh token.
+// RenewTask records that a fresh token is given to the task's starter, or to the agent that delegated it.
 func (s *State) RenewTask(caller entry.Caller, id action.ID) (*Task, error) {
 	task, reason := s.ownTask(caller, id)
-	switch {
-	case reason != nil:
-	case caller.Name != task.By.Name:
-		reason = action.Because(action.NotPermitted, "only %s, who started the task, can renew it", task.By.Name)
-	case task.Revoked || !s.Now.Before(task.Ends):
-		reason = action.Because(action.WrongState, "the task is over; start another")
-	default:
-		reason = s.mayStart(Start{Caller: caller, Role: task.Role})
+	if reason == nil {
+		reason = s.mayRenew(caller, task)
 	}
 	if reason != nil {
 		return nil, s.reject("renew task", caller, reason)
@@ -136,14 +187,30 @@ func (s *State) RenewTask(caller entry.Caller, id action.ID) (*Task, error) {
 	return task, nil
 }
 
-// RevokeTask ends a task at once, and cancels whatever of it has not started.
+func (s *State) mayRenew(caller entry.Caller, task *Task) *action.Reason {
+	if !caller.IsAgent() && caller.Name != task.By.Name {
+		return action.Because(action.NotPermitted, "only %s, who started the task, can renew it", task.By.Name)
+	}
+	for ; ; task = s.store.Task(task.Parent) {
+		if _, over := s.admit(entry.Caller{Task: task.Task}); over != nil || task.Suspended {
+			return action.Because(action.WrongState, "the task is over; start another")
+		}
+		if task.Parent.IsZero() {
+			return s.mayStart(Start{Caller: task.By, Role: task.Role})
+		}
+	}
+}
+
+// RevokeTask ends a task and those that it delegated, and cancels whatever of them has not started.
 func (s *State) RevokeTask(caller entry.Caller, id action.ID) (*Task, error) {
 	if _, reason := s.ownTask(caller, id); reason != nil {
 		return nil, s.reject("revoke task", caller, reason)
 	}
-	s.record(entry.Facts{Revoked: &entry.TaskEvent{Task: id, By: caller}}, entry.Payload{})
-	for _, waiting := range s.log.Waiting(id) {
-		s.end(waiting, action.Cancelled, caller, action.Because(action.TaskRevoked, "%s revoked the task", caller.Name))
+	for ids := []action.ID{id}; len(ids) > 0; ids = append(ids[1:], s.log.Children(ids[0])...) {
+		s.record(entry.Facts{Revoked: &entry.TaskEvent{Task: ids[0], By: caller}}, entry.Payload{})
+		for _, waiting := range s.log.Waiting(ids[0]) {
+			s.end(waiting, action.Cancelled, caller, action.Because(action.TaskRevoked, "%s revoked the task", cmp.Or(caller.Name, "the agent that delegated it")))
+		}
 	}
 	return s.store.Task(id), nil
 }
@@ -153,10 +220,11 @@ func (s *State) ownTask(caller entry.Caller, id action.ID) (*Task, *action.Reaso
 	if reason != nil {
 		return nil, reason
 	}
-	if caller.IsAgent() {
-		return nil, action.Because(action.NotPermitted, "an agent's token cannot renew or revoke a task")
+	task := s.store.Task(id)
+	if caller.IsAgent() && (task == nil || task.Parent != caller.Task) {
+		return nil, action.Because(action.NotPermitted, "an agent's token cannot renew or revoke a task, other than one that it delegated")
 	}
-	if task := s.store.Task(id); task != nil && who.Sees(task) {
+	if task != nil && (caller.IsAgent() || who.Sees(task)) {
 		return task, nil
 	}
 	return nil, action.Because(action.NotFound, "there is no task %s; see `countersign task list`", id)

@@ -43,7 +43,7 @@ func (m *memory) SaveAction(a *state.Action) {
 		}
 	}
 	m.counts[a.State]++
-	if a.State.Unfinished() || a.State == action.Failed && a.KeepsKeys && a.Proposed.Keys != nil {
+	if a.State.Unfinished() || a.Settleable(action.Failed) {
 		m.actions[a.ID] = a
 	} else {
 		delete(m.actions, a.ID)

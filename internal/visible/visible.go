@@ -37,3 +37,21 @@ func Check(s string) error {
 	}
 	return nil
 }
+
+// Deceptive reports whether s has a hidden character that ordinary writing has no use
+// for. Line ends, soft hyphens, direction marks and the joiners of emoji and of some scripts are ordinary.
+func Deceptive(s string) bool {
+	const ordinary = "\t\n\r\u00ad\u200c\u200d\u200e\u200f\u061c\ufe0e\ufe0f"
+	run := 0
+	for _, r := range s {
+		switch {
+		case !Hidden(r) || r < ' ' && strings.ContainsRune(ordinary, r):
+			run = 0
+		case !strings.ContainsRune(ordinary, r) || run == 2: // a longer run can spell out a message
+			return true
+		default:
+			run++
+		}
+	}
+	return false
+}

@@ -11,30 +11,45 @@ CREATE TABLE entries (
     payload      BYTEA
 );
 
-CREATE TABLE gate (
-    one       INTEGER PRIMARY KEY CHECK (one = 1),
-    frozen_by TEXT NOT NULL
+CREATE TABLE governance (
+    one  INTEGER PRIMARY KEY CHECK (one = 1),
+    body BYTEA NOT NULL,
+    seal BYTEA NOT NULL
 );
 
 CREATE TABLE tasks (
-    idx     {{row number}} PRIMARY KEY,
-    starter TEXT NOT NULL,
-    ends    BIGINT NOT NULL,
-    revoked BOOLEAN NOT NULL
+    idx       {{row number}} PRIMARY KEY,
+    starter   TEXT NOT NULL,
+    parent    BIGINT NOT NULL,
+    ends      BIGINT NOT NULL,
+    revoked   BOOLEAN NOT NULL,
+    suspended BOOLEAN NOT NULL,
+    strikes   BIGINT NOT NULL
 );
+CREATE INDEX tasks_by_parent ON tasks (parent) WHERE parent > 0;
 
 -- An action is read by folding its entries again. The other columns only find it.
 CREATE TABLE actions (
     idx      {{row number}} PRIMARY KEY,
     later    BYTEA NOT NULL,
     task     BIGINT NOT NULL,
+    tool     TEXT NOT NULL,
     effect   TEXT NOT NULL,
+    governs  BOOLEAN NOT NULL,
     state    TEXT NOT NULL,
-    deadline BIGINT NOT NULL
+    due      BIGINT NOT NULL,
+    supplier BYTEA,
+    amount   TEXT,
+    search   TEXT
 );
+-- A plain call that succeeds stays in the first index alone.
 CREATE INDEX actions_by_task ON actions (task, idx);
 CREATE INDEX actions_by_state ON actions (state, idx) WHERE state <> 'succeeded' AND state <> 'allowed';
-CREATE INDEX actions_by_deadline ON actions (deadline) WHERE deadline > 0;
+CREATE INDEX actions_by_due ON actions (due) WHERE due > 0;
+CREATE INDEX actions_that_govern ON actions (state, idx) WHERE governs;
+CREATE INDEX actions_by_search ON actions (idx, search) WHERE search IS NOT NULL;
+CREATE INDEX payments_by_supplier ON actions (supplier, idx) WHERE supplier IS NOT NULL;
+CREATE INDEX payments_by_amount ON actions (supplier, amount, idx) WHERE supplier IS NOT NULL;
 
 CREATE TABLE list_entries (
     list   TEXT NOT NULL,
@@ -54,6 +69,15 @@ CREATE TABLE meters (
     meter    BYTEA NOT NULL,
     at       BIGINT NOT NULL,
     reserved TEXT NOT NULL,
+    waiting  TEXT NOT NULL,
     spent    TEXT NOT NULL,
     PRIMARY KEY (meter, at)
+) {{clustered}};
+
+-- Notices that have not been delivered yet.
+CREATE TABLE outbox (
+    channel TEXT NOT NULL,
+    idx     BIGINT NOT NULL,
+    body    BYTEA NOT NULL,
+    PRIMARY KEY (channel, idx)
 ) {{clustered}};

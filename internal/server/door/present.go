@@ -18,8 +18,8 @@ func Action(g *gate.Gate, a *state.Action) client.Action {
 	id, latest := a.ID.String(), a.Latest().Payload
 	return client.Action{
 		ID: id, Tool: a.ToolName(), State: string(a.State), Reason: reasonOf(a.Reason()),
-		Result: json.RawMessage(latest.Result), Warnings: latest.Warnings,
-		URL: g.View().Config.Document.URL + "/v1/actions/" + id,
+		Result: json.RawMessage(latest.Result), Warnings: slices.Concat(latest.Alarms, latest.Warnings),
+		URL: g.View().Config.Document.URL + "/actions/" + id,
 	}
 }
 
@@ -31,44 +31,45 @@ func reasonOf(r *action.Reason) *client.Reason {
 }
 
 // Detail returns what a person is told.
-func Detail(ctx context.Context, g *gate.Gate, a *state.Action) (client.Detail, error) {
+func Detail(ctx context.Context, g *gate.Gate, who state.Principal, a *state.Action) (client.Detail, error) {
+	b, err := g.Brief(ctx, who, a)
 	asked := a.Proposal().Payload
 	d := client.Detail{
 		Action: Action(g, a), Effect: string(a.Proposed.Effect), Proposed: a.Proposal().Time, By: a.Proposed.By.Name,
-		Title: a.Title(), Arguments: string(asked.Args) + asked.Unparsed, Note: asked.Note,
+		Title: a.Title(), Arguments: string(asked.Args) + asked.Unparsed, Note: asked.Note, Alarms: b.Alarms,
 	}
-	if request, err := a.Request(); err == nil {
+	if b.Request != nil {
 		d.Request = string(asked.Request)
-		for _, line := range request.Lines() {
+		for _, line := range b.Request.Lines() {
 			d.Lines = append(d.Lines, client.Line(line))
 		}
-	} else if a.Proposed.Hold != nil {
-		d.Warnings = append(slices.Clip(d.Warnings), err.Error())
 	}
 	if hold := a.Proposed.Hold; hold != nil {
-		d.Hold = &client.Hold{Quorum: hold.Quorum, Deadline: hold.Deadline, Definition: string(asked.Definition), Salt: asked.RequestSalt.String()}
-		if tool := g.View().Config.Tools[a.Proposed.Tool]; tool != nil {
-			d.Hold.Signers = tool.Signers
+		d.Hold = &client.Hold{
+			Quorum: b.Panel.Quorum, Signers: b.Panel.Signers, SignedBy: b.SignedBy, Deadline: hold.Deadline, Matures: a.Matures(),
+			DeviceBound: b.Panel.DeviceBound, NotAlone: b.Panel.NotAlone, ByItself: b.ByItself,
+			Definition: string(asked.Definition), Salt: asked.RequestSalt.String(),
 		}
-		d.Hold.SignedBy = a.SignedBy()
 	}
 	for _, e := range a.Entries {
-		d.History = append(d.History, event(e))
+		d.History = append(d.History, Event(e))
 	}
-	task, err := g.TaskOf(ctx, a.Proposed.By)
-	if task != nil {
-		d.Task, d.By = new(Task(g, task)), task.By.Name
+	if b.Task != nil {
+		d.Task, d.By = new(Task(g, b.Task)), b.Task.By.Name
 	}
 	return d, err
 }
 
-func event(e *entry.Entry) client.Event {
+// Event returns one step of an action's timeline.
+func Event(e *entry.Entry) client.Event {
 	what, by := action.Running, ""
 	switch f := e.Facts; {
 	case f.Proposed != nil:
 		what, by = f.Proposed.State, cmp.Or(f.Proposed.By.Name, "the agent")
 	case f.Signed != nil:
 		what, by = "signed", f.Signed.Person
+	case f.Reminded != nil:
+		what = "reminded"
 	case f.Moved != nil:
 		what, by = f.Moved.State, f.Moved.By.Name
 	}
@@ -79,6 +80,6 @@ func event(e *entry.Entry) client.Event {
 func Task(g *gate.Gate, t *state.Task) client.Task {
 	return client.Task{
 		ID: t.Task.String(), Role: t.Role, Starter: t.By.Name, State: g.TaskState(t),
-		Began: t.Began, Ends: t.Ends, Instruction: t.Instruction, Bindings: t.Bindings,
+		Began: t.Began, Ends: g.View().EndOf(t), Instruction: t.Instruction, Bindings: t.Bindings,
 	}
 }

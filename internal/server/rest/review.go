@@ -19,7 +19,7 @@ func (a api) actions(x *exchange) error {
 	}
 	details := make([]client.Detail, len(found))
 	for i, one := range found {
-		if details[i], err = door.Detail(x.Context(), a.gate, one); err != nil {
+		if details[i], err = door.Detail(x.Context(), a.gate, x.who, one); err != nil {
 			return err
 		}
 		details[i].Result = nil // each can be megabytes; one action's detail has it
@@ -78,7 +78,7 @@ func (a api) detail(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	detail, err := door.Detail(x.Context(), a.gate, found[0])
+	detail, err := door.Detail(x.Context(), a.gate, x.who, found[0])
 	if err != nil {
 		return err
 	}
@@ -122,7 +122,7 @@ func (a api) list(x *exchange) error {
 		return err
 	}
 	name, view := x.PathValue("name"), a.gate.View()
-	found, err := a.gate.ListEntries(x.Context(), x.who, name, x.URL.Query().Get("after"), limit)
+	found, err := a.gate.ListEntries(x.Context(), x.who, name, "", x.URL.Query().Get("after"), limit)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,35 @@
+package ledger
+
+import (
+	"context"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/countersign-gate/countersign/internal/notice"
+	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/state"
+)
+
+// Notify implements state.Log.
+func (s *session) Notify(channel string, n notice.Notice) {
+	body, err := op.Encode(n)
+	s.Fail(err)
+	s.outbox = append(s.outbox, write{`INSERT INTO outbox (channel, idx, body) VALUES ($1, $2, $3)`, []any{channel, n.Index, []byte(body)}})
+}
+
+// Pending returns a channel's undelivered notices, oldest first.
+func (l *Ledger) Pending(ctx context.Context, channel string, limit int) (notices []notice.Notice, err error) {
+	var body []byte
+	err = l.each(ctx, `SELECT body FROM outbox WHERE channel = $1 ORDER BY idx LIMIT $2`, []any{channel, limit}, []any{&body}, func() error {
+		notices = append(notices, notice.Notice{})
+		return json.Unmarshal(body, &notices[len(notices)-1])
+	})
+	return notices, err
+}
+
+// Delivered forgets a channel's notices up to and including a log index.
+func (l *Ledger) Delivered(_ context.Context, channel string, upTo int64) error {
+	return l.Do(func(*state.State) {
+		l.session.outbox = append(l.session.outbox, write{`DELETE FROM outbox WHERE channel = $1 AND idx <= $2`, []any{channel, upTo}})
+	})
+}

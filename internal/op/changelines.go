@@ -1,0 +1,113 @@
+package op
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+func (c *Change) title() string {
+	switch {
+	case c.Add != nil && len(c.Add.Rows) == 1 && c.Add.Rows[0].Retires != "":
+		row := c.Add.Rows[0]
+		return fmt.Sprintf("Change the bank account of %s to %s", row.Fields["supplier"], grouped(row.Key))
+	case c.Add != nil:
+		return fmt.Sprintf("Add %s to the list %s", c.Add.subject(), c.Add.List)
+	case c.Remove != nil:
+		return fmt.Sprintf("Remove %s from the list %s", c.Remove.subject(), c.Remove.List)
+	case c.Freeze != nil:
+		return "Freeze the gate"
+	case c.Unfreeze != nil:
+		return "Unfreeze the gate"
+	case c.Settle != nil:
+		return fmt.Sprintf("Settle %s as %s", Count(len(c.Settle.Actions), "action", "actions"), c.Settle.Outcome)
+	case c.Config != nil:
+		changes := Differences(c.Config.Before, c.Config.After)
+		if len(changes) == 1 {
+			return Abbreviate(changes[0], 160)
+		}
+		return fmt.Sprintf("Make %d changes to the configuration", len(changes))
+	case c.Invite != nil:
+		return "Invite " + c.Invite.Person + " to enrol a passkey"
+	case c.Enrol != nil:
+		return "Enrol a key for " + c.Enrol.Person
+	case c.Recover != nil:
+		return "Replace all keys of " + c.Recover.Person + ", by the recovery key"
+	case c.Revoke != nil:
+		return "Revoke a key of " + c.Revoke.Holder
+	case c.Delegate != nil:
+		return "Give another agent a task of the role " + c.Delegate.Role
+	}
+	return "Change nothing"
+}
+
+func (c *Change) lines() (lines []Line) {
+	add := func(label, value string) {
+		if value != "" {
+			lines = append(lines, Line{label, value})
+		}
+	}
+	addFields := func(prefix string, fields map[string]string) {
+		for _, name := range slices.Sorted(maps.Keys(fields)) {
+			add(prefix+name, grouped(fields[name]))
+		}
+	}
+	switch list, key := cmp.Or(c.Add, c.Remove), cmp.Or(c.Enrol, c.Recover); {
+	case list != nil:
+		add("list", list.List)
+		for _, row := range list.Rows {
+			addFields("", row.Fields)
+			addFields("replaces ", row.Replaces)
+			add("old account, which goes", grouped(row.Retires))
+			for _, account := range row.Follows {
+				if account != row.Retires {
+					add("old account, which stays", grouped(account))
+				}
+			}
+		}
+	case c.Freeze != nil:
+		add("because", c.Freeze.Because)
+	case c.Unfreeze != nil:
+		add("ends freeze", c.Unfreeze.Freeze.String())
+	case c.Settle != nil:
+		for _, a := range c.Settle.Actions {
+			add(a.ID.String(), a.Title)
+		}
+	case c.Config != nil:
+		for _, change := range Differences(c.Config.Before, c.Config.After) {
+			add("change", change)
+		}
+	case key != nil:
+		add("person", key.Person)
+		add("ssh key", key.SSH)
+		if key.Passkey != nil {
+			add("fingerprint", key.Passkey.Fingerprint())
+			add("kind", map[bool]string{true: "passkey, bound to one device", false: "passkey, synced between devices"}[key.Passkey.DeviceBound])
+		}
+		add("label, as typed", key.Label)
+	case c.Revoke != nil:
+		add("key", c.Revoke.Key)
+	case c.Delegate != nil:
+		d := c.Delegate
+		add("role", d.Role)
+		add("tools", strings.Join(d.Tools, ", "))
+		addFields("bound to ", d.Bindings)
+		add("lasts", fmt.Sprintf("%s, and not past %s", d.TTL, d.Until.Format(time.RFC3339)))
+		add("from task", d.Parent.String())
+		add("instruction, by the agent", d.Instruction)
+	}
+	return lines
+}
+
+func (c *ListChange) subject() string {
+	if len(c.Rows) != 1 {
+		return Count(len(c.Rows), "entry", "entries")
+	}
+	if row := c.Rows[0]; row.Fields["name"] != "" && row.Fields["name"] != row.Key {
+		return fmt.Sprintf("%s (%s)", row.Fields["name"], grouped(row.Key))
+	}
+	return grouped(c.Rows[0].Key)
+}

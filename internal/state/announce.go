@@ -1,0 +1,101 @@
+package state
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/config"
+	"github.com/countersign-gate/countersign/internal/entry"
+	"github.com/countersign-gate/countersign/internal/notice"
+)
+
+// announce queues a notice of an entry for each channel that wants one. It
+// commits with the entry, so nothing is announced that did not happen, and nothing is lost.
+func (s *State) announce(e *entry.Entry) {
+	if len(s.Config.Document.Notify) == 0 {
+		return
+	}
+	n := s.noticeOf(e)
+	n.Index, n.Time = e.Index, e.Time
+	for name, channel := range s.Config.Document.Notify {
+		if n.Event != "" && channel.Wants(n.Event) {
+			s.log.Notify(name, n)
+		}
+	}
+}
+
+func (s *State) noticeOf(e *entry.Entry) notice.Notice {
+	console := s.Config.Document.URL
+	var id action.ID
+	switch f := e.Facts; {
+	case f.Suspended != nil:
+		task := s.store.Task(f.Suspended.Task)
+		text := fmt.Sprintf("A task of the role %s, started by %s, kept trying what is forbidden", task.Role, task.By.Name)
+		return notice.Notice{Event: notice.Suspended, Text: text, URL: console + "/tasks/" + task.Task.String()}
+	case f.Proposed != nil:
+		id = f.Proposed.Action
+	case f.Moved != nil:
+		id = f.Moved.Action
+	case f.Reminded != nil:
+		id = f.Reminded.Action
+	case f.Signed != nil:
+		id = f.Signed.Lines[0].Action
+	default:
+		return notice.Notice{}
+	}
+	a := s.store.Action(id)
+	event := eventOf(e, a)
+	if event == "" {
+		return notice.Notice{}
+	}
+	text := headline(a)
+	if event == notice.Recovery {
+		text += "; it takes effect at " + a.Matures().Format(time.RFC3339) + " unless someone else vetoes it"
+	} else if event == notice.Denied {
+		text += " (" + string(a.Reason().Code) + ")"
+	}
+	return notice.Notice{Event: event, Action: id.String(), Tool: a.Proposed.Tool, Text: text, URL: console + "/actions/" + id.String()}
+}
+
+func eventOf(e *entry.Entry, a *Action) notice.Event {
+	if e.Facts.Reminded != nil {
+		return notice.Expiring
+	}
+	if e.Facts.Signed != nil {
+		if a.Proposed.Hold.Delay > 0 && e.Facts.Signed.Person == config.Recovery {
+			return notice.Recovery
+		}
+		return ""
+	}
+	switch a.State {
+	case action.Held, action.Expired, action.Denied, action.Submitted, action.Unknown:
+		return notice.Event(a.State)
+	case action.Failed:
+		if a.Proposed.Effect != action.Read {
+			return notice.Failed
+		}
+	case action.Succeeded:
+		if change := a.Change(); change != nil && change.Freeze != nil {
+			return notice.Frozen
+		} else if change != nil || a.Proposed.Hold != nil {
+			return notice.Succeeded
+		}
+	}
+	return ""
+}
+
+// headline is an action's title without a word of the agent's, so that a
+// notification cannot carry an injected instruction or link to a person.
+func headline(a *Action) string {
+	request, err := a.Request()
+	switch {
+	case a.Proposed.Tool == "":
+		return "A call to a tool that does not exist"
+	case err == nil && request.Payment != nil:
+		return fmt.Sprintf("Pay %s to %s", request.Payment.Amount.Grouped(), request.Payment.Name)
+	case err == nil && request.Change != nil && !a.Proposed.By.IsAgent():
+		return request.Title()
+	}
+	return "A call to " + a.Proposed.Tool
+}
