@@ -1,0 +1,93 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/countersign-gate/countersign/client"
+)
+
+// fill adds the payees and starts the tasks, through the public client.
+func (r *rig) fill(ctx context.Context) error {
+	var entries []string
+	for i := range r.size.payees {
+		r.payees = append(r.payees, germanIBAN(i))
+		entries = append(entries, fmt.Sprintf(`{"iban":%q,"name":"Supplier %d"}`, r.payees[i], i))
+	}
+	for run := range slices.Chunk(entries, r.size.runLines) {
+		held, err := r.hold(ctx, r.controller, "gate.list_add.payees", run)
+		if err != nil {
+			return err
+		}
+		if _, err := r.sign(ctx, held, client.Succeeded); err != nil {
+			return err
+		}
+	}
+	for range r.size.tasks {
+		grant, err := r.controller.StartTask(ctx, client.TaskRequest{Role: "agent"})
+		if err != nil {
+			return err
+		}
+		r.tokens = append(r.tokens, grant.Token)
+	}
+	return nil
+}
+
+// germanIBAN returns a made-up account with good check digits.
+func germanIBAN(n int) string {
+	account := fmt.Sprintf("37040044%010d", n)
+	remainder := 0
+	for _, digit := range account + "131400" { // DE00, in digits
+		remainder = (remainder*10 + int(digit-'0')) % 97
+	}
+	return fmt.Sprintf("DE%02d%s", 98-remainder, account)
+}
+
+// holdPayments has an agent propose new payments, and returns them as a signer sees them.
+func (r *rig) holdPayments(ctx context.Context, count int) ([]client.Detail, error) {
+	agent, err := client.WithToken("http://"+r.gate.address, r.tokens[0])
+	if err != nil {
+		return nil, err
+	}
+	payments := make([]string, count)
+	for i := range payments {
+		n := r.next()
+		payments[i] = payment(n, nth(r.payees, n))
+	}
+	return r.hold(ctx, agent, "pay", payments)
+}
+
+func (r *rig) hold(ctx context.Context, caller *client.Client, tool string, calls []string) ([]client.Detail, error) {
+	ids := make([]string, len(calls))
+	for i, arguments := range calls {
+		made, err := caller.Call(ctx, tool, []byte(arguments))
+		if err == nil {
+			err = expectState(made, client.Held)
+		}
+		if err != nil {
+			return nil, err
+		}
+		ids[i] = made.ID
+	}
+	return r.controller.Details(ctx, ids)
+}
+
+// sign approves a run with one signature, and fails unless all of it reaches the wanted state.
+func (r *rig) sign(ctx context.Context, held []client.Detail, want string) ([]client.Action, error) {
+	signed, err := r.controller.Sign(ctx, held)
+	if err == nil && len(signed) != len(held) {
+		err = fmt.Errorf("%d actions were signed; want %d", len(signed), len(held))
+	}
+	for i := 0; err == nil && i < len(signed); i++ {
+		err = expectState(&signed[i], want)
+	}
+	return signed, err
+}
+
+func expectState(a *client.Action, want string) error {
+	if a.State != want {
+		return fmt.Errorf("%s is %s (%v); want %s", a.Tool, a.State, a.Reason, want)
+	}
+	return nil
+}

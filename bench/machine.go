@@ -1,0 +1,60 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// cpu returns the user and system time so far, or zero where there is no /proc.
+func (p *process) cpu() time.Duration {
+	const tick = 10 * time.Millisecond // USER_HZ
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.pid))
+	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+	if len(fields) < 13 {
+		return 0
+	}
+	user, _ := strconv.Atoi(fields[11])
+	system, _ := strconv.Atoi(fields[12])
+	return time.Duration(user+system) * tick
+}
+
+// peakMiB returns the most memory that has been resident, or zero where there is no /proc.
+func (p *process) peakMiB() int {
+	kiB, _ := strconv.Atoi(strings.TrimSuffix(procValue(fmt.Sprintf("/proc/%d/status", p.pid), "VmHWM"), " kB"))
+	return kiB >> 10
+}
+
+func processorName() string { return procValue("/proc/cpuinfo", "model name") }
+
+func procValue(path, name string) string {
+	content, _ := os.ReadFile(path) // a system without it tells nothing
+	for line := range strings.Lines(string(content)) {
+		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == name {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}
+
+// timeFsync returns the median time to append 4 KiB to a file in dir and sync it.
+func timeFsync(dir string) (time.Duration, error) {
+	file, err := os.CreateTemp(dir, "fsync")
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	page, times := make([]byte, 4<<10), make([]time.Duration, 101)
+	for i := range times {
+		began := time.Now()
+		_, err := file.Write(page)
+		if err := errors.Join(err, file.Sync()); err != nil {
+			return 0, err
+		}
+		times[i] = time.Since(began)
+	}
+	return median(times, func(t time.Duration) time.Duration { return t }), nil
+}

@@ -1,0 +1,86 @@
+// Command bench measures the real countersign binary on loopback, and prints
+// Markdown tables. It fails on a wrong answer, or on a log that did not grow to match.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// A run ends before its tasks' tokens do.
+const (
+	longestLoad = 10 * time.Minute
+	longestRun  = 14 * time.Minute
+)
+
+type options struct {
+	duration time.Duration
+	rounds   int
+	database string
+	only     []string
+	size     size
+}
+
+// A size is how much the gate holds before anything is measured.
+type size struct{ tasks, tools, payees, runLines int }
+
+func main() {
+	exitIfPeer()
+	o := options{size: size{tasks: 100, tools: 50, payees: 1000, runLines: 500}}
+	flag.DurationVar(&o.duration, "duration", 400*time.Millisecond, "how long each load lasts in each round")
+	flag.IntVar(&o.rounds, "rounds", 3, "how many times to measure everything")
+	flag.StringVar(&o.database, "database", "", "keep the log in a temporary schema of the PostgreSQL database at this `URL`")
+	flag.Func("only", "measure only these `names`, with commas between: "+strings.Join(scenarioNames(), ", "), func(names string) error {
+		o.only = append(o.only, strings.Split(names, ",")...)
+		return nil
+	})
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, o, os.Stdout, os.Stderr)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, o options, out, progress io.Writer) (err error) {
+	loads, jobs, err := choose(o.only)
+	if err != nil {
+		return err
+	}
+	samples := float64(o.rounds) * float64(len(loads)*len(connectionCounts))
+	if o.duration <= 0 || o.rounds < 1 || samples*o.duration.Seconds() > longestLoad.Seconds() {
+		return fmt.Errorf("-duration and -rounds must be above zero, and make at most %s of load", longestLoad)
+	}
+	ctx, cancel := context.WithTimeout(ctx, longestRun)
+	defer cancel()
+
+	fmt.Fprintln(progress, "building and filling a gate")
+	r := &rig{options: o, progress: progress}
+	defer func() { err = errors.Join(err, r.close()) }()
+	if err := r.start(ctx); err != nil {
+		return err
+	}
+	result := report{options: o}
+	if result.fsync, err = timeFsync(r.dir); err != nil {
+		return err
+	}
+	if result.loads, err = measureLoads(ctx, r, loads); err != nil {
+		return err
+	}
+	if result.jobs, err = measureJobs(ctx, r, jobs); err != nil {
+		return err
+	}
+	result.peakMiB = r.gate.peakMiB()
+	result.write(out)
+	return nil
+}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"sync"
+)
+
+// peerVariable makes this program a server: the upstream, or a proxy to the address that it holds.
+const (
+	peerVariable = "COUNTERSIGN_BENCH_PEER"
+	peerUpstream = "upstream"
+)
+
+func (r *rig) launchPeer(role string) (*process, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	return r.launch([]string{peerVariable + "=" + role}, self)
+}
+
+// exitIfPeer serves until standard input closes, in a process that launchPeer started.
+func exitIfPeer() {
+	role := os.Getenv(peerVariable)
+	if role == "" {
+		return
+	}
+	handler := upstreamHandler()
+	if role != peerUpstream {
+		handler = proxyHandler(role)
+	}
+	listener, err := net.Listen("tcp", anyLoopbackPort)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("http://%s\n", listener.Addr())
+	go func() { log.Fatal(http.Serve(listener, handler)) }()
+	_, _ = io.Copy(io.Discard, os.Stdin) // an error ends it too
+	os.Exit(0)
+}
+
+func upstreamHandler() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /notes/{id}", func(w http.ResponseWriter, r *http.Request) {
+		if read, err := io.Copy(io.Discard, r.Body); err != nil || read == 0 {
+			http.Error(w, "no note came", http.StatusBadRequest)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"noted":%s}`, r.PathValue("id"))
+	})
+	return mux
+}
+
+// proxyHandler is as fast as the standard library's proxy gets: it pools connections and buffers.
+func proxyHandler(upstream string) http.Handler {
+	target := &url.URL{Scheme: "http", Host: upstream}
+	return &httputil.ReverseProxy{
+		Rewrite:    func(r *httputil.ProxyRequest) { r.SetURL(target) },
+		Transport:  &http.Transport{MaxIdleConnsPerHost: 256},
+		BufferPool: &buffers{sync.Pool{New: func() any { return new(buffer) }}},
+	}
+}
+
+type (
+	buffer  [32 << 10]byte
+	buffers struct{ pool sync.Pool }
+)
+
+func (b *buffers) Get() []byte     { return b.pool.Get().(*buffer)[:] }
+func (b *buffers) Put(used []byte) { b.pool.Put((*buffer)(used)) }

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+)
+
+type report struct {
+	options
+	fsync   time.Duration
+	peakMiB int
+	loads   []series
+	jobs    []timings
+}
+
+// english groups thousands.
+var english = message.NewPrinter(language.English)
+
+func (r *report) write(w io.Writer) {
+	storage := "SQLite"
+	if r.database != "" {
+		storage = "PostgreSQL"
+	}
+	english.Fprintf(w, "%s, %d cores, %s/%s, %s, %s. Appending 4 KiB with fsync takes %.3f ms.\n",
+		cmp.Or(processorName(), "Unknown processor"), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version(), storage, ms(r.fsync))
+	english.Fprintf(w, "%d tasks, %d tools, %d list entries. Medians of %d × %s.", r.size.tasks, r.size.tools, r.size.payees, r.rounds, r.duration)
+	if r.peakMiB > 0 {
+		english.Fprintf(w, " The gate's memory peaked at %d MiB.", r.peakMiB)
+	}
+	fmt.Fprintln(w)
+	table(w, "| work | connections | requests/s | min–max | p50 ms | p99 ms | CPU µs/request |\n|---|--:|--:|--:|--:|--:|--:|", r.loadRows())
+	table(w, "| work | connections | throughput / proxy's | throughput / direct | p50 over direct, ms |\n|---|--:|--:|--:|--:|", r.ratioRows())
+	table(w, "| work | size | ms | per second |\n|---|--:|--:|--:|", r.jobRows())
+}
+
+func table(w io.Writer, head string, rows []string) {
+	if len(rows) > 0 {
+		fmt.Fprintf(w, "\n%s\n%s\n", head, strings.Join(rows, "\n"))
+	}
+}
+
+func (r *report) loadRows() (rows []string) {
+	for _, s := range r.loads {
+		cpu := "–"
+		if perRequest := median(s.samples, func(s sample) time.Duration { return s.cpu }); perRequest > 0 {
+			cpu = english.Sprint(perRequest.Microseconds())
+		}
+		rates := sorted(s.samples, func(s sample) float64 { return s.perSecond })
+		rows = append(rows, english.Sprintf("| %s | %d | %.0f | %.0f–%.0f | %.2f | %.2f | %s |", s.title, s.connections,
+			s.perSecond(), rates[0], rates[len(rates)-1], ms(s.p50()), ms(median(s.samples, func(s sample) time.Duration { return s.p99 })), cpu))
+	}
+	return rows
+}
+
+func (r *report) ratioRows() (rows []string) {
+	for _, s := range r.loads {
+		proxy, upstream := r.find(proxied, s.connections), r.find(direct, s.connections)
+		if !s.compared || proxy == nil && upstream == nil {
+			continue
+		}
+		ofProxy, ofDirect, added := "–", "–", "–"
+		if proxy != nil {
+			ofProxy = fmt.Sprintf("%.2f", s.perSecond()/proxy.perSecond())
+		}
+		if upstream != nil {
+			ofDirect, added = fmt.Sprintf("%.2f", s.perSecond()/upstream.perSecond()), fmt.Sprintf("%.2f", ms(s.p50()-upstream.p50()))
+		}
+		rows = append(rows, fmt.Sprintf("| %s | %d | %s | %s | %s |", s.title, s.connections, ofProxy, ofDirect, added))
+	}
+	return rows
+}
+
+func (r *report) jobRows() (rows []string) {
+	for _, j := range r.jobs {
+		count, took := j.rounds[0].count, median(j.rounds, func(t timing) time.Duration { return t.took })
+		rows = append(rows, english.Sprintf("| %s | %d %s | %.0f | %.0f |", j.title, count, j.unit, ms(took), float64(count)/took.Seconds()))
+	}
+	return rows
+}
+
+func (r *report) find(name string, connections int) *series {
+	if i := slices.IndexFunc(r.loads, func(s series) bool { return s.name == name && s.connections == connections }); i >= 0 {
+		return &r.loads[i]
+	}
+	return nil
+}
+
+func (s *series) perSecond() float64 {
+	return median(s.samples, func(s sample) float64 { return s.perSecond })
+}
+
+func (s *series) p50() time.Duration {
+	return median(s.samples, func(s sample) time.Duration { return s.p50 })
+}
+
+func ms(d time.Duration) float64 { return d.Seconds() * 1000 }
+
+func median[T any, V time.Duration | float64](items []T, value func(T) V) V {
+	values := sorted(items, value)
+	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+}
+
+func sorted[T any, V cmp.Ordered](items []T, value func(T) V) []V {
+	values := make([]V, len(items))
+	for i, item := range items {
+		values[i] = value(item)
+	}
+	slices.Sort(values)
+	return values
+}

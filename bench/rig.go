@@ -1,0 +1,115 @@
+package main
+
+import (
+	"context"
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/countersign-gate/countersign/client"
+)
+
+// A rig is a gate in a temporary folder, with an upstream and a bare proxy beside it.
+type rig struct {
+	options
+	progress              io.Writer
+	dir, binary           string
+	gate, upstream, proxy *process
+	controller            *client.Client
+	tokens, tools, payees []string
+
+	requests atomic.Int64
+	cleanups []func() error
+}
+
+func gateOf(r *rig) *process     { return r.gate }
+func upstreamOf(r *rig) *process { return r.upstream }
+func proxyOf(r *rig) *process    { return r.proxy }
+
+func (r *rig) path(name ...string) string { return filepath.Join(r.dir, filepath.Join(name...)) }
+
+// next returns a number that no other request has.
+func (r *rig) next() int { return int(r.requests.Add(1)) }
+
+// start leaves work for close even when it fails.
+func (r *rig) start(ctx context.Context) (err error) {
+	if r.dir, err = os.MkdirTemp("", "countersign-bench-"); err != nil {
+		return err
+	}
+	r.cleanups = append(r.cleanups, func() error { return os.RemoveAll(r.dir) })
+	r.binary = r.path("countersign.exe") // Windows needs the ending, and no other system minds
+	if _, err := output(ctx, "go", "build", "-o", r.binary, "github.com/countersign-gate/countersign/cmd/countersign"); err != nil {
+		return err
+	}
+	if r.upstream, err = r.launchPeer(peerUpstream); err != nil {
+		return err
+	}
+	if r.proxy, err = r.launchPeer(r.upstream.address); err != nil {
+		return err
+	}
+	if err := r.startGate(ctx); err != nil {
+		return err
+	}
+	return r.fill(ctx)
+}
+
+func (r *rig) startGate(ctx context.Context) error {
+	_, private, err := ed25519.GenerateKey(nil)
+	if err != nil {
+		return err
+	}
+	key, err := ssh.NewSignerFromKey(private)
+	if err != nil {
+		return err
+	}
+	if err := r.writeConfig(key.PublicKey()); err != nil {
+		return err
+	}
+	storage := []string{"--data", r.path("data")}
+	if r.database != "" {
+		url, err := r.createSchema(ctx)
+		if err != nil {
+			return err
+		}
+		storage = append(storage, "--database", url)
+	}
+	if _, err := output(ctx, r.binary, append([]string{"init", r.path(configFile)}, storage...)...); err != nil {
+		return err
+	}
+	if r.gate, err = r.launch(nil, r.binary, append([]string{"serve", "--listen", anyLoopbackPort}, storage...)...); err != nil {
+		return err
+	}
+	r.controller, err = client.WithKey("http://"+r.gate.address, client.SignerKey(key))
+	return err
+}
+
+func (r *rig) close() (err error) {
+	for _, cleanup := range slices.Backward(r.cleanups) {
+		err = errors.Join(err, cleanup())
+	}
+	return err
+}
+
+// expectGrowth fails unless the log grows by exactly the entries that work says it made.
+func (r *rig) expectGrowth(ctx context.Context, work func() (entries int64, err error)) error {
+	before, err := r.controller.Log(ctx)
+	if err != nil {
+		return err
+	}
+	want, err := work()
+	if err != nil {
+		return err
+	}
+	after, err := r.controller.Log(ctx)
+	if err == nil && after.Size-before.Size != want {
+		err = fmt.Errorf("the log grew by %d entries; want %d", after.Size-before.Size, want)
+	}
+	return err
+}

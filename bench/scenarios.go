@@ -1,0 +1,53 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// The loads that ratios are taken against.
+const (
+	direct  = "direct"
+	proxied = "proxy"
+)
+
+// loads are repeated requests. Each round runs all of them, so that they share the machine's moods.
+var loads = []load{
+	{name: direct, title: "upstream, called directly", server: upstreamOf, exchange: bareCall, status: 200},
+	{name: proxied, title: "bare reverse proxy", server: proxyOf, exchange: bareCall, status: 200},
+	{name: "rest", title: "full call, REST", server: gateOf, exchange: restCall, status: 200, entries: 2, compared: true},
+	{name: "mcp", title: "full call, MCP " + mcpCurrent, server: gateOf, exchange: mcpCall(mcpCurrent), status: 200, entries: 2, compared: true},
+	{name: "mcp-older", title: "full call, MCP " + mcpOlder, server: gateOf, exchange: mcpCall(mcpOlder), status: 200, entries: 2, compared: true},
+	{name: "denial", title: "denial, REST", server: gateOf, exchange: deniedCall, status: 403, entries: 1},
+	{name: "held", title: "held payment, REST", server: gateOf, exchange: heldPayment, status: 202, entries: 1},
+}
+
+// jobs are timed once in each round, in this order, on the log that the loads have left.
+var jobs = []job{
+	{name: "run", title: "payment run, from signature to bank file", unit: "lines", run: signRun},
+	{name: "export", title: "export", unit: "entries", run: export},
+	{name: "verify", title: "verify", unit: "entries", prepare: exportForVerify, run: verify},
+}
+
+func scenarioNames() (names []string) {
+	for _, l := range loads {
+		names = append(names, l.name)
+	}
+	for _, j := range jobs {
+		names = append(names, j.name)
+	}
+	return names
+}
+
+// choose returns the named scenarios, or all of them for no names.
+func choose(only []string) ([]load, []job, error) {
+	for _, name := range only {
+		if known := scenarioNames(); !slices.Contains(known, name) {
+			return nil, nil, fmt.Errorf("-only: nothing is named %q; use %s", name, strings.Join(known, ", "))
+		}
+	}
+	skipped := func(name string) bool { return only != nil && !slices.Contains(only, name) }
+	return slices.DeleteFunc(slices.Clone(loads), func(l load) bool { return skipped(l.name) }),
+		slices.DeleteFunc(slices.Clone(jobs), func(j job) bool { return skipped(j.name) }), nil
+}
