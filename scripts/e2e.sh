@@ -1,0 +1,99 @@
+#!/usr/bin/env bash
+# Runs the tests that need outside programs, on SQLite and then on a throw-away
+# PostgreSQL. Missing programs are installed with apt-get and npm. Arguments go to `go test`:
+#
+#   COUNTERSIGN_CORPUS=DIR scripts/e2e.sh [-run PATTERN] [-v]
+set -euo pipefail
+
+fail() {
+	echo "e2e.sh: $*" >&2
+	exit 1
+}
+
+[[ -d ${COUNTERSIGN_CORPUS:-}/invoices && -d $COUNTERSIGN_CORPUS/iso20022 ]] ||
+	fail "set COUNTERSIGN_CORPUS to the folder that holds invoices/ and iso20022/"
+COUNTERSIGN_CORPUS=$(cd "$COUNTERSIGN_CORPUS" && pwd)
+export COUNTERSIGN_CORPUS DO_NOT_TRACK=1
+unset COUNTERSIGN_TEST_DATABASE
+cd "$(dirname "$0")/.."
+
+have() { command -v "$1" >/dev/null; }
+
+# Debian keeps the server's programs off PATH.
+find_postgres() {
+	local bin
+	bin=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
+	if [[ -x $bin/initdb ]]; then PATH=$bin:$PATH; fi
+}
+
+install_programs() {
+	local missing=() sudo=()
+	find_postgres
+	have initdb || missing+=(postgresql)
+	have xmllint || missing+=(libxml2-utils)
+	have ssh-keygen && have ssh-agent || missing+=(openssh-client)
+	have prlimit || missing+=(util-linux)
+	((${#missing[@]})) || return 0
+	have apt-get || fail "install these first: ${missing[*]}"
+	((EUID == 0)) || sudo=(sudo)
+	"${sudo[@]}" apt-get update -qq
+	"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "${missing[@]}"
+	find_postgres
+}
+
+install_npm_packages() {
+	have npm || fail "install Node.js 20 or later, with npm"
+	(cd e2e && { npm ls >/dev/null 2>&1 || npm ci; })
+}
+
+# PostgreSQL refuses to run as root.
+as_database_owner() {
+	if ((EUID == 0)); then
+		(cd "$cluster" && setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups "$@")
+	else
+		"$@"
+	fi
+}
+
+stop_postgres() {
+	if [[ -f $cluster/data/postmaster.pid ]]; then
+		as_database_owner pg_ctl stop --silent --pgdata "$cluster/data" --mode immediate
+	fi
+	rm -rf "$cluster"
+}
+
+start_postgres() {
+	local password port
+	cluster=$(mktemp -d)
+	trap stop_postgres EXIT
+	password=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
+	echo "$password" >"$cluster/password"
+	((EUID != 0)) || chown -R nobody "$cluster"
+	as_database_owner initdb --pgdata "$cluster/data" --username countersign --pwfile "$cluster/password" \
+		--auth scram-sha-256 --encoding UTF8 --locale C --no-sync >/dev/null
+	port=$(node -e 'const s = net.createServer().listen(0, "127.0.0.1", () => { console.log(String(s.address().port)); s.close() })')
+	as_database_owner pg_ctl start --silent --wait --pgdata "$cluster/data" --log "$cluster/log" \
+		--options "-c listen_addresses=127.0.0.1 -c port=$port -c unix_socket_directories= -c max_connections=300" ||
+		fail "PostgreSQL did not start: $(cat "$cluster/log")"
+	database="postgres://countersign:$password@127.0.0.1:$port/postgres?sslmode=disable"
+}
+
+# Prints the packages with a test file that matches a pattern.
+packages_with() {
+	grep -rlE --include='*_test.go' --exclude-dir=node_modules "$1" . | sed 's|/[^/]*$||' | sort -u
+}
+
+install_programs
+install_npm_packages
+start_postgres
+
+echo "== Types of the scripts"
+e2e/node_modules/.bin/tsc --project tsconfig.json --checkJs
+
+# -count=1, because Go's test cache sees neither the built binary nor the database.
+echo "== With outside programs"
+packages_with '^//go:build e2e' | xargs go test -tags e2e -count=1 "$@"
+
+echo "== On PostgreSQL"
+packages_with '/internal/gatetest"|COUNTERSIGN_TEST_DATABASE' |
+	COUNTERSIGN_TEST_DATABASE=$database xargs go test -tags e2e -count=1 "$@"
