@@ -26,6 +26,9 @@ linters:
             - { pkg: github.com/countersign-gate/countersign/internal/server, desc: imports point down }
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # The check knows only the tag options of older JSON packages.
+      - { linters: [staticcheck], text: "SA5008: .*`embed`" }
 formatters:
   enable: [gofmt, goimports]
   settings:

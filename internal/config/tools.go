@@ -173,7 +173,7 @@ func contractOf(at strict.Place, t *Tool, spec *ToolSpec) *contract.Contract {
 		return compiled
 	}
 	problems := []error{err}
-	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // only the top level is a list
+	if joined, ok := err.(interface{ Unwrap() []error }); ok { // only the top level is a list
 		problems = joined.Unwrap()
 	}
 	for _, problem := range problems {
