@@ -8,8 +8,6 @@ import (
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // Limits on a YAML document. Aliases count at their full size.
@@ -27,7 +25,10 @@ func (r *Report) FromYAML(source []byte) jsontext.Value {
 		root.Errorf("the file is larger than the limit of %d MiB", MaxBytes>>20)
 		return nil
 	}
-	source, _, _ = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), source) // it replaces, and never fails
+	source, readable := r.text(source)
+	if !readable {
+		return nil
+	}
 	file, err := parser.ParseBytes(source, 0, parser.AllowDuplicateMapKey())
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
 		at := syntax.GetToken().Position
