@@ -6,6 +6,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
 )
@@ -29,7 +30,11 @@ func (r *Report) FromYAML(source []byte) jsontext.Value {
 	if !readable {
 		return nil
 	}
-	file, err := parser.ParseBytes(source, 0, parser.AllowDuplicateMapKey())
+	tokens := lexer.Tokenize(string(source))
+	if !r.checkTokens(tokens) {
+		return nil
+	}
+	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
 		at := syntax.GetToken().Position
 		r.positions[""] = position{at.Line, at.Column}
@@ -114,8 +119,9 @@ func (c *converter) mapping(at Place, pairs []*ast.MappingValueNode, depth int) 
 	for _, pair := range pairs {
 		key := pair.Key.GetToken().Value
 		mark(at.At(key), pair.Key)
-		if _, plain := pair.Key.(ast.ScalarNode); !plain || pair.Key.IsMergeKey() {
-			at.At(key).Errorf("merged and complex keys are not supported; write each key out")
+		_, scalar := pair.Key.(ast.ScalarNode)
+		if decorated := pair.Key.GetToken().Indicator == token.NodePropertyIndicator; !scalar || decorated || pair.Key.IsMergeKey() {
+			at.At(key).Errorf("merged, tagged, anchored and complex keys are not supported; write each key out")
 			continue
 		}
 		if seen[key] {
