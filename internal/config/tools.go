@@ -111,7 +111,7 @@ func (c *compiler) tool(at strict.Place, name string, spec *ToolSpec) *Tool {
 	t.Connector, t.OperationName, _ = strings.Cut(spec.Use, ".")
 	settings, connector := c.Connectors[t.Connector], c.doc.Connectors[t.Connector]
 	if funded, ok := settings.(op.Funded); ok {
-		t.Account = funded.Account()
+		t.Account = cmp.Or(funded.Account(), "?") // a mistyped account has been reported; the tool still moves money
 	}
 	c.checkLists(at, spec.OnList)
 	checkLimits(at, spec.Limits, t.Account != "")
