@@ -3,6 +3,7 @@ package op
 import (
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -17,6 +18,8 @@ func ResolvePath(at strict.Place, dir string, path *string) {
 	case *path == "":
 		at.Errorf("a path is required")
 	case dir == "":
+	case strings.HasPrefix(*path, "~/"):
+		at.Errorf("only a shell expands ~; write the full path")
 	case filepath.IsAbs(*path):
 		*path = filepath.Clean(*path)
 	default:
@@ -30,12 +33,21 @@ type Secret struct {
 	File string `json:"file,omitzero"`
 }
 
+var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+// Expected is the message for a secret that was written in any other form.
+func (*Secret) Expected() string {
+	return "a secret is a reference, never a value; write {env: NAME} or {file: PATH}"
+}
+
 // Resolve checks that the reference names one source.
 func (s *Secret) Resolve(at strict.Place, dir string) {
 	switch {
 	case at.Failed():
 	case (s.Env == "") == (s.File == ""):
-		at.Errorf("a secret is a reference: write {env: NAME} or {file: PATH}")
+		at.Errorf("%s", s.Expected())
+	case s.Env != "" && !variableName.MatchString(s.Env):
+		at.At("env").Errorf("write the variable's name, like API_TOKEN, without a $; never its value")
 	case s.File != "":
 		ResolvePath(at.At("file"), dir, &s.File)
 	}

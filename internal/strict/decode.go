@@ -92,7 +92,11 @@ func (p Place) decodeStruct(raw jsontext.Value, v reflect.Value) {
 		}
 	}
 	choices := Choices(slices.Collect(maps.Keys(fields)))
-	members := p.members(raw, "expected keys with values; "+choices)
+	expected := "expected keys with values; " + choices
+	if own, ok := v.Addr().Interface().(interface{ Expected() string }); ok {
+		expected = own.Expected()
+	}
+	members := p.members(raw, expected)
 	for name, value := range members {
 		if field, known := fields[name]; known {
 			p.At(name).decode(value, field)
