@@ -117,7 +117,7 @@ func flatten(raw jsontext.Value) (lines []Line) {
 			value = string(previous) + value
 		}
 		scalar := !strings.ContainsRune("{}[]", rune(kind)) && (within != '{' || position%2 == 0)
-		if label := strings.Join(slices.Collect(d.StackPointer().Tokens()), "."); label != "" && (scalar || empty) {
+		if label := strings.Join(slices.Collect(d.StackPointer().Tokens()), "."); scalar || empty && d.StackDepth() > 0 {
 			lines = append(lines, Line{Abbreviate(label, 200), value})
 		}
 		previous = kind
