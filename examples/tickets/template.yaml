@@ -1,0 +1,60 @@
+# An agent works on tickets through a REST API whose token it never sees.
+# Replace the two placeholders under ssh_keys, each with the one line of a .pub file.
+name: acme.example/support
+
+people:
+  lead: { ssh_keys: ["LEAD_KEY"] }
+workloads:
+  helpdesk: { ssh_keys: ["HELPDESK_KEY"] }
+governance: { signers: lead }
+
+lists:
+  customers: { key: email, cooling_off: 1h }
+
+connectors:
+  tickets:
+    type: http
+    url: https://tickets.example/api
+    bearer: { env: TICKETS_TOKEN }
+    limits: [{ count: 600, per: 1m }]
+
+tools:
+  # `countersign task start support --bind id=42` keeps a task to one ticket.
+  get_ticket:
+    use: tickets.request
+    description: Read a ticket.
+    effect: read
+    with: { method: GET, path: "/tickets/{id}" }
+    input: { type: object, required: [id], properties: { id: { type: integer } } }
+
+  set_priority:
+    use: tickets.request
+    description: Set a ticket's priority, from 1 to 5.
+    effect: reversible
+    with: { method: PATCH, path: "/tickets/{id}" }
+    input:
+      type: object
+      required: [id, priority]
+      properties:
+        id: { type: integer }
+        priority: { type: integer, minimum: 1, maximum: 5 }
+    rules:
+      - { when: "args.priority == 5", then: sign, because: it wakes whoever is on call }
+
+  # No effect is declared, so it is irreversible and a person signs each one.
+  send_reply:
+    use: tickets.request
+    description: Send a reply to a customer.
+    with: { method: POST, path: "/tickets/{id}/replies", body: { from: support@acme.example } }
+    input:
+      type: object
+      required: [id, to, text]
+      properties:
+        id: { type: integer }
+        to: { type: string, format: email }
+        text: { type: string, maxLength: 4000 }
+    on_list: { to: customers }
+    limits: [{ count: 3, per: 24h, by: id }]
+
+roles:
+  support: { tools: [get_ticket, set_priority, send_reply], started_by: helpdesk, ttl: 30m }
