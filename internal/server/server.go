@@ -73,7 +73,7 @@ func Listen(address, certFile, keyFile string) (net.Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%q is not an address to listen on; write it like 127.0.0.1:8470", address)
 	}
-	if certFile == "" {
+	if certFile == "" && keyFile == "" {
 		if !origin.IsLoopback(host) {
 			return nil, fmt.Errorf("%s can be reached from other machines, so it needs --tls-cert and --tls-key; or listen on 127.0.0.1", address)
 		}
