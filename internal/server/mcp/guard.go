@@ -43,14 +43,14 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		door.Refuse(w, err)
 		return
 	}
-	if !caller.IsAgent() {
-		door.Refuse(w, action.Because(action.NotPermitted, "MCP is for agents; use the token that `countersign task start` prints"))
-		return
-	}
 	body, fault := door.ReadBody(w, r)
 	var m message
 	if fault == nil && r.Method == http.MethodPost {
 		m, fault = parse(body)
+	}
+	if !caller.IsAgent() {
+		door.Refuse(w, s.recordUnanswered(caller, m, action.Because(action.NotPermitted, "MCP is for agents; use the token that `countersign task start` prints")))
+		return
 	}
 	if fault != nil {
 		s.refuse(w, state.Call{Caller: caller, Tool: m.Params.Name, Body: body, Fault: fault})
