@@ -2,9 +2,11 @@ package mcp
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"net/http"
+	"strings"
 	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
@@ -30,9 +32,11 @@ type visitKey struct{}
 type message struct {
 	Method string `json:"method"`
 	Params struct {
-		Name      string         `json:"name"`
-		Arguments jsontext.Value `json:"arguments"`
+		Name      string                    `json:"name"`
+		Arguments jsontext.Value            `json:"arguments"`
+		Others    map[string]jsontext.Value `json:",embed"`
 	} `json:"params"`
+	Others map[string]jsontext.Value `json:",embed"`
 }
 
 // ServeHTTP stands in front of the SDK, which would run a batch, and would take
@@ -83,7 +87,19 @@ func parse(body []byte) (m message, fault *action.Reason) {
 	if fault = contract.CheckJSON(envelope); fault == nil && err != nil {
 		fault = action.Because(action.MalformedRequest, "this is not a JSON-RPC message: %.200s", err)
 	}
-	return m, fault
+	return m, cmp.Or(fault, wrongCase(m.Others, "jsonrpc", "id", "method", "params"), wrongCase(m.Params.Others, "name", "arguments"))
+}
+
+// wrongCase refuses what the SDK would skip, and a parser that ignores case would obey.
+func wrongCase(members map[string]jsontext.Value, names ...string) *action.Reason {
+	for member := range members {
+		for _, name := range names {
+			if member != name && strings.EqualFold(member, name) {
+				return action.Because(action.MalformedRequest, "the member %q is in the wrong case; write %q", member, name)
+			}
+		}
+	}
+	return nil
 }
 
 // recordUnanswered records a call that never reached its tool, and returns what to tell the caller.
