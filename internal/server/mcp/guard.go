@@ -22,8 +22,9 @@ import (
 
 // A visit is one HTTP request, as the guard hands it through the SDK.
 type visit struct {
-	who      state.Principal
-	answered atomic.Bool
+	who       state.Principal
+	arguments []byte
+	answered  atomic.Bool
 }
 
 type visitKey struct{}
@@ -37,6 +38,8 @@ type message struct {
 		Others    map[string]jsontext.Value `json:",embed"`
 	} `json:"params"`
 	Others map[string]jsontext.Value `json:",embed"`
+	// envelope is the message less its arguments, on which the SDK would fail before the contract could say why.
+	envelope []byte
 }
 
 // ServeHTTP stands in front of the SDK, which would run a batch, and would take
@@ -60,13 +63,13 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.refuse(w, state.Call{Caller: caller, Tool: m.Params.Name, Body: body, Fault: fault})
 		return
 	}
-	v := new(visit)
+	v := &visit{arguments: m.Params.Arguments}
 	if v.who, err = s.gate.Admit(r.Context(), caller); err != nil {
 		door.Refuse(w, s.recordUnanswered(caller, m, action.ReasonFor(err, action.Unavailable)))
 		return
 	}
 	r = r.WithContext(context.WithValue(r.Context(), visitKey{}, v))
-	r.Body = io.NopCloser(bytes.NewReader(body))
+	r.Body = io.NopCloser(bytes.NewReader(m.envelope))
 	s.sdk.ServeHTTP(w, r)
 	if !v.answered.Load() && r.Context().Err() == nil {
 		_ = s.recordUnanswered(caller, m, action.Because(action.MalformedRequest, "the call broke the rules of MCP, in its headers or its envelope"))
@@ -80,11 +83,11 @@ func parse(body []byte) (m message, fault *action.Reason) {
 		return m, action.Because(action.MalformedRequest, "JSON-RPC batches are refused; send one message in each request")
 	}
 	err := json.Unmarshal(body, &m, jsontext.AllowDuplicateNames(true))
-	envelope := body
+	m.envelope = body
 	if m.Params.Arguments.Kind() == '{' {
-		envelope = bytes.Replace(body, m.Params.Arguments, []byte("{}"), 1)
+		m.envelope = bytes.Replace(body, m.Params.Arguments, []byte("{}"), 1)
 	}
-	if fault = contract.CheckJSON(envelope); fault == nil && err != nil {
+	if fault = contract.CheckJSON(m.envelope); fault == nil && err != nil {
 		fault = action.Because(action.MalformedRequest, "this is not a JSON-RPC message: %.200s", err)
 	}
 	return m, cmp.Or(fault, wrongCase(m.Others, "jsonrpc", "id", "method", "params"), wrongCase(m.Params.Others, "name", "arguments"))

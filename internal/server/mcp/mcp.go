@@ -54,9 +54,9 @@ func (s *server) answerTools(next sdk.MethodHandler) sdk.MethodHandler {
 		case *sdk.CallToolRequest:
 			v.answered.Store(true)
 			if request.Params.Name == config.StatusTool {
-				return s.result(s.status(ctx, v.who, request.Params.Arguments))
+				return s.result(s.status(ctx, v.who, v.arguments))
 			}
-			return s.result(s.gate.Call(state.Call{Caller: v.who.Caller, Tool: request.Params.Name, Body: request.Params.Arguments}))
+			return s.result(s.gate.Call(state.Call{Caller: v.who.Caller, Tool: request.Params.Name, Body: v.arguments}))
 		}
 		return next(ctx, method, request)
 	}
