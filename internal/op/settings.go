@@ -20,6 +20,7 @@ func ResolvePath(at strict.Place, dir string, path *string) {
 	case dir == "":
 	case strings.HasPrefix(*path, "~/"):
 		at.Errorf("only a shell expands ~; write the full path")
+		*path = filepath.Join(dir, *path) // so that a path derived from it is not reported too
 	case filepath.IsAbs(*path):
 		*path = filepath.Clean(*path)
 	default:
