@@ -1,0 +1,44 @@
+package config_test
+
+import (
+	_ "embed"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/countersign-gate/countersign/internal/app"
+	"github.com/countersign-gate/countersign/internal/config"
+	"github.com/countersign-gate/countersign/internal/gatetest"
+)
+
+var (
+	//go:embed testdata/example.yaml
+	example string
+	keys    gatetest.Keys
+	dir     = filepath.FromSlash("/srv/gate")
+)
+
+// edited returns the example with its keys filled in. Each pair of edits is
+// some of its text and what to put in the first place where that stands.
+func edited(t testing.TB, edits ...string) string {
+	t.Helper()
+	text := example
+	for i := 0; i < len(edits); i += 2 {
+		if !strings.Contains(text, edits[i]) {
+			t.Fatalf("the example has no %q to edit", edits[i])
+		}
+		text = strings.Replace(text, edits[i], edits[i+1], 1)
+	}
+	return keys.Fill(text)
+}
+
+func parse(source string) (*config.Config, error) {
+	return config.Parse([]byte(source), dir, app.Kinds)
+}
+
+func compile(t testing.TB, edits ...string) *config.Config {
+	t.Helper()
+	c, err := parse(edited(t, edits...))
+	gatetest.Check(t, err)
+	return c
+}
