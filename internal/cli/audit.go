@@ -62,6 +62,8 @@ func verifyCommand() *cobra.Command {
 	cmd := command("verify DIR --key KEY --checkpoint FILE", "Check an export offline, against a checkpoint that you kept yourself", 1, 1, func(c *invocation, args []string) error {
 		if saved, err := readSaved(key); err == nil {
 			key = saved
+		} else if !strings.Contains(key, "+") {
+			return fmt.Errorf("--key is neither a log key nor a file that holds one: %w", err)
 		}
 		checkpoint, err := readSaved(checkpointFile)
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -70,6 +71,9 @@ func command(use, short string, least, most int, run func(c *invocation, args []
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) < least || most >= 0 && len(args) > most {
 				return usagef("usage: %s", cmd.UseLine())
+			}
+			if slices.Contains(args, "") {
+				return usagef("an argument is empty, as from a variable that is not set; usage: %s", cmd.UseLine())
 			}
 			asJSON, _ := cmd.Flags().GetBool("json") // the root defines it
 			err := run(&invocation{cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr(), cmd.InOrStdin(), asJSON}, args)

@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"strings"
+
 	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
 	"github.com/countersign-gate/countersign/client"
+	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/builtin"
 )
 
@@ -19,6 +22,11 @@ func (c *invocation) propose(gate *client.Client, operation string, args any) er
 		return err
 	}
 	err = c.printAction(made)
+	if _, list, onList := strings.Cut(operation, "."); onList && made.Reason != nil && made.Reason.Code == string(action.NotPermitted) {
+		if _, cause := gate.List(c, list); cause != nil {
+			return cause // the denial speaks of a tool, and the person named a list
+		}
+	}
 	if made.State == client.Held && !c.json {
 		c.note("Next: countersign sign %s", made.ID)
 	}

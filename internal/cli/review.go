@@ -36,6 +36,9 @@ func pendingCommand() *cobra.Command {
 func actionsCommand() *cobra.Command {
 	var filter client.Filter
 	cmd := command("actions", "List actions, newest first, such as the denied ones", 0, 0, withKey(func(c *invocation, gate *client.Client, _ []string) error {
+		if filter.Limit < 0 {
+			return usagef("--limit cannot be negative; 0 lists all")
+		}
 		actions, err := gate.Actions(c, filter)
 		if err != nil {
 			return err

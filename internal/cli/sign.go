@@ -60,6 +60,9 @@ func refuseCommand() *cobra.Command {
 }
 
 func fetchHeld(c *invocation, gate *client.Client, ids []string) (details []client.Detail, err error) {
+	if len(slices.Compact(slices.Sorted(slices.Values(ids)))) < len(ids) {
+		return nil, usagef("an action is named twice; name each once")
+	}
 	if len(ids) == 1 {
 		var one *client.Detail
 		if one, err = gate.Detail(c, ids[0]); err == nil {
@@ -99,7 +102,10 @@ func (c *invocation) confirm(details []client.Detail, yes bool) error {
 		return nil
 	}
 	fmt.Fprintf(c.errOut, "Sign %s? [y/N] ", what)
-	answer, _ := bufio.NewReader(c.in).ReadString('\n') // no answer is a no
+	answer, err := bufio.NewReader(c.in).ReadString('\n')
+	if err != nil { // no answer is a no, and leaves the question's line open
+		fmt.Fprintln(c.errOut)
+	}
 	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
 		return errors.New("nothing was signed; answer y, or pass --yes")
 	}
