@@ -55,7 +55,10 @@ func (s *Settings) Open(connector.Env) (connector.Connector, error) {
 	for name, secret := range s.Headers {
 		err = errors.Join(err, add(name, "", secret))
 	}
-	u.pooled = &http.Transport{ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 256, IdleConnTimeout: 30 * time.Second, MaxResponseHeaderBytes: 256 << 10}
+	// Over HTTP/2 a transport repeats any request whose stream is reset with a protocol error, even on a fresh connection.
+	protocols := new(http.Protocols)
+	protocols.SetHTTP1(true)
+	u.pooled = &http.Transport{Protocols: protocols, MaxIdleConnsPerHost: 256, IdleConnTimeout: 30 * time.Second, MaxResponseHeaderBytes: 256 << 10}
 	u.fresh = u.pooled.Clone()
 	u.fresh.DisableKeepAlives = true
 	return connector.Func(u.send), err
