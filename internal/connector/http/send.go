@@ -94,6 +94,8 @@ func (u *upstream) send(ctx context.Context, order *state.Order) op.Outcome {
 		return op.Outcome{State: unsure, Message: fmt.Sprintf("the request was sent and no answer came (%s)", u.cause(ctx, err))}
 	}
 	defer response.Body.Close()
+	// After a 101 the body is the connection itself, which does not heed ctx.
+	defer context.AfterFunc(ctx, func() { response.Body.Close() })()
 
 	outcome := op.Outcome{State: action.Succeeded}
 	switch status := response.StatusCode; {
