@@ -30,8 +30,10 @@ func New() op.Settings { return &Settings{Timeout: op.Duration(30 * time.Second)
 // Resolve implements op.Settings.
 func (s *Settings) Resolve(at strict.Place, dir string) {
 	s.URL = strings.TrimSuffix(s.URL, "/")
-	if _, err := origin.Parse(s.URL); err != nil {
+	if base, err := origin.Parse(s.URL); err != nil {
 		at.At("url").Errorf("%v", err)
+	} else {
+		s.URL = base.String() // net/http escapes a path anew if any of it is unescaped, which turns %2F into a slash
 	}
 	if s.Bearer != nil {
 		s.Bearer.Resolve(at.At("bearer"), dir)
