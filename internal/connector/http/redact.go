@@ -25,8 +25,9 @@ func (r *redactor) add(secret string) {
 	for _, value := range []string{secret, secret[strings.LastIndexByte(secret, ' ')+1:]} {
 		quoted, _ := jsontext.AppendQuote(nil, value) // invalid UTF-8 is replaced, as it would be in a reply
 		inJSON := strings.Trim(string(quoted), `"`)
-		r.spellings = append(r.spellings, value, inJSON, strings.ReplaceAll(inJSON, "/", `\/`),
-			url.QueryEscape(value), html.EscapeString(value), base64.RawStdEncoding.EncodeToString([]byte(value)))
+		htmlSafe := strings.NewReplacer("&", `\u0026`, "<", `\u003c`, ">", `\u003e`).Replace(inJSON)
+		r.spellings = append(r.spellings, value, inJSON, strings.ReplaceAll(inJSON, "/", `\/`), htmlSafe,
+			url.QueryEscape(value), url.PathEscape(value), html.EscapeString(value), base64.RawStdEncoding.EncodeToString([]byte(value)))
 	}
 }
 
