@@ -108,11 +108,11 @@ func (in inbox) list(ctx context.Context, folder fs.FS, args listArgs) op.Outcom
 	var names []string
 	err := fs.WalkDir(folder, ".", func(name string, d fs.DirEntry, err error) error {
 		switch hidden := name != "." && strings.HasPrefix(d.Name(), "."); {
-		case err != nil:
+		case err != nil && name == ".":
 			return err
 		case hidden && d.IsDir():
 			return fs.SkipDir
-		case !hidden && !d.IsDir() && name > args.After:
+		case !hidden && (!d.IsDir() || err != nil) && name > args.After: // a folder that cannot be opened gets a row
 			names = append(names, name)
 		}
 		return nil
