@@ -2,11 +2,13 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 
@@ -48,6 +50,9 @@ func (c *Client) Details(ctx context.Context, ids []string) (all []Detail, err e
 		page, err := c.details(ctx, url.Values{"id": some})
 		if err != nil {
 			return nil, err
+		}
+		if !slices.EqualFunc(page, some, func(d Detail, id string) bool { return strings.EqualFold(d.ID, id) }) {
+			return nil, errors.New("the gate answered with other actions than those asked for; sign none of them")
 		}
 		all = append(all, page...)
 	}
