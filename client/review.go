@@ -93,7 +93,7 @@ func (d *Detail) recompute() error {
 	if err != nil {
 		return fmt.Errorf("the request of action %s cannot be read; is this client older than the gate? %w", d.ID, err)
 	}
-	d.Title, d.Lines = request.Title(), nil
+	d.Title, d.Lines, d.Arguments = request.Title(), nil, ""
 	for _, line := range request.Lines() {
 		d.Lines = append(d.Lines, Line(line))
 	}
