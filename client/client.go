@@ -148,14 +148,17 @@ func (c *Client) exchange(ctx context.Context, r request, result any) (err error
 }
 
 func decode(status int, body []byte, result any) error {
+	into, wantsAction := result.(*Action)
 	if status == http.StatusOK || status == http.StatusCreated || status == http.StatusAccepted {
-		return json.Unmarshal(body, result)
+		if err := json.Unmarshal(body, result); err != nil || !wantsAction || into.ID != "" {
+			return err
+		}
 	}
 	var answer Action
 	if json.Unmarshal(body, &answer) != nil || answer.Reason == nil {
 		return &Error{status, Reason{"unavailable", fmt.Sprintf("HTTP %d from something that is not a gate; check the URL", status)}}
 	}
-	if into, ok := result.(*Action); ok && answer.ID != "" {
+	if wantsAction && answer.ID != "" {
 		*into = answer
 		return nil
 	}
