@@ -1,0 +1,173 @@
+package rest_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/countersign-gate/countersign/client"
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/gatetest"
+	"github.com/countersign-gate/countersign/internal/server/rest"
+)
+
+func TestDocumentIsValid(t *testing.T) {
+	gatetest.Check(t, document(t).Validate(t.Context()))
+	for name, schema := range document(t).Components.Schemas {
+		if more := schema.Value.AdditionalProperties.Has; len(schema.Value.Properties) > 0 && (more == nil || *more) {
+			t.Errorf("the schema %s is not closed", name)
+		}
+	}
+}
+
+func TestDocumentHasExactlyTheRoutes(t *testing.T) {
+	want := append(slices.Collect(maps.Keys(rest.Routes(nil))), "POST /mcp")
+	slices.Sort(want)
+	if got := slices.Sorted(maps.Keys(operations(t))); !slices.Equal(got, want) {
+		t.Errorf("the document has\n%q\nand the gate\n%q", got, want)
+	}
+}
+
+func TestDocumentHasEveryStateAndCode(t *testing.T) {
+	// The codes are constants, so only their source lists them all.
+	source, err := os.ReadFile("../../action/reason.go")
+	gatetest.Check(t, err)
+	var codes []string
+	for _, match := range regexp.MustCompile(`Code = "(\w+)"`).FindAllSubmatch(source, -1) {
+		codes = append(codes, string(match[1]))
+	}
+	for name, want := range map[string]any{"State": action.States, "Code": codes} {
+		if got := document(t).Components.Schemas[name].Value.Enum; fmt.Sprint(got) != fmt.Sprint(want) {
+			t.Errorf("%s: the document has\n%v\nand the gate\n%v", name, got, want)
+		}
+	}
+}
+
+func TestEveryRouteAnswersAsDocumented(t *testing.T) {
+	t.Parallel()
+	f := start(t)
+	agent := f.AgentOf("nightly", client.TaskRequest{Role: "payables", Instruction: "Pay what is due.", Bindings: map[string]string{"week": "1"}})
+	read := agent.Expect("succeeded", "list_invoices", `{}`).ID
+	held := agent.Expect("held", "pay", `{"iban":"`+gatetest.Northwind+`","amount":"1.00","currency":"EUR","invoice":"A-1","agent_note":"due"}`).ID
+	agent.Expect("denied", "no_such_tool", `{`)
+	signed, replayed := f.signature(t, hold(agent, "A-2")), f.signature(t, held)
+	a, w, p, task := agent.Grant.Token, f.token(t, "nightly"), f.token(t, "alice"), agent.Grant.ID
+	const nobody = "00000000000000000000000000"
+	huge := strings.Repeat(" ", 1<<20+1)
+
+	succeeded := map[string]bool{}
+	for _, c := range []struct {
+		status            int
+		token, line, body string
+	}{
+		{200, "", "GET /healthz", ""},
+		{200, "", "GET /readyz", ""},
+		{200, "", "GET /openapi.json", ""},
+		{200, "", "GET /v1/challenge", ""},
+		{201, "", "POST /v1/sessions", f.signIn(t, "alice", f.host(), f.challenge(t))},
+		{400, "", "POST /v1/sessions", `{"Challenge":""}`},
+		{401, "", "POST /v1/sessions", `{}`},
+		{413, "", "POST /v1/sessions", huge},
+
+		{200, a, "GET /v1/tools", ""},
+		{200, w, "GET /v1/tools", ""},
+		{200, p, "GET /v1/tools", ""},
+		{200, a, "POST /v1/tools/list_invoices", ""},
+		{200, a, "GET /v1/actions/" + read, ""},
+		{400, a, "GET /v1/actions/" + read + "?wait=soon", ""},
+		{404, a, "GET /v1/actions/" + nobody, ""},
+		{404, a, "GET /v1/actions/seven", ""},
+
+		{200, a, "POST /mcp", `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`},
+		{202, a, "POST /mcp", `{"jsonrpc":"2.0","method":"notifications/initialized"}`},
+		{400, a, "POST /mcp", `[]`},
+		{400, a, "POST /mcp", `{}`},
+		{413, a, "POST /mcp", huge},
+
+		{200, p, "GET /v1/actions", ""},
+		{200, p, "GET /v1/actions?state=held&state=denied&limit=2&task=" + task, ""},
+		{400, p, "GET /v1/actions?state=asleep", ""},
+		{400, p, "GET /v1/actions?limit=1001", ""},
+		{404, p, "GET /v1/actions?id=" + nobody, ""},
+		{413, p, "GET /v1/actions?" + strings.Repeat("id="+held+"&", 1001), ""},
+		{200, p, "GET /v1/actions/" + held + "/detail", ""},
+		{404, p, "GET /v1/actions/" + nobody + "/detail", ""},
+
+		{200, a, "DELETE /v1/actions/" + held, ""},
+		{404, a, "DELETE /v1/actions/" + nobody, ""},
+		{409, a, "DELETE /v1/actions/" + held, ""},
+		{200, p, "POST /v1/signatures", signed},
+		{403, p, "POST /v1/signatures", signed},
+		{403, p, "POST /v1/signatures", `null`},
+		{400, p, "POST /v1/signatures", `{"statement":"?"}`},
+		{404, p, "POST /v1/signatures", `{"actions":["` + nobody + `"]}`},
+		{409, p, "POST /v1/signatures", replayed},
+		{413, p, "POST /v1/signatures", huge},
+
+		{200, p, "GET /v1/lists/payees", ""},
+		{400, p, "GET /v1/lists/payees?limit=0", ""},
+		{404, p, "GET /v1/lists/friends", ""},
+		{404, p, "GET /v1/lists/%FF", ""},
+		{200, w, "GET /v1/log", ""},
+		{200, p, "GET /v1/log/entries?size=3", ""},
+		{400, p, "GET /v1/log/entries", ""},
+		{400, p, "GET /v1/log/entries?size=1000000", ""},
+
+		{201, w, "POST /v1/tasks", `{"role":"reader","ttl":"1m","bindings":{"week":"2"},"instruction":"Look."}`},
+		{400, w, "POST /v1/tasks", `{"role":"reader","ttl":"0s"}`},
+		{400, w, "POST /v1/tasks", `{"role":"reader","role":"payables"}`},
+		{403, w, "POST /v1/tasks", `{"role":"root"}`},
+		{413, w, "POST /v1/tasks", huge},
+		{201, w, "POST /v1/tasks/" + task + "/tokens", ""},
+		{404, w, "POST /v1/tasks/" + nobody + "/tokens", ""},
+		{200, w, "DELETE /v1/tasks/" + task, ""},
+		{404, w, "DELETE /v1/tasks/" + nobody, ""},
+		{409, w, "POST /v1/tasks/" + task + "/tokens", ""},
+		{200, w, "GET /v1/tasks?all=true", ""},
+	} {
+		if got := f.send(t, c.token, c.line, c.body); got.status != c.status {
+			t.Errorf("%.80s %.40s: got %d %.300s; want %d", c.line, c.body, got.status, got.body, c.status)
+		}
+		if c.status < http.StatusMultipleChoices {
+			succeeded[patternOf(t, f.request(t, "", c.line, ""))] = true
+		}
+	}
+	for pattern := range operations(t) {
+		if !succeeded[pattern] {
+			t.Errorf("no case makes %s succeed", pattern)
+		}
+	}
+	f.Verify("alice")
+}
+
+// signature returns alice's approval of an action, which the gate has not seen.
+func (f *fixture) signature(t *testing.T, id string) string {
+	t.Helper()
+	alice := f.As("alice")
+	kept := new(keeper)
+	alice.Transport = kept
+	details, err := alice.Details(t.Context(), []string{id})
+	gatetest.Check(t, err)
+	if _, err := alice.Sign(t.Context(), details); kept.signature.Len() == 0 {
+		t.Fatal(err)
+	}
+	return kept.signature.String()
+}
+
+// A keeper passes on every request but a signature.
+type keeper struct{ signature bytes.Buffer }
+
+func (k *keeper) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.URL.Path != "/v1/signatures" {
+		return transport.RoundTrip(r)
+	}
+	_, err := k.signature.ReadFrom(r.Body)
+	return nil, errors.Join(err, errors.New("kept back"))
+}
