@@ -1,0 +1,121 @@
+package http_test
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/countersign-gate/countersign/client"
+	"github.com/countersign-gate/countersign/internal/app"
+	"github.com/countersign-gate/countersign/internal/config"
+	"github.com/countersign-gate/countersign/internal/gatetest"
+)
+
+func TestArgumentsOnlyFillInValues(t *testing.T) {
+	t.Parallel()
+	api := serve(t, nil)
+	f := start(t, api.URL)
+	for _, c := range []struct{ tool, arguments, want string }{
+		{"get", `{"id":21000000}`, "GET /items/21000000"},
+		{"get", `{"id":21e6}`, "GET /items/21000000"},
+		{"get", `{"id":9007199254740993,"q":9007199254740993}`, "GET /items/9007199254740993?q=9007199254740993"},
+		{"get", `{"id":true,"q":1.10}`, "GET /items/true?q=1.10"},
+		{"get", `{"id":"a b+c","q":"a b+c"}`, "GET /items/a%20b%2Bc?q=a%20b%2Bc"},
+		{"get", `{"id":"a/b"}`, "GET /items/a%2Fb"},
+		{"get", `{"id":"%2e%2e%2fadmin"}`, "GET /items/%252e%252e%252fadmin"},
+		{"get", `{"id":"1?admin=1#x","q":"1&admin=1#x"}`, "GET /items/1%3Fadmin%3D1%23x?q=1%26admin%3D1%23x"},
+		{"get", `{"id":"//me@other.example"}`, "GET /items/%2F%2Fme%40other.example"},
+		{"get", `{"id":"é\r\nHost: x\u0000"}`, "GET /items/%C3%A9%0D%0AHost%3A%20x%00"},
+		{"get", `{"id":"v1..2","q":["../a",2]}`, "GET /items/v1..2?q=..%2Fa&q=2"},
+		{"get", `{"id":1,"q":null}`, "GET /items/1"},
+		{"pair", `{"a":"{b}","b":"{a}"}`, "GET /%7Bb%7D/%7Ba%7D"},
+		{"search", `{"x&tenant":"b","method":"DELETE"}`, "GET /search?method=DELETE&tenant=acme&x%26tenant=b"},
+		{"post", `{"id":1,"q":[9007199254740993,1.10]}`, `POST /items/1 {"q":[9007199254740993,1.10]}`},
+		{"delete", `{"id":1,"q":"a"}`, "DELETE /items/1?q=a"},
+		{"file", `{"name":"a\",\"owner\":\"b"}`, `POST /files?tenant=acme {"name":"a\",\"owner\":\"b","owner":"acme"}`},
+	} {
+		f.run("succeeded", c.tool, c.arguments)
+		api.want(t, c.want)
+	}
+}
+
+func TestBasePathKeepsArgumentsEscaped(t *testing.T) {
+	t.Parallel()
+	api := serve(t, nil)
+	for base, want := range map[string]string{"/v2/": "/v2", "/my api": "/my%20api", "/données": "/donn%C3%A9es"} {
+		start(t, api.URL+base).run("succeeded", "get", `{"id":"1/delete"}`)
+		api.want(t, "GET "+want+"/items/1%2Fdelete")
+	}
+}
+
+func TestArgumentsThatWouldChangeTheRequestAreDenied(t *testing.T) {
+	t.Parallel()
+	api := serve(t, nil)
+	f := start(t, api.URL)
+	for _, id := range []string{`""`, `"."`, `".."`, `"/"`, `"../admin"`, `"a/../../admin"`, `"..\\admin"`, `"..;/admin"`, `null`, `[1]`, `{}`} {
+		f.run("denied invalid_argument id: goes into the", "get", `{"id":`+id+`}`)
+	}
+	for _, c := range []struct{ tool, arguments, want string }{
+		{"get", `{"id":1,"q":[[1]]}`, `invalid_argument "q"`},
+		{"get", `{"id":1,"url":"https://other.example"}`, "unexpected_field url"},
+		{"get", `{"id":"` + strings.Repeat("é", 2000) + `"}`, "invalid_argument 8192"},
+		{"search", `{"tenant":"other"}`, "invalid_argument fixed"},
+		{"search", `{"TENANT":"other"}`, "invalid_argument fixed"},
+		{"file", `{"owner":null}`, "invalid_argument fixed"},
+		{"file", `{"Owner":"other"}`, "invalid_argument fixed"},
+		{"file", `{"tenant":"other"}`, "invalid_argument fixed"},
+	} {
+		f.run("denied "+c.want, c.tool, c.arguments)
+	}
+	api.want(t)
+}
+
+func TestFixedHeadersAreSent(t *testing.T) {
+	t.Parallel()
+	api := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, r.Header["X-Tenant"], r.Header["Authorization"])
+	})
+	// The agent's own token, which it sent to the gate, must stop there.
+	if got := start(t, api.URL).run("succeeded", "search", `{"X-Tenant":"other"}`); string(got.Result) != `"[acme] []"` {
+		t.Errorf("the upstream saw %s", got.Result)
+	}
+}
+
+func TestUndeclaredEffectWaitsForASignature(t *testing.T) {
+	t.Parallel()
+	api := serve(t, nil)
+	f := start(t, api.URL)
+	held := f.agent.Expect("held signature_required", "signed", `{"id":"a b","agent_note":"it is only a GET"}`)
+	api.want(t)
+	detail, err := f.As("alice").Detail(t.Context(), held.ID)
+	gatetest.Check(t, err)
+	if want := []client.Line{{Label: "method", Value: "GET"}, {Label: "url", Value: api.URL + "/items/a%20b"}}; !slices.Equal(detail.Lines, want) {
+		t.Errorf("the signer reads %v; want %v", detail.Lines, want)
+	}
+	f.Sign("succeeded", "alice", held.ID)
+	api.want(t, "GET /items/a%20b")
+}
+
+func TestUnsafeConfigurationDoesNotLoad(t *testing.T) {
+	good := new(gatetest.Keys).Fill(fmt.Sprintf(configuration, `url: "https://api.example"`))
+	for _, c := range []struct{ from, to, want string }{
+		{"https://api.example", "http://api.example", "use https"},
+		{"type: http", "type: http, bearer: hunter2", "bearer"},
+		{"type: http", "type: http, headers: { Host: { env: HOST } }", "not a header that can be set"},
+		{"type: http", "type: http, timeout: 0s", "above zero"},
+		{`path: "/{a}/{b}"`, `path: "{a}/{b}"`, "write a path"},
+		{"path: /search", `path: "/search?all=1"`, "write a path"},
+		{"method: DELETE", "method: CONNECT", "name the method"},
+		{"required: [a, b]", "required: [a]", "{b} must be a required argument"},
+		{"X-Tenant: acme", "Authorization: hunter2", "credentials go on the connector"},
+		{"method: POST, path: /files", "method: GET, path: /files", "has no body"},
+		{`path: "/{a}/{b}"`, `path: "/{a}/{b}", query: { A: 1 }`, "has a fixed value"},
+	} {
+		_, err := config.Parse([]byte(strings.Replace(good, c.from, c.to, 1)), t.TempDir(), app.Kinds)
+		if err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v; want %q", c.to, err, c.want)
+		}
+	}
+}
