@@ -80,6 +80,8 @@ func (i *Issuer) Verify(token string, now time.Time) (entry.Caller, error) {
 		i.verified.Add(digest, g)
 	}
 	if !now.Before(g.expires) {
+		// The log does not see this refusal, so remember it in case the clock steps back.
+		i.verified.Add(digest, grant{})
 		return entry.Caller{}, action.Because(action.Unauthenticated, "the token has expired; whoever started the task can run `countersign task renew`")
 	}
 	return g.caller, nil
