@@ -198,6 +198,7 @@ func (l *Ledger) commit() error {
 	s := l.session
 	if len(s.entries) > 0 {
 		if err := l.options.AroundCommit(s.commit); err != nil {
+			l.watchers.wake(s.actions.dirty) // it may have been kept, and then no later commit will tell them
 			return err
 		}
 		l.view.Store(&View{s.state.Head, s.tree})
