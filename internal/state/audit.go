@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/signature"
@@ -60,7 +61,7 @@ func (s *State) auditProposal(e *entry.Entry) error {
 		if tool.Effect.NeedsSignature() && !s.appliesAtOnce(tool, p.By) {
 			return fmt.Errorf("action %s is %s and ran without a signature", p.Action, tool.Effect)
 		}
-		return nil
+		return s.auditRules(e, tool, 0)
 	}
 	line, err := signature.LineFor(p.Action, tool.Definition, e.Payload.RequestSalt, e.Payload.Request)
 	if err != nil || line != p.Hold.Line {
@@ -68,6 +69,26 @@ func (s *State) auditProposal(e *entry.Entry) error {
 	}
 	if p.Hold.Quorum < tool.Quorum {
 		return fmt.Errorf("action %s waits for fewer signatures than %s needs", p.Action, tool.Name)
+	}
+	return s.auditRules(e, tool, p.Hold.Quorum)
+}
+
+// auditRules checks that a proposal waits for as many signatures as its tool's rules ask for.
+func (s *State) auditRules(e *entry.Entry, tool *config.Tool, quorum int) error {
+	if len(tool.Rules) == 0 {
+		return nil
+	}
+	request, err := op.ParseRequest(e.Payload.Request)
+	if err != nil {
+		return err
+	}
+	p := e.Facts.Proposed
+	var v verdict
+	if reason := s.rules(&v, tool, s.taskOf(p.By), request); reason != nil {
+		return fmt.Errorf("action %s should have been denied: %w", p.Action, reason)
+	}
+	if quorum < v.quorum {
+		return fmt.Errorf("action %s waits for fewer signatures than the rules of %s ask for", p.Action, tool.Name)
 	}
 	return nil
 }
