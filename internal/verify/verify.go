@@ -131,7 +131,7 @@ func eachLine(folder fs.FS, yield func([]byte) error) error {
 	}
 	defer file.Close()
 	lines := bufio.NewScanner(file)
-	lines.Buffer(make([]byte, 1<<20), maxLineBytes)
+	lines.Buffer(make([]byte, 16<<10), maxLineBytes)
 	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
 		end := bytes.IndexByte(data, '\n') + 1
 		if end == 0 && atEOF && len(data) > 0 {
