@@ -2,11 +2,13 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 
@@ -49,6 +51,9 @@ func (c *Client) Details(ctx context.Context, ids []string) (all []Detail, err e
 		if err != nil {
 			return nil, err
 		}
+		if !slices.EqualFunc(page, some, func(d Detail, id string) bool { return strings.EqualFold(d.ID, id) }) {
+			return nil, errors.New("the gate answered with other actions than those asked for; sign none of them")
+		}
 		all = append(all, page...)
 	}
 	return all, nil
@@ -88,7 +93,7 @@ func (d *Detail) recompute() error {
 	if err != nil {
 		return fmt.Errorf("the request of action %s cannot be read; is this client older than the gate? %w", d.ID, err)
 	}
-	d.Title, d.Lines = request.Title(), nil
+	d.Title, d.Lines, d.Arguments = request.Title(), nil, ""
 	for _, line := range request.Lines() {
 		d.Lines = append(d.Lines, Line(line))
 	}

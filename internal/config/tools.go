@@ -129,7 +129,7 @@ func (c *compiler) tool(at strict.Place, name string, spec *ToolSpec) *Tool {
 	settings, connector := c.Connectors[t.Connector], c.doc.Connectors[t.Connector]
 	t.Settings, t.SettingsKey = settings, c.SettingsKey(t.Connector)
 	if funded, ok := settings.(op.Funded); ok {
-		t.Account = funded.Account()
+		t.Account = cmp.Or(funded.Account(), "?") // a mistyped account has been reported; the tool still moves money
 	}
 	c.checkLists(at, spec.OnList)
 	checkLimits(at, spec.Limits, t.Account != "")
@@ -191,7 +191,7 @@ func contractOf(at strict.Place, t *Tool, spec *ToolSpec) *contract.Contract {
 		return compiled
 	}
 	problems := []error{err}
-	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // only the top level is a list
+	if joined, ok := err.(interface{ Unwrap() []error }); ok { // only the top level is a list
 		problems = joined.Unwrap()
 	}
 	for _, problem := range problems {

@@ -6,10 +6,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // Limits on a YAML document. Aliases count at their full size.
@@ -27,8 +26,15 @@ func (r *Report) FromYAML(source []byte) jsontext.Value {
 		root.Errorf("the file is larger than the limit of %d MiB", MaxBytes>>20)
 		return nil
 	}
-	source, _, _ = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), source) // it replaces, and never fails
-	file, err := parser.ParseBytes(source, 0, parser.AllowDuplicateMapKey())
+	source, readable := r.text(source)
+	if !readable {
+		return nil
+	}
+	tokens := lexer.Tokenize(string(source))
+	if !r.checkTokens(tokens) {
+		return nil
+	}
+	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
 		at := syntax.GetToken().Position
 		r.positions[""] = position{at.Line, at.Column}
@@ -113,8 +119,9 @@ func (c *converter) mapping(at Place, pairs []*ast.MappingValueNode, depth int) 
 	for _, pair := range pairs {
 		key := pair.Key.GetToken().Value
 		mark(at.At(key), pair.Key)
-		if _, plain := pair.Key.(ast.ScalarNode); !plain || pair.Key.IsMergeKey() {
-			at.At(key).Errorf("merged and complex keys are not supported; write each key out")
+		_, scalar := pair.Key.(ast.ScalarNode)
+		if decorated := pair.Key.GetToken().Indicator == token.NodePropertyIndicator; !scalar || decorated || pair.Key.IsMergeKey() {
+			at.At(key).Errorf("merged, tagged, anchored and complex keys are not supported; write each key out")
 			continue
 		}
 		if seen[key] {

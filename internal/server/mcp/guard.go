@@ -2,9 +2,11 @@ package mcp
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"net/http"
+	"strings"
 	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
@@ -20,8 +22,9 @@ import (
 
 // A visit is one HTTP request, as the guard hands it through the SDK.
 type visit struct {
-	who      state.Principal
-	answered atomic.Bool
+	who       state.Principal
+	arguments []byte
+	answered  atomic.Bool
 }
 
 type visitKey struct{}
@@ -30,9 +33,13 @@ type visitKey struct{}
 type message struct {
 	Method string `json:"method"`
 	Params struct {
-		Name      string         `json:"name"`
-		Arguments jsontext.Value `json:"arguments"`
+		Name      string                    `json:"name"`
+		Arguments jsontext.Value            `json:"arguments"`
+		Others    map[string]jsontext.Value `json:",embed"`
 	} `json:"params"`
+	Others map[string]jsontext.Value `json:",embed"`
+	// envelope is the message less its arguments, on which the SDK would fail before the contract could say why.
+	envelope []byte
 }
 
 // ServeHTTP stands in front of the SDK, which would run a batch, and would take
@@ -43,26 +50,26 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		door.Refuse(w, err)
 		return
 	}
-	if !caller.IsAgent() {
-		door.Refuse(w, action.Because(action.NotPermitted, "MCP is for agents; use the token that `countersign task start` prints"))
-		return
-	}
 	body, fault := door.ReadBody(w, r)
 	var m message
 	if fault == nil && r.Method == http.MethodPost {
 		m, fault = parse(body)
 	}
+	if !caller.IsAgent() {
+		door.Refuse(w, s.recordUnanswered(caller, m, action.Because(action.NotPermitted, "MCP is for agents; use the token that `countersign task start` prints")))
+		return
+	}
 	if fault != nil {
 		s.refuse(w, state.Call{Caller: caller, Tool: m.Params.Name, Body: body, Fault: fault})
 		return
 	}
-	v := new(visit)
+	v := &visit{arguments: m.Params.Arguments}
 	if v.who, err = s.gate.Admit(r.Context(), caller); err != nil {
 		door.Refuse(w, s.recordUnanswered(caller, m, action.ReasonFor(err, action.Unavailable)))
 		return
 	}
 	r = r.WithContext(context.WithValue(r.Context(), visitKey{}, v))
-	r.Body = io.NopCloser(bytes.NewReader(body))
+	r.Body = io.NopCloser(bytes.NewReader(m.envelope))
 	s.sdk.ServeHTTP(w, r)
 	if !v.answered.Load() && r.Context().Err() == nil {
 		_ = s.recordUnanswered(caller, m, action.Because(action.MalformedRequest, "the call broke the rules of MCP, in its headers or its envelope"))
@@ -76,14 +83,26 @@ func parse(body []byte) (m message, fault *action.Reason) {
 		return m, action.Because(action.MalformedRequest, "JSON-RPC batches are refused; send one message in each request")
 	}
 	err := json.Unmarshal(body, &m, jsontext.AllowDuplicateNames(true))
-	envelope := body
+	m.envelope = body
 	if m.Params.Arguments.Kind() == '{' {
-		envelope = bytes.Replace(body, m.Params.Arguments, []byte("{}"), 1)
+		m.envelope = bytes.Replace(body, m.Params.Arguments, []byte("{}"), 1)
 	}
-	if fault = contract.CheckJSON(envelope); fault == nil && err != nil {
+	if fault = contract.CheckJSON(m.envelope); fault == nil && err != nil {
 		fault = action.Because(action.MalformedRequest, "this is not a JSON-RPC message: %.200s", err)
 	}
-	return m, fault
+	return m, cmp.Or(fault, wrongCase(m.Others, "jsonrpc", "id", "method", "params"), wrongCase(m.Params.Others, "name", "arguments"))
+}
+
+// wrongCase refuses what the SDK would skip, and a parser that ignores case would obey.
+func wrongCase(members map[string]jsontext.Value, names ...string) *action.Reason {
+	for member := range members {
+		for _, name := range names {
+			if member != name && strings.EqualFold(member, name) {
+				return action.Because(action.MalformedRequest, "the member %q is in the wrong case; write %q", member, name)
+			}
+		}
+	}
+	return nil
 }
 
 // recordUnanswered records a call that never reached its tool, and returns what to tell the caller.
