@@ -24,6 +24,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/server"
 	"github.com/countersign-gate/countersign/internal/state"
+	"github.com/countersign-gate/countersign/internal/strict"
 )
 
 // Kinds are the types of connector.
@@ -101,6 +102,14 @@ func (o Options) lock() (*flock.Flock, error) {
 	return lock, err
 }
 
+// CheckNew refuses a data folder that a gate has been made in.
+func CheckNew(data string) error {
+	if _, err := os.Stat(keysPath(data)); err == nil {
+		return fmt.Errorf("%s belongs to a gate already, and is left as it is; use `countersign serve`, or choose another folder", data)
+	}
+	return nil
+}
+
 // Init makes a gate's keys and seals its configuration as the first entry of a
 // new log. It returns the key that verifies the log.
 func Init(ctx context.Context, c *config.Config, o Options) (logKey string, err error) {
@@ -112,8 +121,8 @@ func Init(ctx context.Context, c *config.Config, o Options) (logKey string, err 
 		return "", err
 	}
 	defer lock.Close()
-	if _, err := os.Stat(keysPath(o.Data)); err == nil {
-		return "", fmt.Errorf("%s belongs to a gate already, and is left as it is; use `countersign serve`, or choose another folder", o.Data)
+	if err := CheckNew(o.Data); err != nil {
+		return "", err
 	}
 	k, founded, hashKey, err := newKeys(c.Document.Name)
 	if err != nil {
@@ -133,10 +142,9 @@ func Init(ctx context.Context, c *config.Config, o Options) (logKey string, err 
 
 // An App is a gate that is ready to be served.
 type App struct {
-	Gate    *gate.Gate
-	Handler http.Handler
-	// ConfigFile is the file that the gate was made from, if it was made from one.
-	ConfigFile string
+	Gate       *gate.Gate
+	Handler    http.Handler
+	configFile string
 	lock       *flock.Flock
 }
 
@@ -146,7 +154,7 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &App{ConfigFile: k.ConfigFile}
+	a := &App{configFile: k.ConfigFile}
 	if a.lock, err = o.lock(); err != nil {
 		return nil, err
 	}
@@ -167,6 +175,24 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 	}
 	a.Handler = server.Handler(a.Gate, Version(), options.Log)
 	return a, nil
+}
+
+// Unapplied says how the file that the gate was made from differs from the configuration in force.
+func (a *App) Unapplied() (warnings []string) {
+	edited, err := ReadConfig(a.configFile)
+	if _, mistaken := errors.AsType[strict.Problems](err); mistaken {
+		return []string{a.configFile + " has edits that were never applied, and mistakes; see `countersign check`"}
+	}
+	if err != nil {
+		return nil // the gate needs no file, so one that has gone is no news
+	}
+	if changes := op.Differences(a.Gate.View().Config.Stored, edited.Stored); changes != nil {
+		warnings = append(warnings, a.configFile+" differs from the configuration in force, which is the one in the log. These edits are not applied until `countersign apply`:")
+		for _, change := range changes {
+			warnings = append(warnings, "  "+op.Abbreviate(change, 200))
+		}
+	}
+	return warnings
 }
 
 // Close stops the gate. Stop serving its Handler first.

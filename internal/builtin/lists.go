@@ -51,7 +51,7 @@ func (s *Settings) bindList(at strict.Place, tool op.Tool) *op.Operation {
 	switch tool.Operation {
 	case ListAdd:
 		return &op.Operation{
-			Description: fmt.Sprintf("Propose an entry for the list %s. It can be used %s after people have signed it.", l.name, l.CoolingOff),
+			Description: fmt.Sprintf("Propose an entry for the list %s. It counts once people have signed it and its cooling-off (%s) has passed.", l.name, l.CoolingOff),
 			Effect:      action.Widening, Input: schemaOf(required, optional), Prepare: l.prepareAdd,
 		}
 	case ListImport:

@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -31,8 +32,8 @@ type failure struct{ error }
 // Main runs the command line, and returns 0 for done or held, 1 for denied or failed, and 2 for wrong usage.
 func Main() int {
 	root := group("countersign", "A gate between an AI agent and everything it can do",
-		demoCommand(), checkCommand(), initCommand(), serveCommand(),
-		listCommand(), taskCommand(), toolsCommand(), callCommand(),
+		demoCommand(), checkCommand(), initCommand(), serveCommand(), applyCommand(), configCommand(),
+		listCommand(), peopleCommand(), taskCommand(), toolsCommand(), callCommand(),
 		pendingCommand(), actionsCommand(), showCommand(), signCommand(), refuseCommand(), settleCommand(), freezeCommand(), unfreezeCommand(),
 		auditCommand(), verifyCommand(), invoiceCommand(),
 	)
@@ -76,7 +77,7 @@ func command(use, short string, least, most int, run func(c *invocation, args []
 				return usagef("an argument is empty, as from a variable that is not set; usage: %s", cmd.UseLine())
 			}
 			asJSON, _ := cmd.Flags().GetBool("json") // the root defines it
-			err := run(&invocation{cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr(), cmd.InOrStdin(), asJSON}, args)
+			err := run(&invocation{cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr(), bufio.NewReader(cmd.InOrStdin()), asJSON}, args)
 			if _, misuse := errors.AsType[usageError](err); err == nil || misuse {
 				return err
 			}
@@ -135,6 +136,16 @@ func withToken(run func(c *invocation, gate *client.Client, args []string) error
 			return usagef("COUNTERSIGN_URL: %w", err)
 		}
 		return run(c, gate, args)
+	}
+}
+
+// withKeyOrToken adapts a command that an agent may run too. A key comes first.
+func withKeyOrToken(asHolder, asAgent func(c *invocation, gate *client.Client, args []string) error) func(*invocation, []string) error {
+	return func(c *invocation, args []string) error {
+		if os.Getenv("COUNTERSIGN_KEY") == "" && os.Getenv("COUNTERSIGN_TOKEN") != "" {
+			return withToken(asAgent)(c, args)
+		}
+		return withKey(asHolder)(c, args)
 	}
 }
 

@@ -46,6 +46,7 @@ func listCommand() *cobra.Command {
 	return group("list", "Change and show lists, such as the payees",
 		command("add LIST KEY=VALUE...", "Propose an entry, like: add payees iban=DE89… name=Northwind", 2, -1, change(builtin.ListAdd)),
 		command("remove LIST KEY=VALUE", "Remove an entry, like: remove payees iban=DE89…", 2, 2, change(builtin.ListRemove)),
+		command("import LIST FILE", "Propose every row of a CSV file, to be signed once", 2, 2, withKey(importList)),
 		command("show LIST", "Show a list's entries", 1, 1, withKey(func(c *invocation, gate *client.Client, args []string) error {
 			entries, err := gate.List(c, args[0])
 			if err != nil {

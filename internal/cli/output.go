@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"io"
@@ -9,7 +10,6 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode/utf16"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -23,7 +23,7 @@ import (
 type invocation struct {
 	context.Context
 	out, errOut io.Writer
-	in          io.Reader
+	in          *bufio.Reader
 	json        bool
 }
 
@@ -41,17 +41,7 @@ func (c *invocation) printJSON(v any) error {
 	if err != nil {
 		return err
 	}
-	var escaped strings.Builder
-	for _, r := range string(text) {
-		if r == '\n' || !visible.Hidden(r) {
-			escaped.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&escaped, `\u%04x`, unit)
-		}
-	}
-	_, err = fmt.Fprintln(c.out, escaped.String())
+	_, err = fmt.Fprintln(c.out, visible.JSON(text))
 	return err
 }
 
@@ -62,6 +52,17 @@ func (c *invocation) say(format string, args ...any) {
 // note tells the person something that is not the command's data.
 func (c *invocation) note(format string, args ...any) {
 	fmt.Fprintln(c.errOut, visible.Text(fmt.Sprintf(format, args...)))
+}
+
+// ask puts a question on standard error. Anything but a yes is a no; the error says that input has ended.
+func (c *invocation) ask(format string, args ...any) (yes bool, err error) {
+	fmt.Fprint(c.errOut, visible.Text(fmt.Sprintf(format, args...)), " [y/N] ")
+	answer, err := c.in.ReadString('\n')
+	if err != nil {
+		fmt.Fprintln(c.errOut)
+	}
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	return answer == "y" || answer == "yes", err
 }
 
 func (c *invocation) warn(warnings []string) {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -26,6 +25,9 @@ func pendingCommand() *cobra.Command {
 			}
 			rows := [][]string{{"ID", "TOOL", "SIGNED", "SIGN BY", "WHAT"}}
 			for _, d := range held {
+				if len(d.Alarms) > 0 {
+					d.Title += " (SERIOUS WARNING: sign by itself)"
+				}
 				rows = append(rows, []string{d.ID, d.Tool, fmt.Sprintf("%d of %d", len(d.Hold.SignedBy), d.Hold.Quorum), when(d.Hold.Deadline), d.Title})
 			}
 			c.table("", rows)
@@ -65,7 +67,7 @@ func actionsCommand() *cobra.Command {
 }
 
 func showCommand() *cobra.Command {
-	asPerson := withKey(func(c *invocation, gate *client.Client, args []string) error {
+	asPerson := func(c *invocation, gate *client.Client, args []string) error {
 		d, err := gate.Detail(c, args[0])
 		if err != nil {
 			return err
@@ -84,20 +86,15 @@ func showCommand() *cobra.Command {
 			return nil
 		}
 		return c.printJSON(d.Result)
-	})
-	asAgent := withToken(func(c *invocation, gate *client.Client, args []string) error {
+	}
+	asAgent := func(c *invocation, gate *client.Client, args []string) error {
 		found, err := gate.Action(c, args[0], 0)
 		if err != nil {
 			return err
 		}
 		return c.printAction(found)
-	})
-	return command("show ID", "Show one action", 1, 1, func(c *invocation, args []string) error {
-		if os.Getenv("COUNTERSIGN_KEY") == "" && os.Getenv("COUNTERSIGN_TOKEN") != "" {
-			return asAgent(c, args)
-		}
-		return asPerson(c, args)
-	})
+	}
+	return command("show ID", "Show one action", 1, 1, withKeyOrToken(asPerson, asAgent))
 }
 
 // describe leads with the request itself, and sets the agent's words apart at the end.
@@ -126,10 +123,24 @@ func (c *invocation) describe(d *client.Detail) {
 	}
 	if h := d.Hold; h != nil {
 		add("needs", fmt.Sprintf("%d of %s, by %s", h.Quorum, strings.Join(h.Signers, ", "), when(h.Deadline)))
+		if h.NotAlone != "" {
+			add("and", h.NotAlone+" alone is not enough, having alone signed this account onto the list")
+		}
+		if h.DeviceBound {
+			add("and", "keys that are bound to one device")
+		}
 		add("signed by", strings.Join(h.SignedBy, ", "))
+		if !h.Matures.IsZero() {
+			add("takes effect", when(h.Matures)+", unless someone else refuses it")
+		}
+	}
+	for _, alarm := range d.Alarms {
+		add("SERIOUS", alarm)
 	}
 	for _, warning := range d.Warnings {
-		add("warning", warning)
+		if !slices.Contains(d.Alarms, warning) {
+			add("warning", warning)
+		}
 	}
 	if d.Note != "" {
 		add("the agent says", fmt.Sprintf("%q (its own words; nothing vouches for them)", d.Note))

@@ -1,16 +1,15 @@
 package cli
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/countersign-gate/countersign/client"
+	"github.com/countersign-gate/countersign/internal/builtin"
 	"github.com/countersign-gate/countersign/internal/money"
 	"github.com/countersign-gate/countersign/internal/op"
 )
@@ -21,6 +20,15 @@ func signCommand() *cobra.Command {
 		details, err := fetchHeld(c, gate, ids)
 		if err != nil {
 			return err
+		}
+		var alone error
+		for _, d := range details {
+			if d.Hold.ByItself && len(details) > 1 {
+				alone = errors.Join(alone, fmt.Errorf("action %s (%s) must be signed by itself; nothing was signed", d.ID, d.Title))
+			}
+		}
+		if alone != nil {
+			return alone
 		}
 		if err := c.confirm(details, yes); err != nil {
 			return err
@@ -101,12 +109,7 @@ func (c *invocation) confirm(details []client.Detail, yes bool) error {
 		shown.say("Signing %s.", what)
 		return nil
 	}
-	fmt.Fprintf(c.errOut, "Sign %s? [y/N] ", what)
-	answer, err := bufio.NewReader(c.in).ReadString('\n')
-	if err != nil { // no answer is a no, and leaves the question's line open
-		fmt.Fprintln(c.errOut)
-	}
-	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
+	if yes, _ = c.ask("Sign %s?", what); !yes {
 		return errors.New("nothing was signed; answer y, or pass --yes")
 	}
 	return nil
@@ -116,6 +119,8 @@ func (c *invocation) printDecided(actions []client.Action) error {
 	return c.print(actions, func() {
 		for _, a := range actions {
 			switch {
+			case a.State == client.Held && a.Tool == recoverTool:
+				c.say("%s  %s  held: it takes effect in %s, unless someone else vetoes it", a.ID, a.Tool, op.Duration(builtin.VetoPeriod))
 			case a.State == client.Held:
 				c.say("%s  %s  held: your signature is recorded, and more are needed", a.ID, a.Tool)
 			case a.Result != nil:

@@ -35,9 +35,10 @@ func taskStartCommand() *cobra.Command {
 }
 
 func taskRenewCommand() *cobra.Command {
-	return command("renew ID", "Print a fresh token for a task that you started", 1, 1, withKey(func(c *invocation, gate *client.Client, args []string) error {
+	renew := func(c *invocation, gate *client.Client, args []string) error {
 		return c.printGrant(gate.RenewTask(c, args[0]))
-	}))
+	}
+	return command("renew ID", "Print a fresh token for a task that you started or, as an agent, delegated", 1, 1, withKeyOrToken(renew, renew))
 }
 
 // printGrant puts only the token on standard output, so that a shell can capture it.

@@ -33,7 +33,7 @@ func (c *compiler) connectors() {
 		settings.Resolve(at, c.dir)
 		funded, movesMoney := settings.(op.Funded)
 		c.checkLists(at, spec.OnList)
-		checkLimits(at, spec.Limits, movesMoney)
+		checkLimits(at, spec.Limits, settings)
 		if movesMoney {
 			c.checkPaymentGuards(at, spec, funded.PayeeArgument())
 		}

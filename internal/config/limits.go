@@ -1,6 +1,8 @@
 package config
 
 import (
+	"slices"
+
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/strict"
 )
@@ -21,7 +23,8 @@ type Limit struct {
 // AccountScope is the Scope of everything that is paid from one account.
 func AccountScope(account string) string { return "account " + account }
 
-func checkLimits(at strict.Place, limits []op.Limit, movesMoney bool) {
+func checkLimits(at strict.Place, limits []op.Limit, settings op.Settings) {
+	funded, movesMoney := settings.(op.Funded)
 	for i, l := range limits {
 		at := at.At("limits").Item(i)
 		each, total, count := !l.Each.IsZero(), !l.Total.IsZero(), l.Count > 0
@@ -31,6 +34,8 @@ func checkLimits(at strict.Place, limits []op.Limit, movesMoney bool) {
 			at.Errorf("a limit has exactly one of each, total and count")
 		case !count && !movesMoney:
 			at.Errorf("each and total are for what moves money; use count")
+		case !count && !slices.Contains(funded.Currencies(), l.Each.Currency()+l.Total.Currency()):
+			at.Errorf("nothing is paid in this currency here, so the limit would cap nothing; %s", strict.Choices(funded.Currencies()))
 		case each && (l.Per != 0 || l.By != ""):
 			at.Errorf("each caps a single payment, and takes no per or by; use total for a sum")
 		case !each && l.Per == 0:

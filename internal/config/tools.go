@@ -132,7 +132,7 @@ func (c *compiler) tool(at strict.Place, name string, spec *ToolSpec) *Tool {
 		t.Account = cmp.Or(funded.Account(), "?") // a mistyped account has been reported; the tool still moves money
 	}
 	c.checkLists(at, spec.OnList)
-	checkLimits(at, spec.Limits, t.Account != "")
+	checkLimits(at, spec.Limits, settings)
 	c.signers(at, t, spec)
 
 	t.Operation = settings.Bind(at, op.Tool{Operation: t.OperationName, With: spec.With, Input: spec.Input, OnList: connector.OnList})

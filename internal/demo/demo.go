@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 
@@ -20,14 +21,26 @@ import (
 
 type story struct {
 	narrator
-	dir, url, logKey    string
-	controller, nightly *client.Client
+	dir, url, logKey string
+	as               map[string]*client.Client
+	// onRequest, if set, is shown each request to the gate.
+	onRequest func(*http.Request)
 }
 
+type chapter func(context.Context) error
+
 // Scripted plays the agent and the signer. It leaves its files in dir, or in a new temporary folder.
-func Scripted(ctx context.Context, dir string, out io.Writer) (err error) {
-	if dir == "" {
-		if dir, err = os.MkdirTemp("", "countersign-demo-"); err != nil {
+func Scripted(ctx context.Context, dir string, out io.Writer) error {
+	s := &story{narrator: narrator{out}, dir: dir}
+	fmt.Fprintln(out, "The gate is real. The agent and the signer are scripted: no model and no bank is involved.")
+	sign := func(ctx context.Context) error { return s.signWhatWaits(ctx, controller, "signer") }
+	return s.tell(ctx, s.addPayee, func(ctx context.Context) error { return s.payInvoices(ctx, sign) }, s.audit)
+}
+
+// tell serves a new gate for as long as the chapters take.
+func (s *story) tell(ctx context.Context, chapters ...chapter) (err error) {
+	if s.dir == "" {
+		if s.dir, err = os.MkdirTemp("", "countersign-demo-"); err != nil {
 			return err
 		}
 	}
@@ -36,20 +49,28 @@ func Scripted(ctx context.Context, dir string, out io.Writer) (err error) {
 		return err
 	}
 	defer listener.Close()
-	s := &story{narrator: narrator{out}, dir: dir, url: fmt.Sprintf("http://localhost:%d", listener.Addr().(*net.TCPAddr).Port)}
+	s.url = fmt.Sprintf("http://localhost:%d", listener.Addr().(*net.TCPAddr).Port)
 	gate, err := s.found(ctx)
 	if err != nil {
 		return err
 	}
 	serving, stop := context.WithCancel(ctx)
 	served := make(chan error, 1)
-	go func() { served <- server.Serve(serving, listener, gate.Handler) }()
-
-	fmt.Fprintln(out, "The gate is real. The agent and the signer are scripted: no model and no bank is involved.")
-	for _, chapter := range []func(context.Context) error{s.addPayee, s.payInvoices, s.audit} {
-		if err = chapter(ctx); err != nil {
+	go func() {
+		served <- server.Serve(serving, listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if s.onRequest != nil {
+				s.onRequest(r)
+			}
+			gate.Handler.ServeHTTP(w, r)
+		}))
+	}()
+	for _, next := range chapters {
+		if err = next(ctx); err != nil {
 			break
 		}
+	}
+	if ctx.Err() != nil {
+		err = nil // the visitor has left
 	}
 	stop()
 	return errors.Join(err, <-served, gate.Close())
@@ -61,11 +82,15 @@ func (s *story) found(ctx context.Context) (_ *app.App, err error) {
 	if err := layOut(s.dir, s.url); err != nil {
 		return nil, err
 	}
-	if s.controller, err = s.clientOf("controller.key"); err != nil {
-		return nil, err
-	}
-	if s.nightly, err = s.clientOf("nightly.key"); err != nil {
-		return nil, err
+	s.as = map[string]*client.Client{}
+	for _, holder := range holders {
+		key, err := client.KeyFile(s.path(holder + ".key"))
+		if err != nil {
+			return nil, err
+		}
+		if s.as[holder], err = client.WithKey(s.url, key); err != nil {
+			return nil, err
+		}
 	}
 	config, err := app.ReadConfig(s.path(configFile))
 	if err != nil {
@@ -78,24 +103,20 @@ func (s *story) found(ctx context.Context) (_ *app.App, err error) {
 	return app.Open(ctx, options)
 }
 
-func (s *story) clientOf(keyFile string) (*client.Client, error) {
-	key, err := client.KeyFile(s.path(keyFile))
-	if err != nil {
-		return nil, err
-	}
-	return client.WithKey(s.url, key)
-}
-
 func (s *story) addPayee(ctx context.Context) error {
 	s.heading("The list of payees")
-	if _, err := s.controller.Call(ctx, "gate.list_add.payees", []byte(`{"iban":"DE89 3704 0044 0532 0130 00","name":"Northwind Supplies"}`)); err != nil {
+	if _, err := s.as[setup].Call(ctx, "gate.list_add.payees", []byte(`{"iban":"DE89 3704 0044 0532 0130 00","name":"Northwind Supplies"}`)); err != nil {
 		return err
 	}
-	return s.signWhatWaits(ctx)
+	return s.signWhatWaits(ctx, setup, setup)
 }
 
-func (s *story) payInvoices(ctx context.Context) error {
-	grant, err := s.nightly.StartTask(ctx, client.TaskRequest{Role: "payables", Instruction: "Pay the new invoices."})
+func (s *story) startTask(ctx context.Context) (*client.Grant, error) {
+	return s.as[nightly].StartTask(ctx, client.TaskRequest{Role: "payables", Instruction: "Pay the new invoices."})
+}
+
+func (s *story) payInvoices(ctx context.Context, afterEach chapter) error {
+	grant, err := s.startTask(ctx)
 	if err != nil {
 		return err
 	}
@@ -112,33 +133,33 @@ func (s *story) payInvoices(ctx context.Context) error {
 		if err := a.process(ctx, name); err != nil {
 			return err
 		}
-		if err := s.signWhatWaits(ctx); err != nil {
+		if err := afterEach(ctx); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// signWhatWaits is the scripted signer. It signs anything, so what is stopped is stopped by the gate alone.
-func (s *story) signWhatWaits(ctx context.Context) error {
-	held, err := s.controller.Actions(ctx, client.Filter{States: []string{client.Held}})
+func (s *story) held(ctx context.Context) ([]client.Detail, error) {
+	return s.as[setup].Actions(ctx, client.Filter{States: []string{client.Held}})
+}
+
+// signWhatWaits is a scripted signer. It signs anything, so what is stopped is stopped by the gate alone.
+func (s *story) signWhatWaits(ctx context.Context, holder, called string) error {
+	held, err := s.held(ctx)
 	if err != nil {
 		return err
 	}
 	if len(held) == 0 {
-		s.line("signer", "is not asked: nothing is held")
+		s.line(called, "is not asked: nothing is held")
 		return nil
 	}
 	for _, d := range held {
-		s.line("signer", "signs: %s", d.Title)
+		s.line(called, "signs: %s", d.Title)
 	}
-	signed, err := s.controller.Sign(ctx, held)
+	signed, err := s.as[holder].Sign(ctx, held)
 	for _, a := range signed {
-		if a.State == client.Submitted {
-			s.line("gate", "submitted: the bank file is in the outbox")
-		} else {
-			s.line("gate", "%s", outcome(&a))
-		}
+		s.line("gate", "%s", outcome(&a))
 	}
 	return err
 }
@@ -152,18 +173,18 @@ func (s *story) audit(ctx context.Context) error {
 	for _, file := range files {
 		s.line("outbox", "%s", filepath.Join(s.path("outbox"), file.Name()))
 	}
-	denied, err := s.controller.Actions(ctx, client.Filter{States: []string{client.Denied}})
+	denied, err := s.as[setup].Actions(ctx, client.Filter{States: []string{client.Denied}})
 	if err != nil {
 		return err
 	}
 	for _, d := range denied {
 		s.line("log", "keeps for review: %s, %s, denied (%s)", d.ID, d.Tool, d.Reason.Code)
 	}
-	kept, err := s.controller.Log(ctx)
+	kept, err := s.as[setup].Log(ctx)
 	if err != nil {
 		return err
 	}
-	if _, err := s.controller.Export(ctx, s.path("export")); err != nil {
+	if _, err := s.as[setup].Export(ctx, s.path("export")); err != nil {
 		return err
 	}
 	report, err := verify.Export(os.DirFS(s.path("export")), app.Kinds, s.logKey, []byte(kept.Checkpoint))

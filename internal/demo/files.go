@@ -1,17 +1,14 @@
 package demo
 
 import (
-	"crypto/ed25519"
 	"embed"
-	"encoding/pem"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/crypto/ssh"
+	"github.com/countersign-gate/countersign/internal/app"
 )
 
 //go:embed files
@@ -19,7 +16,12 @@ var files embed.FS
 
 const configFile = "gate.yaml"
 
-// layOut writes the configuration, the invoices and two new keys into a new or empty folder.
+// Who holds a key: setup prepares the gate, the controller signs payments, and nightly starts the agent.
+const setup, controller, nightly = "setup", "controller", "nightly"
+
+var holders = []string{setup, controller, nightly}
+
+// layOut writes the configuration, the invoices and a key for each holder into a new or empty folder.
 func layOut(dir, url string) error {
 	if present, _ := os.ReadDir(dir); len(present) > 0 {
 		return fmt.Errorf("%s is not empty; give the demo a new folder", dir)
@@ -31,29 +33,17 @@ func layOut(dir, url string) error {
 	if err := os.CopyFS(dir, sample); err != nil {
 		return err
 	}
-	controller, errController := writeKey(filepath.Join(dir, "controller.key"))
-	nightly, errNightly := writeKey(filepath.Join(dir, "nightly.key"))
 	template, err := fs.ReadFile(sample, configFile)
-	if err := errors.Join(errController, errNightly, err); err != nil {
+	if err != nil {
 		return err
 	}
-	filled := strings.NewReplacer("{{url}}", url, "{{controller}}", controller, "{{nightly}}", nightly).Replace(string(template))
+	filled := strings.ReplaceAll(string(template), "{{url}}", url)
+	for _, holder := range holders {
+		public, err := app.WriteKey(filepath.Join(dir, holder+".key"))
+		if err != nil {
+			return err
+		}
+		filled = strings.ReplaceAll(filled, "{{"+holder+"}}", public)
+	}
 	return os.WriteFile(filepath.Join(dir, configFile), []byte(filled), 0o600)
-}
-
-// writeKey makes an SSH key file, and returns its public half.
-func writeKey(path string) (string, error) {
-	_, private, err := ed25519.GenerateKey(nil)
-	if err != nil {
-		return "", err
-	}
-	block, err := ssh.MarshalPrivateKey(private, "")
-	if err != nil {
-		return "", err
-	}
-	public, err := ssh.NewPublicKey(private.Public())
-	if err != nil {
-		return "", err
-	}
-	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(public))), os.WriteFile(path, pem.EncodeToMemory(block), 0o600)
 }

@@ -23,6 +23,8 @@ func outcome(a *client.Action) string {
 	switch {
 	case a.State == client.Held:
 		return "held: nothing runs until a person signs"
+	case a.State == client.Submitted:
+		return "submitted: the bank file is in the outbox"
 	case a.Reason != nil:
 		return fmt.Sprintf("%s (%s): %s", a.State, a.Reason.Code, a.Reason.Message)
 	}

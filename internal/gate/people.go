@@ -13,6 +13,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/signature"
 	"github.com/countersign-gate/countersign/internal/state"
+	"github.com/countersign-gate/countersign/internal/visible"
 )
 
 // Change calls one of the gate's own tools, such as builtin.Freeze, with the JSON of args.
@@ -61,6 +62,18 @@ func (Invitation) Challenge(token string) []byte {
 	return signature.Challenge([]byte("enrol " + token))
 }
 
+// Accept returns the passkey that was made for a link that is still unused.
+func (i Invitation) Accept(token string, registration *signature.Registration) (*op.Passkey, error) {
+	if i.State != "" {
+		return nil, state.ErrInvitationUsed
+	}
+	passkey, err := registration.Verify(i.URL, i.Challenge(token))
+	if err != nil {
+		return nil, action.Because(action.BadSignature, "%.200s", err)
+	}
+	return passkey, nil
+}
+
 // Invitation says what a link stands for, and what has come of it.
 func (g *Gate) Invitation(ctx context.Context, token string) (Invitation, error) {
 	_, invitation, err := g.invitation(ctx, token)
@@ -101,18 +114,15 @@ func (g *Gate) Enrol(ctx context.Context, token, label string, registration *sig
 	if err != nil {
 		return invitation, err
 	}
-	if invitation.State != "" {
-		return invitation, state.ErrInvitationUsed
-	}
-	passkey, err := registration.Verify(invitation.URL, invitation.Challenge(token))
+	passkey, err := invitation.Accept(token, registration)
 	if err != nil {
-		return invitation, action.Because(action.BadSignature, "%.200s", err)
+		return invitation, err
 	}
 	operation := builtin.Enrol
 	if invitation.Recovery {
 		operation = builtin.Recover
 	}
-	key := op.Key{Person: guest.Name, Label: op.Abbreviate(label, 60), Passkey: passkey}
+	key := op.Key{Person: guest.Name, Label: op.Abbreviate(visible.Text(label), 60), Passkey: passkey}
 	enrolment, err := g.Change(guest, operation, builtin.KeyArgs{Key: key, Attestation: registration.Attestation})
 	if err == nil && enrolment.State == action.Denied {
 		err = enrolment.Reason()

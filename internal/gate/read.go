@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/audit"
+	"github.com/countersign-gate/countersign/internal/builtin"
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/ledger"
@@ -18,6 +19,8 @@ import (
 
 // MaxWait bounds how long one request may wait for an action.
 const MaxWait = time.Minute
+
+const recoverTool = builtin.Name + "." + builtin.Recover
 
 var errPeopleOnly = action.Because(action.NotPermitted, "only a person can see this; use a person's key")
 
@@ -45,7 +48,7 @@ func (g *Gate) Action(ctx context.Context, who state.Principal, id action.ID, wa
 			return nil, err
 		}
 	}
-	if a == nil || !who.Sees(task) && (who.Name != config.Recovery || a.Proposed.Hold == nil || a.Proposed.Hold.Delay == 0) {
+	if a == nil || !who.Sees(task) && (who.Name != config.Recovery || a.Proposed.Tool != recoverTool) {
 		return nil, action.Because(action.NotFound, "there is no action %s", id)
 	}
 	if wait <= 0 {
@@ -75,9 +78,11 @@ func (g *Gate) Review(ctx context.Context, who state.Principal, ids ...action.ID
 	return actions, nil
 }
 
-// Actions returns to a person the newest actions that match.
+// Actions returns to a person the actions that match, and to the recovery key the recoveries among them.
 func (g *Gate) Actions(ctx context.Context, who state.Principal, filter ledger.Filter) ([]*state.Action, error) {
-	if !who.Person {
+	if who.Name == config.Recovery {
+		filter.Tool, filter.Governs = recoverTool, true
+	} else if !who.Person {
 		return nil, errPeopleOnly
 	}
 	actions, err := g.ledger.Actions(ctx, filter)

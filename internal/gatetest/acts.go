@@ -17,8 +17,8 @@ const (
 	Stranger  = "LT121000011101001000"
 )
 
-// Payables is a configuration for paying invoices. alice and bob sign, and alice
-// governs; carol's key file is not marked, and dave signs nothing.
+// Payables is a configuration for paying invoices. alice and bob sign, alice and erin
+// govern, and erin looks after the payees; carol's key file is not marked, and dave signs nothing.
 const Payables = `
 name: test.example/gate
 url: {{url}}
@@ -27,6 +27,7 @@ people:
   bob:   { groups: [finance], ssh_keys: [{{key bob}}], software_keys: true }
   carol: { groups: [finance], ssh_keys: [{{key carol}}] }
   dave:  { ssh_keys: [{{sk dave}}] }
+  erin:  { groups: [admins], ssh_keys: [{{sk erin}}] }
 workloads:
   nightly: { ssh_keys: [{{key nightly}}] }
   weekly:  { ssh_keys: [{{key weekly}}] }
@@ -69,8 +70,8 @@ func StartPayables(t testing.TB, edits ...string) *Gate {
 		}
 	}
 	g := Start(t, strings.NewReplacer(edits...).Replace(Payables))
-	g.Govern("alice", "gate.list_add.payees", `{"iban":"`+Northwind+`","name":"Northwind Supplies"}`)
-	g.Govern("alice", "gate.list_add.payees", `{"iban":"`+Contoso+`","name":"Contoso"}`)
+	g.Govern("erin", "gate.list_add.payees", `{"iban":"`+Northwind+`","name":"Northwind Supplies"}`)
+	g.Govern("erin", "gate.list_add.payees", `{"iban":"`+Contoso+`","name":"Contoso"}`)
 	return g
 }
 

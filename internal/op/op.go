@@ -29,6 +29,8 @@ type Settings interface {
 type Funded interface {
 	// Account names the funding account, to which limits and business keys belong.
 	Account() string
+	// Currencies lists what it can pay in.
+	Currencies() []string
 	// PayeeArgument names the argument that must be on a list.
 	PayeeArgument() string
 }

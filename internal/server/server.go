@@ -31,6 +31,16 @@ func Handler(g *gate.Gate, version string, logger *slog.Logger) http.Handler {
 		mux.Handle(pattern, handler)
 	}
 	mux.Handle("/mcp", mcp.New(g, version))
+	return guard(mux, func() string { return g.View().Config.Document.URL }, logger)
+}
+
+// Founding returns the few routes by which founders enrol passkeys, before there is a gate.
+func Founding(founders http.Handler, url string) http.Handler {
+	return guard(founders, func() string { return url }, slog.Default())
+}
+
+// guard does what every route needs done.
+func guard(routes http.Handler, url func() string, logger *slog.Logger) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		defer func() {
 			if bug := recover(); bug != nil {
@@ -42,11 +52,11 @@ func Handler(g *gate.Gate, version string, logger *slog.Logger) http.Handler {
 		}()
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
-		if reason := checkAddress(r, g.View().Config.Document.URL); reason != nil {
+		if reason := checkAddress(r, url()); reason != nil {
 			door.Refuse(w, reason)
 			return
 		}
-		mux.ServeHTTP(w, r)
+		routes.ServeHTTP(w, r)
 	})
 }
 

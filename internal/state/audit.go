@@ -14,7 +14,8 @@ import (
 )
 
 // Audit checks an entry that someone else recorded, before Apply folds it in:
-// that each signature is good, and that nothing ran without the signatures that its tool needs.
+// that each signature is good, that what was held or run passed the policy then
+// in force, and that nothing ran without the signatures that it needed.
 func (s *State) Audit(e *entry.Entry) error {
 	if s.Size == 0 {
 		return nil
@@ -48,68 +49,63 @@ func (s *State) Audit(e *entry.Entry) error {
 	return nil
 }
 
+// auditProposal decides on the recorded request again, and demands that the entry asks for no less.
 func (s *State) auditProposal(e *entry.Entry) error {
 	p := e.Facts.Proposed
 	tool := s.Config.Tools[p.Tool]
-	if tool == nil {
-		return fmt.Errorf("action %s uses the tool %q, which the configuration does not have", p.Action, p.Tool)
-	}
-	request := new(op.Request)
-	if p.Governs {
-		// A change is folded from its request, so it must be one that this tool makes.
-		var err error
-		if request, err = op.ParseRequest(e.Payload.Request); err != nil {
-			return err
-		}
-		if _, stored, _ := s.prepare(tool, request.Args, p.By, e.Time); string(stored) != string(e.Payload.Request) {
-			return fmt.Errorf("action %s changes the gate in a way that %s does not", p.Action, tool.Name)
-		}
-	}
-	if p.Hold == nil {
-		if tool.Effect.NeedsSignature() && !s.appliesAtOnce(tool, request, p.By) {
-			return fmt.Errorf("action %s is %s and ran without a signature", p.Action, tool.Effect)
-		}
-		return s.auditRules(e, tool, 0)
-	}
-	line, err := signature.LineFor(p.Action, tool.Definition, e.Payload.RequestSalt, e.Payload.Request)
-	if err != nil || line != p.Hold.Line {
-		return errors.Join(fmt.Errorf("what people sign for action %s is not its request", p.Action), err)
-	}
-	if p.Hold.Quorum < tool.Quorum || time.Duration(p.Hold.Delay) < tool.Delay {
-		return fmt.Errorf("action %s waits for fewer signatures, or less time, than %s needs", p.Action, tool.Name)
-	}
-	return s.auditRules(e, tool, p.Hold.Quorum)
-}
-
-// auditRules checks that a proposal waits for as many signatures as its tool's rules ask for.
-func (s *State) auditRules(e *entry.Entry, tool *config.Tool, quorum int) error {
-	if len(tool.Rules) == 0 {
-		return nil
+	who, reason := s.admit(p.By)
+	if reason != nil || !s.Permits(who, tool) || s.StoppedByFreeze(tool) != nil {
+		return fmt.Errorf("action %s uses the tool %q, which its caller could not use at the time", p.Action, p.Tool)
 	}
 	request, err := op.ParseRequest(e.Payload.Request)
 	if err != nil {
 		return err
 	}
-	p := e.Facts.Proposed
-	var v verdict
-	if reason := s.rules(&v, tool, s.taskOf(p.By), request); reason != nil {
+	if p.Governs || request.Change != nil {
+		// A change is folded from its request, so it must be one that this tool makes.
+		if _, stored, _ := s.prepare(tool, request.Args, p.By, e.Time); string(stored) != string(e.Payload.Request) {
+			return fmt.Errorf("action %s changes the gate in a way that %s does not", p.Action, tool.Name)
+		}
+	}
+	v, reason := s.decide(tool, who.Run, request, nil)
+	if reason != nil {
 		return fmt.Errorf("action %s should have been denied: %w", p.Action, reason)
 	}
-	if quorum < v.quorum {
-		return fmt.Errorf("action %s waits for fewer signatures than the rules of %s ask for", p.Action, tool.Name)
+	if err := s.auditHold(e, tool, request, v.Panel); err != nil {
+		return err
+	}
+	if request.Payment != nil && request.Payment.Amount != p.Amount || !slices.Equal(v.keys, p.Keys) || !slices.Equal(v.sums, p.Sums) || !slices.Equal(v.counts, p.Counts) {
+		return fmt.Errorf("action %s is not counted as its request says", p.Action)
 	}
 	return nil
 }
 
-// auditSettlement checks that an outcome credited to people is one that they signed.
-func (s *State) auditSettlement(moved *entry.Moved) error {
-	if moved.SettledBy.IsZero() {
+func (s *State) auditHold(e *entry.Entry, tool *config.Tool, request *op.Request, need Panel) error {
+	p, hold := e.Facts.Proposed, e.Facts.Proposed.Hold
+	if hold == nil {
+		if need.Quorum > 0 && !s.appliesAtOnce(tool, request, p.By) {
+			return fmt.Errorf("action %s is %s and ran without a signature", p.Action, tool.Effect)
+		}
 		return nil
 	}
-	if by := s.store.Action(moved.SettledBy); by != nil && by.State == action.Running && by.Proposed.Governs {
-		request, err := by.Request()
-		if err == nil && request.Change != nil && request.Change.Settle != nil && request.Change.Settle.Outcome == moved.State &&
-			slices.ContainsFunc(request.Change.Settle.Actions, func(t op.Titled) bool { return t.ID == moved.Action }) {
+	line, err := signature.LineFor(p.Action, tool.Definition, e.Payload.RequestSalt, e.Payload.Request)
+	if err != nil || line != hold.Line {
+		return errors.Join(fmt.Errorf("what people sign for action %s is not its request", p.Action), err)
+	}
+	if hold.Quorum < need.Quorum || need.DeviceBound && !hold.DeviceBound || hold.NotAlone != need.NotAlone || time.Duration(hold.Delay) < tool.Delay {
+		return fmt.Errorf("action %s waits for fewer signatures, or weaker ones, than %s needs", p.Action, tool.Name)
+	}
+	return nil
+}
+
+// auditSettlement checks that an open outcome was closed by people's signed word.
+func (s *State) auditSettlement(moved *entry.Moved) error {
+	if a := s.store.Action(moved.Action); moved.SettledBy.IsZero() && (a == nil || !a.Settleable(action.Failed)) {
+		return nil
+	}
+	if by := s.store.Action(moved.SettledBy); by != nil && by.State == action.Running && by.Change() != nil {
+		settle := by.Change().Settle
+		if settle != nil && settle.Outcome == moved.State && slices.ContainsFunc(settle.Actions, func(t op.Titled) bool { return t.ID == moved.Action }) {
 			return nil
 		}
 	}

@@ -89,7 +89,7 @@ func (s *State) wouldUse(key action.Hash, window op.Duration, quantity int64, se
 		quantity = 0
 	}
 	now := s.store.Meter(key)
-	return quantity + now.Open + now.Spent - s.log.MeterAt(key, s.Now.Add(-time.Duration(window))).Spent
+	return quantity + now.Open + now.Spent - s.store.MeterAt(key, s.Now.Add(-time.Duration(window))).Spent
 }
 
 // meter moves an action's share of each of its meters from what it was to what it is.

@@ -242,6 +242,8 @@ func (p *proposal) deny(reason *action.Reason) {
 	}
 	switch {
 	case p.payload.Request != nil:
+	case reason.Code == action.Unauthenticated || reason.Code == action.Suspended:
+		p.payload.Unparsed = op.Abbreviate(string(p.call.Body), 256) // a task that has been shut out must not fill the disk
 	case p.call.checked.args != nil:
 		p.payload.Args = p.call.checked.args
 	case contract.CheckJSON(p.call.Body) == nil:

@@ -37,6 +37,8 @@ type Tables interface {
 	Claim(key action.Hash) *Claim
 	SaveClaim(key action.Hash, c *Claim)
 	Meter(key action.Hash) Meter
+	// MeterAt returns the meter as it was last saved at or before t.
+	MeterAt(key action.Hash, t time.Time) Meter
 	SaveMeter(key action.Hash, m Meter)
 }
 
@@ -54,8 +56,6 @@ type Log interface {
 	Twins(supplier action.Hash, amount money.Amount) []*Action
 	// Notify queues a notice for a channel.
 	Notify(channel string, n notice.Notice)
-	// MeterAt returns the meter as it was last saved at or before t.
-	MeterAt(key action.Hash, t time.Time) Meter
 }
 
 // A Head is the part of the state that is small enough to copy.

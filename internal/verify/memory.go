@@ -1,6 +1,9 @@
 package verify
 
 import (
+	"sort"
+	"time"
+
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/op"
@@ -16,13 +19,19 @@ type memory struct {
 	tasks   map[action.ID]*state.Task
 	lists   map[[2]string]*op.ListEntry
 	claims  map[action.Hash]*state.Claim
-	meters  map[action.Hash]state.Meter
+	meters  map[action.Hash][]reading
+	now     time.Time
+}
+
+type reading struct {
+	at time.Time
+	state.Meter
 }
 
 func newMemory() *memory {
 	return &memory{
 		map[int64]action.Hash{}, map[action.State]int{}, map[action.ID]*state.Action{}, map[action.ID]*state.Task{},
-		map[[2]string]*op.ListEntry{}, map[action.Hash]*state.Claim{}, map[action.Hash]state.Meter{},
+		map[[2]string]*op.ListEntry{}, map[action.Hash]*state.Claim{}, map[action.Hash][]reading{}, time.Time{},
 	}
 }
 
@@ -57,5 +66,22 @@ func (m *memory) ListEntry(list, key string) *op.ListEntry        { return m.lis
 func (m *memory) SaveListEntry(list, key string, e *op.ListEntry) { m.lists[[2]string{list, key}] = e }
 func (m *memory) Claim(key action.Hash) *state.Claim              { return m.claims[key] }
 func (m *memory) SaveClaim(key action.Hash, c *state.Claim)       { m.claims[key] = c }
-func (m *memory) Meter(key action.Hash) state.Meter               { return m.meters[key] }
-func (m *memory) SaveMeter(key action.Hash, meter state.Meter)    { m.meters[key] = meter }
+func (m *memory) Meter(key action.Hash) state.Meter               { return m.MeterAt(key, m.now) }
+
+func (m *memory) MeterAt(key action.Hash, t time.Time) state.Meter {
+	readings := m.meters[key]
+	if after := sort.Search(len(readings), func(i int) bool { return readings[i].at.After(t) }); after > 0 {
+		return readings[after-1].Meter
+	}
+	return state.Meter{}
+}
+
+// Only Spent is ever read from the past, so a reading that leaves it as it was takes the last one's place.
+func (m *memory) SaveMeter(key action.Hash, meter state.Meter) {
+	readings := m.meters[key]
+	if last := len(readings) - 1; last >= 0 && (readings[last].at.Equal(m.now) || readings[last].Spent == meter.Spent) {
+		readings[last].Meter = meter
+	} else {
+		m.meters[key] = append(readings, reading{m.now, meter})
+	}
+}

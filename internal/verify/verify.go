@@ -58,7 +58,7 @@ func Export(folder fs.FS, kinds op.Kinds, key string, kept []byte) (*Report, err
 	report := &Report{Protected: own.Size, Actions: store.counts}
 	var tree entry.Tree
 	err = eachLine(folder, func(line []byte) error {
-		e, err := replay(s, line)
+		e, err := store.replay(s, line)
 		if err == nil {
 			err = store.extend(&tree, e)
 		}
@@ -86,7 +86,7 @@ func Export(folder fs.FS, kinds op.Kinds, key string, kept []byte) (*Report, err
 	return report, nil
 }
 
-func replay(s *state.State, line []byte) (*entry.Entry, error) {
+func (m *memory) replay(s *state.State, line []byte) (*entry.Entry, error) {
 	sealed, err := entry.ParseLine(line)
 	if err != nil {
 		return nil, err
@@ -98,6 +98,7 @@ func replay(s *state.State, line []byte) (*entry.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
+	m.now = e.Time
 	if err := s.Audit(e); err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 )
 
 // Hidden reports whether r would not show, or would change how its neighbours
@@ -23,6 +24,21 @@ func Text(s string) string {
 			fmt.Fprintf(&b, "<U+%04X>", r)
 		} else {
 			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// JSON returns JSON text with each hidden character in its strings escaped. It means what it meant.
+func JSON(text []byte) string {
+	var b strings.Builder
+	for _, r := range string(text) {
+		if r == '\n' || !Hidden(r) {
+			b.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&b, `\u%04x`, unit)
 		}
 	}
 	return b.String()

@@ -52,6 +52,9 @@ func (*Settings) Operations() []string { return []string{"transfer"} }
 // Account implements op.Funded.
 func (s *Settings) Account() string { return s.Debtor.IBAN.String() }
 
+// Currencies implements op.Funded.
+func (*Settings) Currencies() []string { return []string{"EUR"} }
+
 // PayeeArgument implements op.Funded.
 func (*Settings) PayeeArgument() string { return "iban" }
 

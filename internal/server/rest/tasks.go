@@ -3,14 +3,19 @@ package rest
 import (
 	"fmt"
 	"maps"
+	"net"
 	"net/http"
+	"net/url"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/gate"
 	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/origin"
 	"github.com/countersign-gate/countersign/internal/server/door"
 	"github.com/countersign-gate/countersign/internal/state"
 )
@@ -24,11 +29,23 @@ func (a api) signIn(x *exchange) error {
 	if err := x.decode(&in); err != nil {
 		return err
 	}
+	if !a.ownAddress(x) {
+		return action.Because(action.Unauthenticated, "sign in at the url in the gate's configuration, or at the port that it listens on")
+	}
 	caller, token, err := a.gate.SignIn(x.Host, in.Challenge, in.Signature)
 	if err != nil {
 		return err
 	}
 	return x.reply(http.StatusCreated, client.Session{Name: caller.Name, Token: token.Value, Expires: token.Expires})
+}
+
+// ownAddress reports whether the host that a key signed for is this gate. Any port on
+// loopback passes for Host, and a program listening on one could pass a sign-in on.
+func (a api) ownAddress(x *exchange) bool {
+	dialled := &url.URL{Host: strings.ToLower(x.Host)}
+	local, _ := x.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	return !origin.IsLoopback(dialled.Hostname()) || strings.HasSuffix(a.gate.View().Config.Document.URL, "//"+dialled.Host) ||
+		local != nil && strconv.Itoa(local.Port) == dialled.Port()
 }
 
 func (a api) startTask(x *exchange) error {
