@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/app"
+	"github.com/countersign-gate/countersign/internal/config"
+	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/origin"
+	"github.com/countersign-gate/countersign/internal/server"
+)
+
+func initCommand() *cobra.Command {
+	var options app.Options
+	var at port
+	var recoveryFile string
+	cmd := command("init CONFIG --data DIR", "Make a gate, with its configuration sealed as the first entry of its log", 1, 1, func(c *invocation, args []string) error {
+		compiled, err := c.readConfig(args[0])
+		if err != nil {
+			return err
+		}
+		if err := app.CheckNew(options.Data); err != nil {
+			return err
+		}
+		founding := &options.Founding
+		if founding.ConfigFile, err = filepath.Abs(args[0]); err != nil {
+			return err
+		}
+		if founding.Passkeys, err = c.enrolFounders(compiled, at); err != nil {
+			return err
+		}
+		made := struct {
+			Name         string `json:"name"`
+			Key          string `json:"key"`
+			RecoveryFile string `json:"recovery_key_file,omitzero"`
+		}{Name: compiled.Document.Name}
+		if compiled.Document.Governance.RecoveryKey.IsZero() {
+			// Beside the data folder and never in it: the gate must not hold this key.
+			made.RecoveryFile = cmp.Or(recoveryFile, filepath.Join(options.Data, "..", "recovery-"+strings.ToLower(rand.Text()[:6])+".key"))
+			if founding.RecoveryKey, err = app.WriteKey(made.RecoveryFile); err != nil {
+				return fmt.Errorf("the recovery key cannot be written; name a new file with --recovery-key: %w", err)
+			}
+		}
+		if made.Key, err = app.Init(c, compiled, options); err != nil {
+			_ = os.Remove(made.RecoveryFile) // it was made just now, and recovers nothing
+			return err
+		}
+		return c.print(made, func() {
+			c.say("Made the gate %s. Give your auditor its log key:", made.Name)
+			c.say("  %s", made.Key)
+			if made.RecoveryFile != "" {
+				c.say("Move %s off this machine, and keep it safe. It can replace a person's lost key, after 72 hours.", made.RecoveryFile)
+			}
+			next := "countersign serve --data " + options.Data
+			if options.Database != "" {
+				next += " --database URL"
+			}
+			c.say("Next: %s", next)
+		})
+	})
+	cmd.Flags().StringVar(&recoveryFile, "recovery-key", "", "write the recovery key to this new `file` (default: beside the data folder)")
+	at.flags(cmd, "", "the `address` to listen on while founders enrol passkeys (default: the url's port, on loopback)")
+	return storageFlags(cmd, &options)
+}
+
+// enrolFounders serves the enrolment page until governance has its quorum of keys. It asks nothing if it has already.
+func (c *invocation) enrolFounders(compiled *config.Config, at port) (keys []op.Key, err error) {
+	founders, needed := app.Founders(compiled)
+	if needed == 0 {
+		return nil, nil
+	}
+	address := defaultAddress
+	if own, err := url.Parse(compiled.Document.URL); err == nil && origin.IsLoopback(own.Hostname()) && own.Port() != "" {
+		address = "127.0.0.1:" + own.Port()
+	}
+	listener, err := server.Listen(cmp.Or(at.address, address), at.certFile, at.keyFile)
+	if err != nil {
+		return nil, err
+	}
+	ceremony := app.NewCeremony(compiled)
+	ctx, stop := context.WithCancel(c)
+	served := make(chan error, 1)
+	go func() { served <- server.Serve(ctx, listener, server.Founding(nil /*WIRE*/, compiled.Document.URL)) }()
+	defer func() {
+		stop()
+		err = errors.Join(err, <-served)
+	}()
+
+	c.note("Governance needs %s before the gate can be made. Give each person their own link:", op.Count(needed, "passkey", "passkeys"))
+	for _, person := range founders {
+		c.note("  %s: %s", person, ceremony.Invite(person))
+	}
+	for len(keys) < needed {
+		key := <-ceremony.Proposed
+		switch yes, err := c.ask("Does %s see the fingerprint %s?", key.Person, key.Passkey.Fingerprint()); {
+		case yes:
+			keys = append(keys, key)
+			ceremony.Decide(key, action.Succeeded)
+		case err != nil:
+			return nil, errors.New("the passkey was not confirmed, so no gate was made; run init in a terminal")
+		default:
+			ceremony.Decide(key, action.Refused)
+			c.note("That passkey is dropped. A new link for %s: %s", key.Person, ceremony.Invite(key.Person))
+		}
+	}
+	return keys, nil
+}
