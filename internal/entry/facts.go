@@ -112,6 +112,8 @@ type Proposed struct {
 	Supplier action.Hash `json:"supplier,omitzero"`
 	// Keys are the keyed hashes of the business keys that the action takes.
 	Keys []action.Hash `json:"keys,omitempty"`
+	// Marks are keyed hashes by which a later payment finds this one as its near duplicate.
+	Marks []action.Hash `json:"marks,omitempty"`
 	// Sums are the meters that the amount counts on, and Counts those that count the action.
 	Sums   []action.Hash `json:"sums,omitempty"`
 	Counts []action.Hash `json:"counts,omitempty"`

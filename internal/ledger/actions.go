@@ -10,7 +10,6 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/entry"
-	"github.com/countersign-gate/countersign/internal/money"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
 )
@@ -24,7 +23,7 @@ type Filter struct {
 	// Governs keeps only changes to the gate itself, and Payments only what moves money.
 	Governs, Payments bool
 	Supplier          action.Hash
-	Amount            money.Amount
+	Mark              action.Hash
 	// Text is looked for, without case, spaces or punctuation, in what was held or denied or changed the gate.
 	Text string
 	// Before and After continue a listing from the last action that it returned.
@@ -33,9 +32,9 @@ type Filter struct {
 	Limit         int
 }
 
-// where returns the filter's condition on the table a, and its parameters.
-func (f Filter) where() (string, []any) {
-	conditions, args := []string{"TRUE"}, []any{}
+// where returns the tables and the condition that give the matching actions as a.
+func (f Filter) where() (tables, where string, args []any) {
+	conditions := []string{"TRUE"}
 	when := func(applies bool, condition string, value ...any) {
 		if applies {
 			args = append(args, value...)
@@ -50,7 +49,7 @@ func (f Filter) where() (string, []any) {
 	when(f.Governs, "a.governs")
 	when(f.Payments, "a.search IS NOT NULL AND a.supplier IS NOT NULL")
 	when(!f.Supplier.IsZero(), "a.supplier = ?", f.Supplier[:])
-	when(!f.Amount.IsZero(), "a.amount = ?", f.Amount.String())
+	when(!f.Mark.IsZero(), "m.mark = ?", f.Mark[:])
 	// Folded text has only letters and digits, so none of it is a wildcard.
 	when(f.Text != "", "a.search IS NOT NULL AND a.search LIKE ?", "%"+op.FoldName(f.Text)+"%")
 	// States are spelt out from our own constants, because a planner uses a partial index only for literals.
@@ -63,12 +62,17 @@ func (f Filter) where() (string, []any) {
 	when(f.States != nil, "a.state IN ('"+strings.Join(literals, "', '")+"')")
 	byState := f.States != nil && !f.Governs && !slices.Contains(f.States, action.Succeeded) && !slices.Contains(f.States, action.Allowed)
 	when(byState, "a.state <> 'succeeded' AND a.state <> 'allowed'")
-	return strings.Join(conditions, " AND "), args
+	tables = "actions a"
+	if !f.Mark.IsZero() {
+		tables = "marks m CROSS JOIN actions a"
+		conditions[0] = "a.idx = m.idx"
+	}
+	return tables, strings.Join(conditions, " AND "), args
 }
 
 // Action returns an action, or nil.
 func (r Reader) Action(ctx context.Context, id action.ID) (*state.Action, error) {
-	found, err := r.actionsWhere(ctx, `a.idx = $1`, id.Index())
+	found, err := r.actionsWhere(ctx, `actions a`, `a.idx = $1`, id.Index())
 	if len(found) == 0 || found[0].ID != id {
 		return nil, err
 	}
@@ -77,30 +81,31 @@ func (r Reader) Action(ctx context.Context, id action.ID) (*state.Action, error)
 
 // Actions returns the actions that match.
 func (r Reader) Actions(ctx context.Context, f Filter) ([]*state.Action, error) {
-	where, args := f.where()
-	if where += " ORDER BY a.idx"; !f.OldestFirst {
+	tables, where, args := f.where()
+	// By the first table's own index, so that a limit stops the search early.
+	if where += " ORDER BY " + strings.Fields(tables)[1] + ".idx"; !f.OldestFirst {
 		where += " DESC"
 	}
 	if f.Limit > 0 {
 		args = append(args, f.Limit)
 		where += fmt.Sprint(" LIMIT $", len(args))
 	}
-	return r.actionsWhere(ctx, where, args...)
+	return r.actionsWhere(ctx, tables, where, args...)
 }
 
 // Count returns how many actions match.
 func (r Reader) Count(ctx context.Context, f Filter) (n int, err error) {
-	where, args := f.where()
-	_, err = r.one(ctx, `SELECT count(*) FROM actions a WHERE `+where, args, &n)
+	tables, where, args := f.where()
+	_, err = r.one(ctx, `SELECT count(*) FROM `+tables+` WHERE `+where, args, &n)
 	return n, err
 }
 
 // Due returns some of the actions that time has come to change.
 func (r Reader) Due(ctx context.Context, now time.Time) ([]*state.Action, error) {
-	return r.actionsWhere(ctx, `a.due > 0 AND a.due <= $1 ORDER BY a.due LIMIT 1000`, now.UnixMicro())
+	return r.actionsWhere(ctx, `actions a`, `a.due > 0 AND a.due <= $1 ORDER BY a.due LIMIT 1000`, now.UnixMicro())
 }
 
-func (r Reader) actionsWhere(ctx context.Context, where string, args ...any) ([]*state.Action, error) {
+func (r Reader) actionsWhere(ctx context.Context, tables, where string, args ...any) ([]*state.Action, error) {
 	type story struct {
 		first *entry.Entry
 		later []byte
@@ -108,7 +113,7 @@ func (r Reader) actionsWhere(ctx context.Context, where string, args ...any) ([]
 	var stories []story
 	var row entryRow
 	var later []byte
-	err := r.each(ctx, `SELECT `+entryColumns+`, a.later FROM actions a JOIN entries e ON e.idx = a.idx WHERE `+where, args, append(row.columns(), &later), func() error {
+	err := r.each(ctx, `SELECT `+entryColumns+`, a.later FROM `+tables+` CROSS JOIN entries e WHERE e.idx = a.idx AND `+where, args, append(row.columns(), &later), func() error {
 		first, err := row.open()
 		stories = append(stories, story{first, later})
 		return err

@@ -12,7 +12,6 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/entry"
-	"github.com/countersign-gate/countersign/internal/money"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
 )
@@ -90,14 +89,11 @@ func (s *session) Waiting(task action.ID) (ids []action.ID) {
 	return ids
 }
 
-func (s *session) Twins(supplier action.Hash, amount money.Amount) []*state.Action {
-	const most = 24 // two years of a monthly bill
+func (s *session) Marked(mark action.Hash, limit int) []*state.Action {
 	live := []action.State{action.Held, action.Approved, action.Running, action.Submitted, action.Unknown, action.Succeeded}
-	twins := s.matching(Filter{Supplier: supplier, Amount: amount, States: live, Limit: most}, func(a *state.Action) bool {
-		return a.Proposed.Supplier == supplier && a.Proposed.Amount == amount
-	})
-	slices.Reverse(twins)
-	return twins[:min(len(twins), most)]
+	found := s.matching(Filter{Mark: mark, States: live, Limit: limit}, func(a *state.Action) bool { return slices.Contains(a.Proposed.Marks, mark) })
+	slices.Reverse(found)
+	return found[:min(len(found), limit)]
 }
 
 func (s *session) Children(task action.ID) (ids []action.ID) {

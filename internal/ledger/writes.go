@@ -38,12 +38,15 @@ func (s *session) writes() (writes []write, err error) {
 			continue
 		}
 		p := a.Proposed
-		var supplier, amount any
+		var supplier any
 		if !p.Supplier.IsZero() {
-			supplier, amount = p.Supplier[:], p.Amount.String()
+			supplier = p.Supplier[:]
 		}
-		add(`INSERT INTO actions (idx, later, task, tool, effect, governs, state, due, supplier, amount, search) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
-			id.Index(), laterIndexes(a), p.By.Task.Index(), p.Tool, string(p.Effect), p.Governs, string(a.State), due(a), supplier, amount, searchText(a))
+		for _, mark := range p.Marks {
+			add(`INSERT INTO marks (mark, idx) VALUES ($1, $2)`, mark[:], id.Index())
+		}
+		add(`INSERT INTO actions (idx, later, task, tool, effect, governs, state, due, supplier, search) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
+			id.Index(), laterIndexes(a), p.By.Task.Index(), p.Tool, string(p.Effect), p.Governs, string(a.State), due(a), supplier, searchText(a))
 	}
 	for id := range s.tasks.dirty {
 		t := s.tasks.rows[id]

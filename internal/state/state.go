@@ -14,7 +14,6 @@ import (
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/entry"
-	"github.com/countersign-gate/countersign/internal/money"
 	"github.com/countersign-gate/countersign/internal/notice"
 	"github.com/countersign-gate/countersign/internal/op"
 )
@@ -52,8 +51,8 @@ type Log interface {
 	Waiting(task action.ID) []action.ID
 	// Children lists the tasks that a task has delegated.
 	Children(task action.ID) []action.ID
-	// Twins returns the latest payments of this amount to this supplier that have not come to nothing.
-	Twins(supplier action.Hash, amount money.Amount) []*Action
+	// Marked returns, newest first, actions with this mark that have not come to nothing.
+	Marked(mark action.Hash, limit int) []*Action
 	// Notify queues a notice for a channel.
 	Notify(channel string, n notice.Notice)
 }

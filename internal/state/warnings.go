@@ -7,6 +7,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/visible"
 )
@@ -50,26 +51,44 @@ func (p *proposal) warnOfAccount(payment *op.Payment) {
 	}
 }
 
+// warnOfTwins finds earlier payments of the same amount to the same supplier by
+// their marks, so that no number of payments in between can hide one.
 func (p *proposal) warnOfTwins(payment *op.Payment) {
+	number := op.FoldInvoice(payment.Invoice)
+	digits, stem := only(number, unicode.IsDigit), only(strings.TrimRightFunc(number, unicode.IsDigit), unicode.IsDigit)
+	mark := func(kind, text string) action.Hash {
+		return p.keyed("mark", op.FoldName(payment.Supplier), payment.Amount.String(), kind, text)
+	}
+	anyNumber := mark("", "")
+	p.facts.Marks = []action.Hash{anyNumber, mark("digits", digits)}
+	near := []action.Hash{mark("digits", digits), mark("stem", digits)}
+	if stem != "" && stem != digits {
+		p.facts.Marks, near = append(p.facts.Marks, mark("stem", stem)), append(near, mark("digits", stem))
+	}
+	describe := func(twin *Action) (invoice, text string) {
+		if request, err := twin.Request(); err == nil && request.Payment != nil {
+			invoice = request.Payment.Invoice
+		}
+		return invoice, fmt.Sprintf("invoice %q of %s (%s) is for the same supplier and amount", invoice, twin.Proposal().Time.Format(time.DateOnly), twin.State)
+	}
+	for _, key := range near {
+		for _, twin := range p.log.Marked(key, 100) {
+			if invoice, text := describe(twin); similar(number, op.FoldInvoice(invoice)) {
+				p.alarm("likely duplicate: " + text + ", with nearly the same number")
+				return
+			}
+		}
+	}
 	const recent = 7 * 24 * time.Hour
-	var note string
-	for _, twin := range p.log.Twins(p.facts.Supplier, payment.Amount) {
-		request, err := twin.Request()
-		if err != nil || request.Payment == nil {
-			continue
-		}
-		earlier := fmt.Sprintf("invoice %q of %s (%s) is for the same supplier and amount", request.Payment.Invoice, twin.Proposal().Time.Format(time.DateOnly), twin.State)
-		if similar(op.FoldInvoice(payment.Invoice), op.FoldInvoice(request.Payment.Invoice)) {
-			p.alarm("likely duplicate: " + earlier + ", with nearly the same number")
-			return
-		}
-		if note == "" && p.Now.Sub(twin.Proposal().Time) < recent {
-			note = earlier
+	for _, twin := range p.log.Marked(anyNumber, 1) {
+		if _, text := describe(twin); p.Now.Sub(twin.Proposal().Time) < recent {
+			p.payload.Warnings = append(p.payload.Warnings, text)
 		}
 	}
-	if note != "" {
-		p.payload.Warnings = append(p.payload.Warnings, note)
-	}
+}
+
+func only(text string, is func(rune) bool) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return !is(r) }), "")
 }
 
 // similar reports whether one folded invoice number is the other with something
@@ -78,9 +97,6 @@ func (p *proposal) warnOfTwins(payment *op.Payment) {
 func similar(a, b string) bool {
 	if len(a) > len(b) {
 		a, b = b, a
-	}
-	only := func(text string, is func(rune) bool) string {
-		return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return !is(r) }), "")
 	}
 	lettersA, lettersB := only(a, unicode.IsLetter), only(b, unicode.IsLetter)
 	if only(a, unicode.IsDigit) == only(b, unicode.IsDigit) && (strings.Contains(lettersB, lettersA) || strings.Contains(lettersA, lettersB)) {

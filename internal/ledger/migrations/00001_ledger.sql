@@ -39,7 +39,6 @@ CREATE TABLE actions (
     state    TEXT NOT NULL,
     due      BIGINT NOT NULL,
     supplier BYTEA,
-    amount   TEXT,
     search   TEXT
 );
 -- A plain call that succeeds stays in the first index alone.
@@ -49,7 +48,12 @@ CREATE INDEX actions_by_due ON actions (due) WHERE due > 0;
 CREATE INDEX actions_that_govern ON actions (state, idx) WHERE governs;
 CREATE INDEX actions_by_search ON actions (idx, search) WHERE search IS NOT NULL;
 CREATE INDEX payments_by_supplier ON actions (supplier, idx) WHERE supplier IS NOT NULL;
-CREATE INDEX payments_by_amount ON actions (supplier, amount, idx) WHERE supplier IS NOT NULL;
+
+CREATE TABLE marks (
+    mark BYTEA NOT NULL,
+    idx  BIGINT NOT NULL,
+    PRIMARY KEY (mark, idx)
+) {{clustered}};
 
 CREATE TABLE list_entries (
     list   TEXT NOT NULL,
