@@ -29,7 +29,9 @@ func (l *Ledger) Pending(ctx context.Context, channel string, limit int) (notice
 
 // Delivered forgets a channel's notices up to and including a log index.
 func (l *Ledger) Delivered(_ context.Context, channel string, upTo int64) error {
-	return l.Do(func(*state.State) {
-		l.session.outbox = append(l.session.outbox, write{`DELETE FROM outbox WHERE channel = $1 AND idx <= $2`, []any{channel, upTo}})
-	})
+	return l.Do(func(*state.State) { l.session.dropNotices(channel, upTo) })
+}
+
+func (s *session) dropNotices(channel string, upTo int64) {
+	s.outbox = append(s.outbox, write{`DELETE FROM outbox WHERE channel = $1 AND idx <= $2`, []any{channel, upTo}})
 }

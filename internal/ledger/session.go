@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"golang.org/x/mod/sumdb/tlog"
@@ -31,7 +32,8 @@ type session struct {
 
 	entries    []storedEntry
 	outbox     []write
-	governance *state.Governance // as the database has it
+	governance *state.Governance // as the database has it,
+	channels   []string          // and the channels that it names
 	actions    table[action.ID, *state.Action]
 	tasks      table[action.ID, *state.Task]
 	lists      table[listKey, *op.ListEntry]
@@ -136,8 +138,16 @@ func (s *session) load(ctx context.Context, kinds op.Kinds) error {
 	}
 	s.state = state.New(kinds, s, s)
 	err = s.state.Resume(first, last, governance)
-	s.governance = s.state.Governance
+	if err == nil {
+		s.noteGovernance()
+	}
 	return err
+}
+
+func (s *session) noteGovernance() {
+	if s.governance != s.state.Governance {
+		s.governance, s.channels = s.state.Governance, slices.Collect(maps.Keys(s.state.Config.Document.Notify))
+	}
 }
 
 // decide runs a batch against the cache. All of it happens at one instant.
@@ -166,7 +176,8 @@ func (s *session) commit() error {
 
 func (s *session) committed() {
 	const most = 1 << 17
-	s.entries, s.outbox, s.governance = nil, nil, s.state.Governance
+	s.entries, s.outbox = nil, nil
+	s.noteGovernance()
 	// An action that waits for people is read afresh when they come.
 	maps.DeleteFunc(s.actions.rows, func(_ action.ID, a *state.Action) bool {
 		return a == nil || a.State != action.Running && a.State != action.Approved

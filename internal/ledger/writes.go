@@ -3,6 +3,7 @@ package ledger
 import (
 	"encoding/binary"
 	"errors"
+	"math"
 	"strconv"
 
 	"github.com/countersign-gate/countersign/internal/action"
@@ -30,6 +31,11 @@ func (s *session) writes() (writes []write, err error) {
 	if s.state.Governance != s.governance {
 		body := encode(s.state.Governance)
 		add(`INSERT INTO governance (one, body, seal) VALUES (1, $1, $2) ON CONFLICT (one) DO UPDATE SET body = excluded.body, seal = excluded.seal`, body, s.seal(body))
+		for _, channel := range s.channels {
+			if _, kept := s.state.Config.Document.Notify[channel]; !kept {
+				s.dropNotices(channel, math.MaxInt64)
+			}
+		}
 	}
 	for id := range s.actions.dirty {
 		a := s.actions.rows[id]
