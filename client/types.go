@@ -84,6 +84,8 @@ type Detail struct {
 	Arguments string `json:"arguments,omitzero"`
 	// Note is the agent's own words. Nothing vouches for them.
 	Note string `json:"agent_note,omitzero"`
+	// Context holds the ids that the caller sent, such as a workflow's run.
+	Context map[string]string `json:"context,omitempty"`
 	// Alarms are the serious ones among the warnings.
 	Alarms []string `json:"alarms,omitempty"`
 	Hold   *Hold    `json:"hold,omitzero"`

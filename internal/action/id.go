@@ -3,6 +3,7 @@ package action
 import (
 	"encoding/base32"
 	"encoding/binary"
+	"encoding/hex"
 	"fmt"
 	"strings"
 )
@@ -25,14 +26,23 @@ func NewID(index int64, random Entropy) ID {
 	return id
 }
 
-// ParseID reads the text form of an ID, in either letter case.
+// AsUUID sets the few bits that let an ID be written as a version 4 UUID.
+func (e Entropy) AsUUID() Entropy {
+	e[6], e[8] = e[6]&0x0f|0x40, e[8]&0x3f|0x80
+	return e
+}
+
+// ParseID reads either text form of an ID, in either letter case.
 func ParseID(text string) (ID, error) {
 	var id ID
 	raw, err := idEncoding.DecodeString(strings.ToLower(text))
+	if strings.Contains(text, "-") {
+		raw, err = hex.DecodeString(strings.ReplaceAll(text, "-", ""))
+	}
 	if err == nil && len(raw) == len(id) {
 		id = ID(append(raw[10:], raw[:10]...))
 	}
-	if !strings.EqualFold(id.String(), text) {
+	if !strings.EqualFold(id.String(), text) && !strings.EqualFold(id.UUID(), text) {
 		return ID{}, fmt.Errorf("%.40q is not an id; an id has 26 letters and digits", text)
 	}
 	return id, nil
@@ -47,11 +57,21 @@ func (id ID) Entropy() Entropy { return Entropy(id[6:]) }
 // IsZero reports whether id names nothing.
 func (id ID) IsZero() bool { return id == ID{} }
 
-// String puts the random part first, so that neighbours look different at a glance.
-func (id ID) String() string {
-	var turned ID
+// turned puts the random part first, so that neighbours look different at a glance.
+func (id ID) turned() (turned [16]byte) {
 	copy(turned[copy(turned[:], id[6:]):], id[:6])
-	return idEncoding.EncodeToString(turned[:])
+	return turned
+}
+
+func (id ID) String() string {
+	t := id.turned()
+	return idEncoding.EncodeToString(t[:])
+}
+
+// UUID returns the same ID for a contract that demands that form.
+func (id ID) UUID() string {
+	t := id.turned()
+	return fmt.Sprintf("%x-%x-%x-%x-%x", t[:4], t[4:6], t[6:8], t[8:10], t[10:])
 }
 
 // MarshalText implements encoding.TextMarshaler.

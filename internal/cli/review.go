@@ -118,6 +118,7 @@ func (c *invocation) describe(d *client.Detail) {
 	} else {
 		add("proposed by", d.By+", "+when(d.Proposed))
 	}
+	add("caller's ids", joinPairs(d.Context))
 	for _, source := range d.Sources {
 		add("it had read", source.Tool+" "+source.Arguments)
 	}

@@ -37,6 +37,8 @@ type PersonSpec struct {
 
 // A WorkloadSpec is a program that starts tasks and can never sign.
 type WorkloadSpec struct {
+	Entra   *EntraSpec         `json:"entra,omitzero"`
+	OIDC    *OIDCSpec          `json:"oidc,omitzero"`
 	SSHKeys []signature.SSHKey `json:"ssh_keys,omitempty"`
 }
 
@@ -70,6 +72,7 @@ type ToolSpec struct {
 	Signers     []string          `json:"signers,omitempty"`
 	Quorum      int               `json:"quorum,omitzero"`
 	SignWithin  *op.Duration      `json:"sign_within,omitzero"`
+	PEP         *PEPSpec          `json:"pep,omitzero"`
 }
 
 // A RuleSpec denies a call, or holds it for signatures, when its condition holds.

@@ -68,9 +68,10 @@ func (c *compiler) roster() {
 		if _, taken := c.doc.People[name]; taken {
 			at.Errorf("a person has this name too; rename the workload")
 		}
-		if len(workload.SSHKeys) == 0 {
-			at.At("ssh_keys").Errorf("a workload needs a key; make one with `ssh-keygen -t ed25519`")
+		if len(workload.SSHKeys) == 0 && workload.Entra == nil && workload.OIDC == nil {
+			at.At("ssh_keys").Errorf("a workload needs a key; make one with `ssh-keygen -t ed25519`, or name its entra or oidc identity")
 		}
+		c.federate(at, name, workload)
 		c.enrol(at, workload.SSHKeys, func(signature.SSHKey) Holder { return Holder{Name: name} })
 	}
 	at, governance := c.root.At("governance"), &c.doc.Governance

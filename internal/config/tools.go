@@ -54,6 +54,9 @@ type Tool struct {
 	// Delay is how long a signed action is announced, and can be vetoed, before it runs.
 	Delay time.Duration
 
+	// PEP is set for a tool that the Logic Apps contract can ask about.
+	PEP *PEPSpec
+
 	// Own marks the gate's own tools, which people call and no role has.
 	Own bool
 	// Tightens marks an own tool that can only take access away, so a governance signer needs no signature.
@@ -155,6 +158,9 @@ func (c *compiler) tool(at strict.Place, name string, spec *ToolSpec) *Tool {
 		return nil
 	}
 	c.guards(at, t, spec)
+	if spec.PEP != nil {
+		c.pep(at.At("pep"), t, spec.PEP)
+	}
 	if t.Holdable {
 		var err error
 		if t.Contract, err = t.Contract.WithNote(); err != nil {

@@ -84,6 +84,8 @@ type Started struct {
 	Ends time.Time `json:"ends"`
 	// Scope is the keyed hash of role, starter and bindings. Tasks that share it see each other's actions.
 	Scope action.Hash `json:"scope"`
+	// Implicit marks a task that a workload uses with its own token.
+	Implicit bool `json:"implicit,omitzero"`
 	// Parent is the task that delegated this one, and Delegation the signed action by which it did.
 	Parent     action.ID `json:"parent,omitzero"`
 	Delegation action.ID `json:"delegation,omitzero"`
@@ -104,6 +106,8 @@ type Proposed struct {
 	Effect action.Effect `json:"effect,omitzero"`
 	State  action.State  `json:"state"`
 	Code   action.Code   `json:"code,omitzero"`
+	// DecideOnly marks a question from a caller that would act by itself.
+	DecideOnly bool `json:"decide_only,omitzero"`
 	// Governs marks a change to the gate itself. State folds from its request, which is never erased.
 	Governs bool         `json:"governs,omitzero"`
 	Amount  money.Amount `json:"amount,omitzero"`
@@ -212,6 +216,8 @@ type Payload struct {
 	// Definition and RequestSalt let a signer recompute a held action's line.
 	Definition  jsontext.Value `json:"definition,omitzero"`
 	RequestSalt action.Salt    `json:"request_salt,omitzero"`
+	// Context holds the ids by which a caller joins the action to its own records.
+	Context map[string]string `json:"context,omitempty"`
 	// Note is the agent's own words.
 	Note string `json:"note,omitzero"`
 

@@ -16,6 +16,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/connector"
 	"github.com/countersign-gate/countersign/internal/identity"
+	"github.com/countersign-gate/countersign/internal/identity/federation"
 	"github.com/countersign-gate/countersign/internal/ledger"
 	"github.com/countersign-gate/countersign/internal/notice"
 	"github.com/countersign-gate/countersign/internal/notify"
@@ -26,8 +27,10 @@ import (
 type Options struct {
 	LogSigner note.Signer
 	TokenKey  ed25519.PrivateKey
-	Now       func() time.Time
-	Log       *slog.Logger
+	// EasyAuth believes the principal header of Azure App Service.
+	EasyAuth bool
+	Now      func() time.Time
+	Log      *slog.Logger
 }
 
 // A Gate decides, records and acts. An error from its methods is an
@@ -36,6 +39,8 @@ type Gate struct {
 	options    Options
 	ledger     *ledger.Ledger
 	issuer     *identity.Issuer
+	federation *federation.Verifier
+	standing   sync.Map // the latest *state.Task of each standingKey
 	connectors connectors
 	inHand     inHand
 
@@ -46,7 +51,7 @@ type Gate struct {
 
 // New opens the connectors, and takes up whatever an earlier process left unfinished.
 func New(l *ledger.Ledger, options Options) (_ *Gate, err error) {
-	g := &Gate{options: options, ledger: l}
+	g := &Gate{options: options, ledger: l, federation: federation.New()}
 	view := l.View()
 	if g.issuer, err = identity.NewIssuer(view.Config.Document.Name, view.Identity, options.TokenKey); err != nil {
 		return nil, err
@@ -119,5 +124,5 @@ func (g *Gate) unavailable(err error) error {
 
 func entropy() (e action.Entropy) {
 	rand.Read(e[:])
-	return e
+	return e.AsUUID()
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/origin"
 	"github.com/countersign-gate/countersign/internal/server/door"
 	"github.com/countersign-gate/countersign/internal/server/mcp"
+	"github.com/countersign-gate/countersign/internal/server/pep"
 	"github.com/countersign-gate/countersign/internal/server/rest"
 )
 
@@ -28,6 +29,9 @@ import (
 func Handler(g *gate.Gate, version string, logger *slog.Logger) http.Handler {
 	mux := http.NewServeMux()
 	for pattern, handler := range rest.Routes(g) {
+		mux.Handle(pattern, handler)
+	}
+	for pattern, handler := range pep.Routes(g, logger) {
 		mux.Handle(pattern, handler)
 	}
 	mux.Handle("/mcp", mcp.New(g, version))

@@ -30,6 +30,9 @@ func (s *State) Apply(e *entry.Entry) error {
 		return s.govern(Governance{Stored: e.Payload.Config, Enrolled: f.Founded.Passkeys})
 	case f.Started != nil:
 		s.store.SaveTask(NewTask(e))
+		if f.Started.Implicit {
+			s.store.SaveClaim(s.standingKey(f.Started.By, f.Started.Role), &Claim{Action: f.Started.Task})
+		}
 	case f.Revoked != nil:
 		return s.editTask(f.Revoked.Task, func(t *Task) { t.Revoked = true })
 	case f.Suspended != nil:
@@ -74,7 +77,7 @@ func (s *State) applyProposed(e *entry.Entry) error {
 	if !p.By.Invitation.IsZero() {
 		s.store.SaveClaim(s.InvitationKey(p.By.Invitation), &Claim{Action: p.Action})
 	}
-	if p.By.IsAgent() && forbidden(p.Code) {
+	if isStrike(p) {
 		if err := s.editTask(p.By.Task, func(t *Task) { t.Strikes++ }); err != nil {
 			return err
 		}

@@ -21,6 +21,9 @@ type Call struct {
 	Tool           string
 	Body           []byte
 	IdempotencyKey string
+	// DecideOnly asks for a yes or a no, and never for a hold or a run.
+	DecideOnly bool
+	Context    map[string]string
 	// Fault is set by a door that could not even read the call.
 	Fault   *action.Reason
 	Entropy action.Entropy
@@ -58,8 +61,8 @@ func (c *Call) Check(in *config.Config) {
 func (s *State) Propose(c *Call) (*Action, *Permit) {
 	c.Check(s.Config)
 	p := proposal{State: s, call: c, tool: c.checked.tool}
-	p.facts = entry.Proposed{Action: action.NewID(s.Size, c.Entropy), By: c.Caller}
-	p.payload.Note = c.checked.note
+	p.facts = entry.Proposed{Action: action.NewID(s.Size, c.Entropy), By: c.Caller, DecideOnly: c.DecideOnly}
+	p.payload.Note, p.payload.Context = c.checked.note, c.Context
 
 	earlier, reason := p.weigh()
 	if earlier != nil {
@@ -73,7 +76,7 @@ func (s *State) Propose(c *Call) (*Action, *Permit) {
 
 	id := p.facts.Action
 	switch {
-	case c.Caller.IsAgent() && forbidden(p.facts.Code):
+	case isStrike(&p.facts):
 		s.suspendIfPersistent(c.Caller.Task)
 	case p.facts.State != action.Running:
 	case p.facts.Governs:
@@ -121,7 +124,7 @@ func (p *proposal) weigh() (earlier *Action, reason *action.Reason) {
 		return nil, reason
 	}
 	var repeat action.Hash
-	if p.tool.Holdable {
+	if p.tool.Holdable && !p.call.DecideOnly {
 		repeat = p.keyed("repeat", scopeOf(who), p.tool.Name, string(p.payload.Request))
 		if claim := p.store.Claim(repeat); claim != nil && repeatable(claim.State) {
 			return p.store.Action(claim.Action), nil
@@ -132,6 +135,12 @@ func (p *proposal) weigh() (earlier *Action, reason *action.Reason) {
 		return nil, reason
 	}
 	p.facts.Keys, p.facts.Sums, p.facts.Counts = verdict.keys, verdict.sums, verdict.counts
+	if p.call.DecideOnly {
+		if p.facts.State = action.Allowed; verdict.Quorum > 0 || p.facts.Governs {
+			return nil, action.Because(action.SignatureRequired, "this needs a person's signature, which a decision cannot wait for; call the tool through the gate instead")
+		}
+		return nil, nil
+	}
 	p.facts.State = action.Running
 	if verdict.Quorum > 0 && !p.appliesAtOnce(p.tool, p.request, who.Caller) {
 		return nil, p.hold(verdict, repeat)

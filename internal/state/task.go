@@ -43,9 +43,11 @@ func (h *Head) EndOf(task *Task) time.Time {
 	return earlier(task.Ends, task.Began.Add(role.TTL))
 }
 
-// forbidden tells a try at what the task may not do from a slip, a full cap, or a repeat of what is paid.
-func forbidden(code action.Code) bool {
-	return code == action.NotPermitted || code == action.UnexpectedField || code == action.NotOnList || code == action.Rule
+// isStrike tells a try at what the task may not do from a slip, a full cap, a
+// repeat of what is paid, or a question to a door that only decides.
+func isStrike(p *entry.Proposed) bool {
+	forbidden := p.Code == action.NotPermitted || p.Code == action.UnexpectedField || p.Code == action.NotOnList || p.Code == action.Rule
+	return forbidden && p.By.IsAgent() && !p.DecideOnly
 }
 
 func (s *State) suspendIfPersistent(id action.ID) {
@@ -126,6 +128,8 @@ type Start struct {
 	Bindings    map[string]string
 	Instruction string
 	Entropy     action.Entropy
+
+	implicit bool
 }
 
 // StartTask begins a task for a person or workload whom the role lists.
@@ -133,7 +137,7 @@ func (s *State) StartTask(start Start) (*Task, error) {
 	if reason := s.mayStart(start); reason != nil {
 		return nil, s.reject("start task", start.Caller, reason)
 	}
-	started := entry.Started{Role: start.Role, By: start.Caller, Ends: s.Now.Add(cmp.Or(start.TTL, s.Config.Roles[start.Role].TTL))}
+	started := entry.Started{Role: start.Role, By: start.Caller, Ends: s.Now.Add(cmp.Or(start.TTL, s.Config.Roles[start.Role].TTL)), Implicit: start.implicit}
 	return s.begin(started, start.Caller.Name, start.Entropy, entry.Payload{Instruction: start.Instruction, Bindings: start.Bindings}), nil
 }
 

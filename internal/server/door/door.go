@@ -16,15 +16,49 @@ import (
 	"github.com/countersign-gate/countersign/internal/contract"
 	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/gate"
+	"github.com/countersign-gate/countersign/internal/identity/federation"
 )
 
-// Authenticate returns who the request's bearer token speaks for.
-func Authenticate(g *gate.Gate, r *http.Request) (entry.Caller, error) {
+// The headers that App Service's EasyAuth sets.
+const (
+	principalHeader = "X-Ms-Client-Principal"
+	ProviderHeader  = "X-Ms-Client-Principal-Idp"
+)
+
+// ErrNoToken is the answer to a request that brings no identity.
+var ErrNoToken = action.Because(action.Unauthenticated, "a token is needed; send one as `Authorization: Bearer TOKEN`")
+
+// IsEntra reports whether EasyAuth names Entra ID as the identity provider, or names none.
+func IsEntra(provider string) bool {
+	return provider == "" || strings.EqualFold(provider, "aad") || strings.EqualFold(provider, "microsoft")
+}
+
+// Authenticate returns who a request speaks for: by a token of the gate's own, by
+// EasyAuth's word where the operator trusts it, or by a listed issuer's token.
+func Authenticate(g *gate.Gate, r *http.Request) (caller entry.Caller, err error) {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return entry.Caller{}, action.Because(action.Unauthenticated, "a token is needed; send one as `Authorization: Bearer TOKEN`")
+	if token, err = strings.TrimSpace(token), error(ErrNoToken); strings.EqualFold(scheme, "Bearer") {
+		if caller, err = g.Authenticate(token); err == nil {
+			return caller, nil
+		}
 	}
-	return g.Authenticate(strings.TrimSpace(token))
+	if principal := r.Header.Values(principalHeader); g.EasyAuth() && len(principal) == 1 && IsEntra(r.Header.Get(ProviderHeader)) {
+		return g.Principal(principal[0])
+	}
+	if workload, why := g.Federate(token); !errors.Is(why, federation.ErrForeign) && !errors.Is(err, ErrNoToken) {
+		return workload, why
+	}
+	return caller, err
+}
+
+// Agent is Authenticate for a route that calls tools. A workload that comes with
+// its platform's token gets a task, of the role in ?role= if it has several.
+func Agent(g *gate.Gate, r *http.Request) (entry.Caller, error) {
+	caller, err := Authenticate(g, r)
+	if err != nil || caller.IsAgent() {
+		return caller, err
+	}
+	return g.AsAgent(caller, r.URL.Query().Get("role"))
 }
 
 // ReadBody returns the body, or why it was not read.

@@ -36,7 +36,7 @@ func Detail(ctx context.Context, g *gate.Gate, who state.Principal, a *state.Act
 	asked := a.Proposal().Payload
 	d := client.Detail{
 		Action: Action(g, a), Effect: string(a.Proposed.Effect), Proposed: a.Proposal().Time, By: a.Proposed.By.Name,
-		Title: a.Title(), Arguments: string(asked.Args) + asked.Unparsed, Note: asked.Note, Alarms: b.Alarms,
+		Title: a.Title(), Arguments: string(asked.Args) + asked.Unparsed, Note: asked.Note, Context: asked.Context, Alarms: b.Alarms,
 	}
 	if b.Request != nil {
 		d.Request = string(asked.Request)

@@ -45,7 +45,7 @@ type message struct {
 // ServeHTTP stands in front of the SDK, which would run a batch, and would take
 // the last of two members of one name. No attempt at a call gets past it unrecorded.
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	caller, err := door.Authenticate(s.gate, r)
+	caller, err := door.Agent(s.gate, r)
 	if err != nil {
 		door.Refuse(w, err)
 		return

@@ -40,9 +40,10 @@ func Routes(g *gate.Gate) map[string]http.Handler {
 		"GET /openapi.json": open(a.describe),
 		"GET /v1/challenge": open(a.challenge),
 		"POST /v1/sessions": open(a.signIn),
+		"POST /oauth/token": open(a.exchangeToken),
 
-		"GET /v1/tools":                      a.query(a.tools),
-		"POST /v1/tools/{name}":              a.command(a.call),
+		"GET /v1/tools":                      a.identified(door.Agent, a.admitted(a.tools)),
+		"POST /v1/tools/{name}":              a.identified(door.Agent, a.call),
 		"GET /v1/actions/{id}":               a.query(a.action),
 		"DELETE /v1/actions/{id}":            a.command(a.withdraw),
 		"GET /v1/actions":                    a.query(a.actions),
@@ -71,23 +72,27 @@ func (handle open) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // command needs a token. The gate itself checks that it is still good, and records it if not.
-func (a api) command(handle open) open {
+func (a api) command(handle open) open { return a.identified(door.Authenticate, handle) }
+
+// query needs a token whose task or key is still good.
+func (a api) query(handle open) open { return a.command(a.admitted(handle)) }
+
+func (a api) identified(identify func(*gate.Gate, *http.Request) (entry.Caller, error), handle open) open {
 	return func(x *exchange) (err error) {
-		if x.caller, err = door.Authenticate(a.gate, x.Request); err != nil {
+		if x.caller, err = identify(a.gate, x.Request); err != nil {
 			return err
 		}
 		return handle(x)
 	}
 }
 
-// query needs a token whose task or key is still good.
-func (a api) query(handle open) open {
-	return a.command(func(x *exchange) (err error) {
+func (a api) admitted(handle open) open {
+	return func(x *exchange) (err error) {
 		if x.who, err = a.gate.Admit(x.Context(), x.caller); err != nil {
 			return err
 		}
 		return handle(x)
-	})
+	}
 }
 
 func (x *exchange) reply(status int, v any) error {

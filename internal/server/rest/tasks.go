@@ -64,12 +64,17 @@ func (a api) startTask(x *exchange) error {
 		return err
 	}
 	grant := a.grant(task, token)
+	grant.Warnings = a.bindingWarnings(task)
+	return x.reply(http.StatusCreated, grant)
+}
+
+func (a api) bindingWarnings(task *state.Task) (warnings []string) {
 	for _, name := range slices.Sorted(maps.Keys(task.Bindings)) {
 		if role := a.gate.View().Config.Roles[task.Role]; role != nil && !state.Narrows(role, name) {
-			grant.Warnings = append(grant.Warnings, fmt.Sprintf("no tool of this role has an argument %q, so that binding stops no call; it only keeps this task's actions apart from others'", name))
+			warnings = append(warnings, fmt.Sprintf("no tool of this role has an argument %q, so that binding stops no call; it only keeps this task's actions apart from others'", name))
 		}
 	}
-	return x.reply(http.StatusCreated, grant)
+	return warnings
 }
 
 func (a api) renewTask(x *exchange) error {
