@@ -104,7 +104,7 @@ func TestTerminateLetsARunningActionFinish(t *testing.T) {
 		}
 	}()
 	wantText(t, s.run(s.agent(token, binary, "call", "get_ticket")), "succeeded", "printer")
-	if err := s.server.Wait(); err != nil || s.logged.Len() > 0 {
+	if err := s.server.Wait(); err != nil || strings.Count(s.logged.String(), "\n") != 1 || !strings.HasPrefix(s.logged.String(), "People open the console") {
 		t.Fatalf("the gate ended with %v, and logged %q", err, &s.logged)
 	}
 

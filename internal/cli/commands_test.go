@@ -139,7 +139,7 @@ func serve(ts *testscript.TestScript, _ []string) {
 
 // gate serves gate.yaml. From then on the key is alice's, and the token is for a task that nightly started.
 func gate(ts *testscript.TestScript, _ []string) {
-	keygen(ts, []string{"alice", "bob", "carol", "nightly"})
+	keygen(ts, []string{"alice", "bob", "carol", "erin", "nightly"})
 	exits(ts, strings.Fields("0 init gate.yaml --data data"))
 	serve(ts, nil)
 	ts.Setenv("COUNTERSIGN_KEY", "nightly.key")
@@ -150,8 +150,10 @@ func gate(ts *testscript.TestScript, _ []string) {
 
 const northwind = "DE89370400440532013000"
 
-// payee puts Northwind on the list.
+// payee has erin put Northwind on the list, so that alice alone can sign its first payment.
 func payee(ts *testscript.TestScript, _ []string) {
+	defer ts.Setenv("COUNTERSIGN_KEY", ts.Getenv("COUNTERSIGN_KEY"))
+	ts.Setenv("COUNTERSIGN_KEY", "erin.key")
 	exits(ts, strings.Fields("0 list add payees name=Northwind iban="+northwind))
 	exits(ts, []string{"0", "sign", "--yes", strings.Fields(ts.ReadFile("stdout"))[0]})
 }

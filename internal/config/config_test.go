@@ -25,8 +25,9 @@ func TestExampleCompiles(t *testing.T) {
 	for name, tool := range c.Tools {
 		effects[name] = fmt.Sprint(tool.Effect, " ", tool.Holdable)
 	}
-	want(t, "effects", effects, "map[add_payee:widening true find_payee:read false gate.freeze:reversible false "+
-		"gate.list_add.payees:widening true gate.list_remove.payees:widening true gate.settle:widening true gate.unfreeze:widening true "+
+	want(t, "effects", effects, "map[add_payee:widening true find_payee:read false gate.apply:widening true gate.enrol_key:widening true "+
+		"gate.freeze:reversible false gate.invite:reversible false gate.list_add.payees:widening true gate.list_import.payees:widening true "+
+		"gate.list_remove.payees:widening true gate.recover:widening true gate.revoke_key:reversible false gate.settle:widening true gate.unfreeze:widening true "+
 		"get_ticket:read false list_invoices:read false pay:irreversible true read_invoice:read false]")
 
 	pay := c.Tools["pay"]
@@ -55,7 +56,7 @@ func TestDefaultsAreStored(t *testing.T) {
 func TestOnlyHardwareAndMarkedKeysCount(t *testing.T) {
 	c := compile(t, "  treasurer:", "  plain: { ssh_keys: [{{key plain}}] }\n  marked: { ssh_keys: [{{key marked}}], software_keys: true }\n  treasurer:")
 	for name, holder := range map[string]config.Holder{
-		"controller": {Name: "controller", Person: true, Counts: true},
+		"controller": {Name: "controller", Person: true, Counts: true, DeviceBound: true},
 		"marked":     {Name: "marked", Person: true, Counts: true},
 		"plain":      {Name: "plain", Person: true},
 		"nightly":    {Name: "nightly"},
@@ -68,7 +69,7 @@ func TestOnlyHardwareAndMarkedKeysCount(t *testing.T) {
 	for _, warning := range c.Warnings {
 		warned = append(warned, strings.Join(strings.Fields(warning)[:4], " "))
 	}
-	want(t, "warnings", warned, "[marked may sign with plain has no key treasurer has no key]")
+	want(t, "warnings", warned, "[marked may sign with plain has no key one absence would block]")
 }
 
 func TestEffectCanBeMadeStricter(t *testing.T) {

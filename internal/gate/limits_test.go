@@ -3,6 +3,10 @@ package gate_test
 import (
 	"testing"
 	"time"
+
+	"github.com/countersign-gate/countersign/internal/app"
+	"github.com/countersign-gate/countersign/internal/connector/sepa"
+	"github.com/countersign-gate/countersign/internal/op"
 )
 
 const (
@@ -84,8 +88,19 @@ func TestUnfinishedPaymentsNeverAgeOut(t *testing.T) {
 	paidOnly(t, g, northwind+" 70.00")
 }
 
+// twoCurrencies is a bank that loads with a limit in one currency, and is asked to pay in the other.
+type twoCurrencies struct {
+	sepa.Settings `json:"sepa"`
+}
+
+func (*twoCurrencies) Currencies() []string { return []string{"EUR", "USD"} }
+
+func init() { app.Kinds["two_currencies"] = func() op.Settings { return new(twoCurrencies) } }
+
 func TestCurrencyWithoutLimitIsDenied(t *testing.T) {
-	g, agent := payables(t, totalLimit, "{ total: 50000.00 USD, per: 24h }")
+	g, agent := payables(t, "type: sepa", "type: two_currencies",
+		"debtor: {", "sepa: { debtor: {", "}\n    outbox: outbox", "}, outbox: outbox }",
+		totalLimit, "{ total: 50000.00 USD, per: 24h }")
 	agent.Expect("denied limit_exceeded no total limit in EUR", "pay", payment(northwind, "1.00", "A1"))
 	paidOnly(t, g)
 }

@@ -58,7 +58,7 @@ func TestMistakesAreNamedWithoutQuotingASecret(t *testing.T) {
 		"{}":            "email, slack, teams, webhook",
 		"{type: pager}": `type: "pager" is not a type`,
 		"{type: slack}": "url: say where to find",
-		"{type: slack, url: 'https://hooks.example/SECRET'}":                       "url: expected keys with values; use one of: env, file",
+		"{type: slack, url: 'https://hooks.example/SECRET'}":                       "url: a secret is a reference, never a value; write {env: NAME} or {file: PATH}",
 		"{type: slack, url: {env: A}, on: [held, paid]}":                           `on.1: "paid" is not an event; use one of: denied, expired,`,
 		"{type: teams, url: {env: A}, to: a@b.example}":                            "to: a channel of type teams has no such key",
 		"{type: webhook, url: {env: A}}":                                           "url: a channel of type webhook has no such key",

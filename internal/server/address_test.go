@@ -8,7 +8,7 @@ import (
 )
 
 func TestHostAndOrigin(t *testing.T) {
-	g := gatetest.StartPayables(t, "people:", "url: https://gate.example\npeople:")
+	g := gatetest.StartPayables(t, "{{url}}", "https://gate.example")
 	for _, c := range []struct {
 		host, origin string
 		want         int

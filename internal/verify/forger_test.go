@@ -87,7 +87,8 @@ func TestForgerWithTheLogKeyIsCaught(t *testing.T) {
 	t.Parallel()
 	g := gatetest.StartPayables(t)
 	agent := g.Agent("payables")
-	g.Sign("submitted", "alice", agent.Expect("held", "pay", gatetest.Payment(gatetest.Northwind, "10.00", "A1")).ID)
+	small := `{"iban":"` + gatetest.Northwind + `","amount":"10.00","currency":"EUR","invoice":"A1","reference":"Order one"}`
+	g.Sign("submitted", "alice", agent.Expect("held", "pay", small).ID)
 	agent.Expect("held", "pay", gatetest.Payment(gatetest.Contoso, "12000.00", "B1"))
 	honest := exportOf(t, g)
 	if copied := forge(t, g, honest, func(*forgery) {}); !bytes.Equal(copied.entries, honest.entries) || copied.verify(honest.checkpoint) != nil {
@@ -95,7 +96,11 @@ func TestForgerWithTheLogKeyIsCaught(t *testing.T) {
 	}
 
 	redirect := func(e *entry.Entry) {
-		e.Payload.Request = bytes.ReplaceAll(e.Payload.Request, []byte(gatetest.Northwind), []byte(gatetest.Stranger))
+		e.Payload.Request = bytes.ReplaceAll(e.Payload.Request, []byte(gatetest.Contoso), []byte(gatetest.Stranger))
+	}
+	// Policy allows this edit, so only the signature can give it away.
+	reword := func(e *entry.Entry) {
+		e.Payload.Request = bytes.ReplaceAll(e.Payload.Request, []byte("Order one"), []byte("Order two"))
 	}
 	relabel := func(e *entry.Entry) {
 		e.Facts.Proposed.Hold.Line.Request = action.SaltedSum(e.Payload.RequestSalt, e.Payload.Request)
@@ -133,13 +138,17 @@ func TestForgerWithTheLogKeyIsCaught(t *testing.T) {
 				e.Time = e.Time.AddDate(0, 1, 0)
 			}
 		}},
-		{"an altered request", "is not its request", func(f *forgery) { redirect(f.proposed) }},
+		{"a payment to someone who is not on the list", "should have been denied", func(f *forgery) {
+			redirect(f.large)
+			relabel(f.large)
+		}},
+		{"an altered request", "is not its request", func(f *forgery) { reword(f.proposed) }},
 		{"an altered request and line", "not this log's", func(f *forgery) {
-			redirect(f.proposed)
+			reword(f.proposed)
 			relabel(f.proposed)
 		}},
 		{"an altered request, line and signed line", "does not cover", func(f *forgery) {
-			redirect(f.proposed)
+			reword(f.proposed)
 			relabel(f.proposed)
 			f.signed.Facts.Signed.Lines[0] = f.proposed.Facts.Proposed.Hold.Line
 		}},

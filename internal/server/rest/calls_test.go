@@ -32,7 +32,7 @@ func TestStatusFollowsState(t *testing.T) {
 			made := f.send(t, token, "POST /v1/tools/"+c.tool, c.body).want(t, c.status, c.want)
 			path := "/v1/actions/" + made.ID
 			again := f.send(t, token, "GET "+path, "").want(t, c.status, c.want)
-			if string(again.body) != string(made.body) || !strings.HasSuffix(made.URL, path) {
+			if string(again.body) != string(made.body) || made.URL != f.Origin+"/actions/"+made.ID {
 				t.Errorf("the call answered %sand the lookup %s", made.body, again.body)
 			}
 			if location := made.header.Get("Location"); (location == path) != (c.status == http.StatusAccepted) {
