@@ -18,7 +18,7 @@ import (
 
 // lineFor returns a request for a pattern that names real things.
 func lineFor(pattern, action, task string) string {
-	return strings.NewReplacer("actions/{id}", "actions/"+action, "tasks/{id}", "tasks/"+task, "tools/{name}", "tools/post", "lists/{name}", "lists/payees").Replace(pattern)
+	return strings.NewReplacer("actions/{id}", "actions/"+action, "tasks/{id}", "tasks/"+task, "tools/{name}", "tools/post", "lists/{name}", "lists/payees", "people/{name}", "people/alice").Replace(pattern)
 }
 
 func admits(operation *openapi3.Operation, kind string) bool {
@@ -50,7 +50,10 @@ func TestOnlyTheDocumentedCallersGetIn(t *testing.T) {
 	}
 	for _, kind := range []string{"agent", "workload"} {
 		f.send(t, tokens[kind], "GET /v1/actions?id="+held, "").want(t, 403, "not_permitted")
-		for _, tool := range []string{"gate.freeze", "gate.unfreeze", "gate.settle", "gate.list_add.payees", "gate.list_remove.payees"} {
+		for _, tool := range []string{
+			"gate.freeze", "gate.unfreeze", "gate.settle", "gate.list_add.payees", "gate.list_remove.payees",
+			"gate.list_import.payees", "gate.apply", "gate.invite", "gate.enrol_key", "gate.revoke_key", "gate.recover",
+		} {
 			f.send(t, tokens[kind], "POST /v1/tools/"+tool, `{}`).want(t, 403, "denied not_permitted")
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"os"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -115,6 +116,13 @@ func TestEveryRouteAnswersAsDocumented(t *testing.T) {
 		{400, p, "GET /v1/lists/payees?limit=0", ""},
 		{404, p, "GET /v1/lists/friends", ""},
 		{404, p, "GET /v1/lists/%FF", ""},
+		{200, p, "GET /v1/people", ""},
+		{201, p, "POST /v1/people/bob/invitations", ""},
+		{201, f.token(t, "recovery"), "POST /v1/people/bob/invitations", ""},
+		{400, p, "POST /v1/people/nobody/invitations", ""},
+		{400, p, "POST /v1/people/%FF/invitations", ""},
+		{403, f.token(t, "bob"), "POST /v1/people/alice/invitations", ""},
+		{200, p, "GET /v1/config", ""},
 		{200, w, "GET /v1/log", ""},
 		{200, p, "GET /v1/log/entries?size=3", ""},
 		{400, p, "GET /v1/log/entries", ""},
@@ -145,6 +153,38 @@ func TestEveryRouteAnswersAsDocumented(t *testing.T) {
 		}
 	}
 	f.Verify("alice")
+}
+
+// The other tests meet only the fields that their cases happen to fill.
+func TestDocumentHasEveryField(t *testing.T) {
+	for _, v := range []any{
+		client.Action{}, client.Detail{}, client.Hold{}, client.Source{}, client.Event{}, client.Tool{}, client.Task{}, client.TaskRequest{},
+		client.Grant{}, client.Session{}, client.Signature{}, client.ListEntry{}, client.Log{}, client.Member{}, client.MemberKey{}, client.Invitation{},
+	} {
+		var want []string
+		kind := reflect.TypeOf(v)
+		for _, field := range reflect.VisibleFields(kind) {
+			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
+				want = append(want, name)
+			}
+		}
+		slices.Sort(want)
+		if got := slices.Sorted(maps.Keys(document(t).Components.Schemas[kind.Name()].Value.Properties)); !slices.Equal(got, want) {
+			t.Errorf("%s: the document has\n%q\nand the gate\n%q", kind.Name(), got, want)
+		}
+	}
+}
+
+func TestSuspensionAnswersAsDocumented(t *testing.T) {
+	t.Parallel()
+	f := &fixture{Gate: gatetest.StartPayables(t, "ttl: 1h", "ttl: 1h, suspend_after: 1")}
+	agent, alice := f.Agent("payables"), f.token(t, "alice")
+	held := hold(agent, "A-1")
+	agent.Expect("denied not_permitted", "no_such_tool", `{}`)
+	f.send(t, agent.Grant.Token, "POST /v1/tools/list_invoices", "").want(t, 403, "denied suspended")
+	if d := into[client.Detail](t, f.send(t, alice, "GET /v1/actions/"+held+"/detail", "")); d.Task.State != "suspended" || !d.Hold.ByItself {
+		t.Errorf("the task is %s, and the hold %+v", d.Task.State, d.Hold)
+	}
 }
 
 // signature returns alice's approval of an action, which the gate has not seen.

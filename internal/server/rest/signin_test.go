@@ -74,3 +74,18 @@ func TestAnswerToAnotherHostCannotBePassedOn(t *testing.T) {
 	proof := f.signIn(t, "alice", "other.example", f.challenge(t))
 	f.send(t, "", "POST /v1/sessions", proof, host("other.example")).want(t, 403, "not_permitted Host")
 }
+
+// A program on another local port could ask for a sign-in, and pass it on with its own Host.
+func TestAnswerToAnotherLoopbackPortCannotBePassedOn(t *testing.T) {
+	t.Parallel()
+	f := &fixture{Gate: gatetest.StartPayables(t, "{{url}}", "http://localhost:2")}
+	signInAt := func(address string) *answer {
+		return f.send(t, "", "POST /v1/sessions", f.signIn(t, "alice", address, f.challenge(t)), host(address))
+	}
+	for _, other := range []string{"127.0.0.1:1", "localhost:1", "LOCALHOST:1", "[::1]:1", "localhost", "localhost:22", "127.0.0.1:2"} {
+		signInAt(other).want(t, 401, "unauthenticated the port that it listens on")
+	}
+	for _, own := range []string{f.host(), strings.TrimPrefix(f.Origin, "http://"), "localhost:2"} {
+		signInAt(own).want(t, 201, "")
+	}
+}
