@@ -91,13 +91,18 @@ func drawSchema(t *rapid.T, depth int, refs bool) string {
 }
 
 func TestAgreesWithTheSchemaLibrary(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	type parts struct{ body, defs, schema string }
+	loadable := rapid.Custom(func(t *rapid.T) parts {
 		body, defs := drawSchema(t, 3, true), `"$defs":{"d":`+drawSchema(t, 2, false)+`}`
-		schema := `{"properties":{"v":` + body + `},` + defs + `}`
-		closed, err := contract.Compile([]byte(schema))
-		if err != nil {
-			t.Skip("it requires a field that it does not declare")
-		}
+		return parts{body, defs, `{"properties":{"v":` + body + `},` + defs + `}`}
+	}).Filter(func(p parts) bool {
+		_, err := contract.Compile([]byte(p.schema)) // some require a field that they do not declare
+		return err == nil
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		drawn := loadable.Draw(t, "schema")
+		body, defs, schema := drawn.body, drawn.defs, drawn.schema
+		closed := compile(t, schema)
 		// Closing does not look inside a not, so this one shows the plain verdict.
 		plain := compile(t, `{"additionalProperties":true,"not":{"not":`+field(body)+`},`+defs+`}`)
 		original, shown := reference(t, schema), reference(t, string(closed.Schema()))

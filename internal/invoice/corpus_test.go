@@ -1,3 +1,5 @@
+//go:build e2e
+
 package invoice_test
 
 import (
@@ -11,7 +13,7 @@ import (
 func TestPublicSamples(t *testing.T) {
 	corpus := os.Getenv("COUNTERSIGN_CORPUS")
 	if corpus == "" {
-		t.Skip("set COUNTERSIGN_CORPUS to the folder that holds invoices/expected.tsv")
+		t.Fatal("set COUNTERSIGN_CORPUS to the folder that holds invoices/expected.tsv")
 	}
 	load := func(t *testing.T, name string) string {
 		data, err := os.ReadFile(filepath.Join(corpus, "invoices", name))

@@ -16,7 +16,7 @@ import (
 func TestTeamsCardsMeetTheAdaptiveCardSchema(t *testing.T) {
 	corpus := os.Getenv("COUNTERSIGN_CORPUS")
 	if corpus == "" {
-		t.Skip("set COUNTERSIGN_CORPUS to the folder that holds azure/teams/adaptive-card-1.4.0.schema.json")
+		t.Fatal("set COUNTERSIGN_CORPUS to the folder that holds azure/teams/adaptive-card-1.4.0.schema.json")
 	}
 	schema, err := jsonschema.NewCompiler().Compile(filepath.Join(corpus, "azure", "teams", "adaptive-card-1.4.0.schema.json"))
 	if err != nil {

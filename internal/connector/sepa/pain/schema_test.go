@@ -15,7 +15,7 @@ import (
 func TestFilesPassTheISOSchema(t *testing.T) {
 	corpus := os.Getenv("COUNTERSIGN_CORPUS")
 	if corpus == "" {
-		t.Skip("set COUNTERSIGN_CORPUS to the folder that holds iso20022/xsd/pain.001.001.09.xsd")
+		t.Fatal("set COUNTERSIGN_CORPUS to the folder that holds iso20022/xsd/pain.001.001.09.xsd")
 	}
 	largest := sample()
 	for n := range 2000 {

@@ -73,11 +73,12 @@ var anyText = rapid.OneOf(
 
 func TestTextIsInTheSEPASetAndStable(t *testing.T) {
 	for limit, spell := range map[int]func(string) (string, error){70: pain.Name, 140: pain.Remittance} {
+		written := anyText.Filter(func(text string) bool {
+			spelt, err := spell(text)
+			return err == nil && (spelt != "" || limit != 140)
+		})
 		rapid.Check(t, func(t *rapid.T) {
-			once, err := spell(anyText.Draw(t, "text"))
-			if err != nil || once == "" && limit == 140 {
-				t.Skip("nothing is written")
-			}
+			once, _ := spell(written.Draw(t, "text")) // the filter has seen it succeed
 			if twice, err := spell(once); !sepaText.MatchString(once) || len(once) > limit || err != nil || twice != once {
 				t.Fatalf("first %q, then %q, %v", once, twice, err)
 			}
