@@ -10,7 +10,7 @@ linters:
       rules:
         core-has-no-io:
           files:
-            - "**/internal/{action,money,iban,contract,op,policy,signature,config,entry,state,builtin,visible,strict}/**"
+            - "**/internal/{action,money,iban,contract,op,policy,signature,config,entry,state,builtin,visible,strict,notice,sheet,origin}/**"
             - "!$test"
           deny:
             - { pkg: os, desc: the core does no I/O }
