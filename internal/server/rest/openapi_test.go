@@ -13,6 +13,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/gatetest"
@@ -29,7 +31,9 @@ func TestDocumentIsValid(t *testing.T) {
 }
 
 func TestDocumentHasExactlyTheRoutes(t *testing.T) {
-	want := append(slices.Collect(maps.Keys(rest.Routes(nil))), "POST /mcp")
+	routes := rest.Routes(nil)
+	delete(routes, "/v1/") // it only says that there is no such route
+	want := append(slices.Collect(maps.Keys(routes)), "POST /mcp")
 	slices.Sort(want)
 	if got := slices.Sorted(maps.Keys(operations(t))); !slices.Equal(got, want) {
 		t.Errorf("the document has\n%q\nand the gate\n%q", got, want)
@@ -171,6 +175,27 @@ func TestDocumentHasEveryField(t *testing.T) {
 		slices.Sort(want)
 		if got := slices.Sorted(maps.Keys(document(t).Components.Schemas[kind.Name()].Value.Properties)); !slices.Equal(got, want) {
 			t.Errorf("%s: the document has\n%q\nand the gate\n%q", kind.Name(), got, want)
+		}
+	}
+}
+
+func TestUnknownRoutesAnswerAReason(t *testing.T) {
+	t.Parallel()
+	f := start(t)
+	for line, want := range map[string]string{
+		"GET /v1/":              "404 not_found []",
+		"GET /v1/payments":      "404 not_found []",
+		"POST /v1/tools/pay/":   "404 not_found []",
+		"POST /v1/tools/":       "404 not_found []",
+		"GET /v1/tools/pay":     "405 malformed_request [POST]",
+		"PUT /v1/actions/seven": "405 malformed_request [DELETE, GET, HEAD]",
+	} {
+		response, err := transport.RoundTrip(f.request(t, "", line, ""))
+		gatetest.Check(t, err)
+		var refusal client.Error
+		gatetest.Check(t, errors.Join(json.UnmarshalRead(response.Body, &refusal), response.Body.Close()))
+		if got := fmt.Sprintf("%d %s [%s]", response.StatusCode, refusal.Reason.Code, response.Header.Get("Allow")); got != want {
+			t.Errorf("%s: got %s; want %s", line, got, want)
 		}
 	}
 }

@@ -5,9 +5,11 @@ import (
 	_ "embed"
 	"net/http"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/contract"
 	"github.com/countersign-gate/countersign/internal/entry"
@@ -34,7 +36,7 @@ type exchange struct {
 // Routes returns the API's handlers by pattern.
 func Routes(g *gate.Gate) map[string]http.Handler {
 	a := api{g}
-	return map[string]http.Handler{
+	routes := map[string]http.Handler{
 		"GET /healthz":      open(a.health),
 		"GET /readyz":       open(a.ready),
 		"GET /openapi.json": open(a.describe),
@@ -58,6 +60,30 @@ func Routes(g *gate.Gate) map[string]http.Handler {
 		"GET /v1/config":                     a.query(a.config),
 		"GET /v1/log":                        a.query(a.log),
 		"GET /v1/log/entries":                a.query(a.entries),
+	}
+	routes["/v1/"] = unknown(routes)
+	return routes
+}
+
+// unknown answers what no route does. The mux would answer in plain text, which a client cannot read as a reason.
+func unknown(routes map[string]http.Handler) open {
+	known := http.NewServeMux()
+	for pattern, handler := range routes {
+		known.Handle(pattern, handler)
+	}
+	return func(x *exchange) error {
+		var allowed []string
+		for _, method := range []string{http.MethodDelete, http.MethodGet, http.MethodHead, http.MethodPost} {
+			if _, pattern := known.Handler(&http.Request{Method: method, URL: x.URL}); pattern != "" {
+				allowed = append(allowed, method)
+			}
+		}
+		if allowed == nil {
+			return action.Because(action.NotFound, "there is no such route; see /openapi.json")
+		}
+		methods := strings.Join(allowed, ", ")
+		x.ResponseWriter.Header().Set("Allow", methods)
+		return x.reply(http.StatusMethodNotAllowed, client.Error{Reason: client.Reason{Code: string(action.MalformedRequest), Message: "this route takes only " + methods}})
 	}
 }
 
