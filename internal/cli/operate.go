@@ -3,8 +3,10 @@ package cli
 import (
 	"errors"
 	"log/slog"
+	"net"
 	"os"
 	"os/signal"
+	"strconv"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -19,6 +21,9 @@ func demoCommand() *cobra.Command {
 	var dir string
 	var scripted bool
 	cmd := command("demo", "Sign an honest invoice, and watch an injected one get stopped", 0, 0, func(c *invocation, _ []string) error {
+		if c.json {
+			return usagef("the demo tells a story and prints no data, so it takes no --json")
+		}
 		if scripted || !term.IsTerminal(int(os.Stdin.Fd())) {
 			return demo.Scripted(c, dir, c.out)
 		}
@@ -59,12 +64,27 @@ func (p *port) flags(cmd *cobra.Command, address, usage string) {
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 }
 
+// check refuses a malformed --listen before anything is made.
+func (p *port) check() error {
+	_, number, err := net.SplitHostPort(p.address)
+	if err == nil {
+		_, err = strconv.ParseUint(number, 10, 16)
+	}
+	if err != nil {
+		return usagef("--listen: %q is not an address; write it like %s", p.address, defaultAddress)
+	}
+	return nil
+}
+
 const defaultAddress = "127.0.0.1:8470"
 
 func serveCommand() *cobra.Command {
 	var options app.Options
 	var at port
 	cmd := command("serve --data DIR", "Run the gate", 0, 0, func(c *invocation, _ []string) error {
+		if err := at.check(); err != nil {
+			return err
+		}
 		ctx, stop := signal.NotifyContext(c, os.Interrupt, syscall.SIGTERM)
 		defer stop()
 		listener, err := server.Listen(at.address, at.certFile, at.keyFile)
