@@ -26,11 +26,18 @@ func initCommand() *cobra.Command {
 	var at port
 	var recoveryFile string
 	cmd := command("init CONFIG --data DIR", "Make a gate, with its configuration sealed as the first entry of its log", 1, 1, func(c *invocation, args []string) error {
+		if err := at.check(); err != nil && at.address != "" {
+			return err
+		}
 		compiled, err := c.readConfig(args[0])
 		if err != nil {
 			return err
 		}
 		if err := app.CheckNew(options.Data); err != nil {
+			return err
+		}
+		recoveryFile, err := placeRecoveryKey(compiled, options.Data, recoveryFile)
+		if err != nil {
 			return err
 		}
 		founding := &options.Founding
@@ -44,10 +51,8 @@ func initCommand() *cobra.Command {
 			Name         string `json:"name"`
 			Key          string `json:"key"`
 			RecoveryFile string `json:"recovery_key_file,omitzero"`
-		}{Name: compiled.Document.Name}
-		if compiled.Document.Governance.RecoveryKey.IsZero() {
-			// Beside the data folder and never in it: the gate must not hold this key.
-			made.RecoveryFile = cmp.Or(recoveryFile, filepath.Join(options.Data, "..", "recovery-"+strings.ToLower(rand.Text()[:6])+".key"))
+		}{Name: compiled.Document.Name, RecoveryFile: recoveryFile}
+		if made.RecoveryFile != "" {
 			if founding.RecoveryKey, err = app.WriteKey(made.RecoveryFile); err != nil {
 				return fmt.Errorf("the recovery key cannot be written; name a new file with --recovery-key: %w", err)
 			}
@@ -72,6 +77,30 @@ func initCommand() *cobra.Command {
 	cmd.Flags().StringVar(&recoveryFile, "recovery-key", "", "write the recovery key to this new `file` (default: beside the data folder)")
 	at.flags(cmd, "", "the `address` to listen on while founders enrol passkeys (default: the url's port, on loopback)")
 	return storageFlags(cmd, &options)
+}
+
+// placeRecoveryKey returns the file for a new recovery key, or "" if the configuration names one.
+// It is never in the data folder: neither the gate nor its backups may hold this key.
+func placeRecoveryKey(compiled *config.Config, data, asked string) (string, error) {
+	if !compiled.Document.Governance.RecoveryKey.IsZero() {
+		if asked != "" {
+			return "", usagef("--recovery-key: the configuration has governance.recovery_key, so no key would be written; drop one of the two")
+		}
+		return "", nil
+	}
+	if asked == "" {
+		parent := filepath.Join(data, "..")
+		return filepath.Join(parent, "recovery-"+strings.ToLower(rand.Text()[:6])+".key"), os.MkdirAll(parent, 0o700)
+	}
+	folder, folderErr := filepath.Abs(data)
+	file, fileErr := filepath.Abs(asked)
+	if err := errors.Join(folderErr, fileErr); err != nil {
+		return "", err
+	}
+	if within, err := filepath.Rel(folder, file); err == nil && filepath.IsLocal(within) {
+		return "", usagef("--recovery-key: %s is in the data folder, where the gate and its backups would hold it; name a file elsewhere", asked)
+	}
+	return asked, nil
 }
 
 // enrolFounders serves the enrolment page until governance has its quorum of keys. It asks nothing if it has already.
