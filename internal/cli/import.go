@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -18,38 +20,69 @@ import (
 )
 
 // importList makes one action of a file, or, past what one request can carry, several that one signature covers.
+// Its JSON is an array either way.
 func importList(c *invocation, gate *client.Client, args []string) error {
 	list, path := args[0], args[1]
 	rows, err := c.readSheet(gate, list, path)
 	if err != nil {
 		return err
 	}
-	var actions []*client.Action
-	var held []string
+	// Parts that were proposed before an error are held all the same, so they are printed too.
+	actions, err := proposeRows(c, gate, list, rows)
+	if actions == nil {
+		return err
+	}
+	printErr := c.print(actions, func() {
+		for _, made := range actions {
+			c.say("%s", summary(made))
+			c.warn(made.Warnings)
+		}
+	})
+	if err = cmp.Or(err, printErr); err == nil && !c.json {
+		err = c.suggestSigning(gate, actions)
+	}
+	if err == nil && slices.ContainsFunc(actions, (*client.Action).Stopped) {
+		return errStopped
+	}
+	return err
+}
+
+func proposeRows(c *invocation, gate *client.Client, list string, rows []sheet.Row) (actions []*client.Action, err error) {
 	for len(rows) > 0 {
 		var body []byte
 		if body, rows, err = fill(rows); err != nil {
-			return err
+			return actions, err
 		}
 		made, err := gate.Call(c, builtin.Name+"."+builtin.ListImport+"."+list, body)
 		if err != nil {
-			return err
+			return actions, err
 		}
 		// A part that is on the list already is no news, unless all of them are.
 		if made.Reason == nil || made.Reason.Code != string(action.Duplicate) || len(rows) == 0 && actions == nil {
 			actions = append(actions, made)
 		}
 	}
+	return actions, nil
+}
+
+// suggestSigning prints one command for the held actions, and another for each that must be signed by itself.
+func (c *invocation) suggestSigning(gate *client.Client, actions []*client.Action) error {
+	var held, together []string
 	for _, made := range actions {
-		if printErr := c.printAction(made); printErr != nil {
-			err = printErr
-		}
 		if made.State == client.Held {
 			held = append(held, made.ID)
 		}
 	}
-	if held != nil && !c.json {
-		c.note("Next: countersign sign %s", strings.Join(held, " "))
+	details, err := gate.Details(c, held)
+	for _, d := range details {
+		if d.Hold.ByItself {
+			c.note("Next: countersign sign %s", d.ID)
+		} else {
+			together = append(together, d.ID)
+		}
+	}
+	if together != nil {
+		c.note("Next: countersign sign %s", strings.Join(together, " "))
 	}
 	return err
 }
