@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/crypto/ssh"
 
 	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/builtin"
@@ -19,6 +20,13 @@ func peopleCommand() *cobra.Command {
 	return group("people", "List, invite, revoke and recover people's keys",
 		command("list", "List people, workloads and their keys", 0, 0, withKey(listPeople)),
 		command("invite NAME", "Print a link by which a person proposes a passkey", 1, 1, withKey(func(c *invocation, gate *client.Client, args []string) error {
+			session, err := gate.Session(c)
+			if err != nil {
+				return err
+			}
+			if session.Name == config.Recovery {
+				return usagef("a link from the recovery key replaces all of a person's keys; if you mean that, use `countersign people recover`")
+			}
 			return c.invite(gate, args[0], "It counts once governance has compared its fingerprint with theirs, and signed it: see `countersign pending`.")
 		})),
 		command("revoke FINGERPRINT", "Revoke a key at once, for good", 1, 1, withKey(func(c *invocation, gate *client.Client, args []string) error {
@@ -95,7 +103,13 @@ func recoverCommand() *cobra.Command {
 		if strings.Contains(string(public), "PRIVATE KEY") {
 			return usagef("--ssh-key takes the .pub file; this is a private key, and it was not sent")
 		}
-		return c.propose(gate, builtin.Recover, builtin.KeyArgs{Key: op.Key{Person: args[0], SSH: strings.TrimSpace(string(public))}})
+		// Whatever is sent stays in the log, and a mistaken file may hold a secret.
+		key, _, _, _, err := ssh.ParseAuthorizedKey(public)
+		if err != nil {
+			return usagef("--ssh-key takes the .pub file; %s is not an SSH public key, and it was not sent", publicKeyFile)
+		}
+		line := strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key)))
+		return c.propose(gate, builtin.Recover, builtin.KeyArgs{Key: op.Key{Person: args[0], SSH: line}})
 	}))
 	cmd.Flags().StringVar(&publicKeyFile, "ssh-key", "", "the new key's .pub `file` (default: print a link for a passkey)")
 	return cmd

@@ -28,6 +28,9 @@ func pendingCommand() *cobra.Command {
 				if len(d.Alarms) > 0 {
 					d.Title += " (SERIOUS WARNING: sign by itself)"
 				}
+				if !d.Hold.Matures.IsZero() {
+					d.Title += " (TAKES EFFECT " + when(d.Hold.Matures) + ", unless someone else refuses it)"
+				}
 				rows = append(rows, []string{d.ID, d.Tool, fmt.Sprintf("%d of %d", len(d.Hold.SignedBy), d.Hold.Quorum), when(d.Hold.Deadline), d.Title})
 			}
 			c.table("", rows)
