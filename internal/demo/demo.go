@@ -193,6 +193,6 @@ func (s *story) audit(ctx context.Context) error {
 	}
 	s.line("auditor", "verified the export offline: %d entries, %s", report.Entries, op.Count(report.Signatures, "signature", "signatures"))
 	s.heading("Check it yourself:")
-	fmt.Fprintf(s.out, "  countersign verify %q --key %q --checkpoint %q\n", s.path("export"), s.path("log.key"), s.path("checkpoint"))
+	fmt.Fprintf(s.out, "  %s verify %q --key %q --checkpoint %q\n", program(), s.path("export"), s.path("log.key"), s.path("checkpoint"))
 	return errors.Join(os.WriteFile(s.path("log.key"), []byte(s.logKey+"\n"), 0o600), os.WriteFile(s.path("checkpoint"), []byte(kept.Checkpoint), 0o600))
 }

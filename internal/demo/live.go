@@ -142,7 +142,7 @@ func (v *visit) stay(ctx context.Context) error {
 	v.heading("The gate stays up until you press Ctrl-C. Connect a real MCP client, such as Claude Code:")
 	fmt.Fprintf(v.out, "  claude mcp add --transport http countersign %s/mcp --header \"Authorization: Bearer %s\"\n", v.url, grant.Token)
 	v.heading("That token lasts 15 minutes. For another:")
-	fmt.Fprintf(v.out, "  COUNTERSIGN_URL=%s COUNTERSIGN_KEY=%q countersign task start payables\n", v.url, v.path(nightly+".key"))
+	fmt.Fprintf(v.out, "  COUNTERSIGN_URL=%s COUNTERSIGN_KEY=%q %s task start payables\n", v.url, v.path(nightly+".key"), program())
 	v.heading("Put more invoices in %s.", v.path("inbox"))
 	<-ctx.Done()
 	return nil
