@@ -24,6 +24,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("COUNTERSIGN_URL", "not-serving") // never the default, where a real gate may listen
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			env.Values[stopKey{}] = new(func())
 			return os.WriteFile(filepath.Join(env.WorkDir, "gate.yaml"), configuration, 0o600)
 		},
 	})

@@ -5,18 +5,22 @@ import (
 	"crypto/ed25519"
 	"encoding/pem"
 	"errors"
+	"fmt"
+	"math/big"
 	"os"
 	"os/exec"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/text/encoding/charmap"
 	encodings "golang.org/x/text/encoding/unicode"
 )
 
@@ -24,7 +28,7 @@ import (
 var commands = map[string]func(*testscript.TestScript, bool, []string){
 	"exits": plain(exits), "capture": plain(capture), "envquoted": plain(envQuoted), "resave": plain(resave), "replace": plain(replace),
 	"keygen": plain(keygen), "serve": plain(serve), "gate": plain(gate), "payee": plain(payee), "pay": plain(pay),
-	"outbox": plain(outbox), "retype": plain(retype),
+	"outbox": plain(outbox), "retype": plain(retype), "perm": plain(perm), "suppliers": plain(suppliers), "stop": plain(stop),
 }
 
 func plain(run func(*testscript.TestScript, []string)) func(*testscript.TestScript, bool, []string) {
@@ -58,9 +62,9 @@ func exits(ts *testscript.TestScript, args []string) {
 	}
 }
 
-// capture NAME [PATTERN] sets a variable to the pattern's group in stdout, or to its first word.
+// capture NAME [PATTERN] sets a variable to the pattern's group in stdout or else stderr, or to the first word.
 func capture(ts *testscript.TestScript, args []string) {
-	found := regexp.MustCompile(append(args, `(\S+)`)[1]).FindStringSubmatch(ts.ReadFile("stdout"))
+	found := regexp.MustCompile(append(args, `(\S+)`)[1]).FindStringSubmatch(ts.ReadFile("stdout") + ts.ReadFile("stderr"))
 	if found == nil {
 		ts.Fatalf("nothing to capture")
 		return
@@ -79,12 +83,16 @@ func write(ts *testscript.TestScript, name, content string) {
 	ts.Check(os.WriteFile(ts.MkAbs(name), []byte(content), 0o600))
 }
 
-// resave crlf|bom|utf16 FROM TO copies a file as a Windows program would save it.
+// resave crlf|bom|ansi|utf16 FROM TO copies a file as a Windows program would save it.
 func resave(ts *testscript.TestScript, args []string) {
 	text := strings.ReplaceAll(ts.ReadFile(args[1]), "\n", "\r\n")
 	switch args[0] {
 	case "bom":
 		text = "\ufeff" + text
+	case "ansi":
+		var err error
+		text, err = charmap.Windows1252.NewEncoder().String(text)
+		ts.Check(err)
 	case "utf16":
 		var err error
 		text, err = encodings.UTF16(encodings.LittleEndian, encodings.UseBOM).NewEncoder().String(text)
@@ -102,7 +110,7 @@ func replace(ts *testscript.TestScript, args []string) {
 	write(ts, args[0], strings.Replace(text, args[1], args[2], 1))
 }
 
-// keygen NAME... writes each NAME.key, and puts its public half where gate.yaml has {{NAME}}.
+// keygen NAME... writes each NAME.key and NAME.pub, and puts the public half where gate.yaml has {{NAME}}.
 func keygen(ts *testscript.TestScript, names []string) {
 	for _, name := range names {
 		public, private, err := ed25519.GenerateKey(nil)
@@ -112,23 +120,53 @@ func keygen(ts *testscript.TestScript, names []string) {
 		write(ts, name+".key", string(pem.EncodeToMemory(block)))
 		listed, err := ssh.NewPublicKey(public)
 		ts.Check(err)
+		write(ts, name+".pub", string(ssh.MarshalAuthorizedKey(listed)))
 		write(ts, "gate.yaml", strings.ReplaceAll(ts.ReadFile("gate.yaml"), "{{"+name+"}}", strings.TrimSpace(string(ssh.MarshalAuthorizedKey(listed)))))
 	}
 }
 
-// serve runs the gate in the folder data until the script ends, and sets COUNTERSIGN_URL.
+// perm FILE MODE checks a file's permissions.
+func perm(ts *testscript.TestScript, args []string) {
+	info, err := os.Stat(ts.MkAbs(args[0]))
+	ts.Check(err)
+	if got := fmt.Sprintf("%04o", info.Mode().Perm()); got != args[1] {
+		ts.Fatalf("the mode is %s", got)
+	}
+}
+
+// suppliers COUNT FILE writes a CSV file of that many payees.
+func suppliers(ts *testscript.TestScript, args []string) {
+	count, err := strconv.Atoi(args[0])
+	ts.Check(err)
+	text := []byte("Name,IBAN\n")
+	for i := range count {
+		account := fmt.Sprintf("37040044%010d", i)
+		digits, _ := new(big.Int).SetString(account+"131400", 10) // 1314 is DE
+		text = fmt.Appendf(text, "Supplier %d of a long list with names that take up room,DE%02d%s\n", i, 98-digits.Mod(digits, big.NewInt(97)).Int64(), account)
+	}
+	write(ts, args[1], string(text))
+}
+
+// stop ends the gate that serve started, and puts its standard error in serve.log.
+func stop(ts *testscript.TestScript, _ []string) { (*ts.Value(stopKey{}).(*func()))() }
+
+type stopKey struct{}
+
+// serve runs the gate in the folder data until stop or the script's end, and sets COUNTERSIGN_URL.
 func serve(ts *testscript.TestScript, _ []string) {
 	var logged strings.Builder
 	cmd := exec.Command("countersign", "serve", "--data", "data", "--listen", "127.0.0.1:0")
 	cmd.Dir, cmd.Stderr = ts.MkAbs("."), &logged
 	stdout, err := cmd.StdoutPipe()
 	ts.Check(errors.Join(err, cmd.Start()))
-	ts.Defer(func() {
+	end := sync.OnceFunc(func() {
 		_, _ = cmd.Process.Kill(), cmd.Wait() // the wait reports the kill
-		if strings.Contains(logged.String(), "DATA RACE") {
+		if write(ts, "serve.log", logged.String()); strings.Contains(logged.String(), "DATA RACE") {
 			ts.Fatalf("the gate logged:\n%s", &logged)
 		}
 	})
+	ts.Defer(end)
+	*ts.Value(stopKey{}).(*func()) = end
 	line, _ := bufio.NewReader(stdout).ReadString('\n') // an empty line fails below
 	_, url, listening := strings.Cut(strings.TrimSpace(line), " is listening on ")
 	if !listening {
