@@ -7,10 +7,13 @@ import (
 	"maps"
 	"net/http"
 	"os"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/action"
@@ -28,7 +31,9 @@ func TestDocumentIsValid(t *testing.T) {
 }
 
 func TestDocumentHasExactlyTheRoutes(t *testing.T) {
-	want := append(slices.Collect(maps.Keys(rest.Routes(nil))), "POST /mcp")
+	routes := rest.Routes(nil)
+	delete(routes, "/v1/") // it only says that there is no such route
+	want := append(slices.Collect(maps.Keys(routes)), "POST /mcp")
 	slices.Sort(want)
 	if got := slices.Sorted(maps.Keys(operations(t))); !slices.Equal(got, want) {
 		t.Errorf("the document has\n%q\nand the gate\n%q", got, want)
@@ -115,6 +120,13 @@ func TestEveryRouteAnswersAsDocumented(t *testing.T) {
 		{400, p, "GET /v1/lists/payees?limit=0", ""},
 		{404, p, "GET /v1/lists/friends", ""},
 		{404, p, "GET /v1/lists/%FF", ""},
+		{200, p, "GET /v1/people", ""},
+		{201, p, "POST /v1/people/bob/invitations", ""},
+		{201, f.token(t, "recovery"), "POST /v1/people/bob/invitations", ""},
+		{400, p, "POST /v1/people/nobody/invitations", ""},
+		{400, p, "POST /v1/people/%FF/invitations", ""},
+		{403, f.token(t, "bob"), "POST /v1/people/alice/invitations", ""},
+		{200, p, "GET /v1/config", ""},
 		{200, w, "GET /v1/log", ""},
 		{200, p, "GET /v1/log/entries?size=3", ""},
 		{400, p, "GET /v1/log/entries", ""},
@@ -145,6 +157,59 @@ func TestEveryRouteAnswersAsDocumented(t *testing.T) {
 		}
 	}
 	f.Verify("alice")
+}
+
+// The other tests meet only the fields that their cases happen to fill.
+func TestDocumentHasEveryField(t *testing.T) {
+	for _, v := range []any{
+		client.Action{}, client.Detail{}, client.Hold{}, client.Source{}, client.Event{}, client.Tool{}, client.Task{}, client.TaskRequest{},
+		client.Grant{}, client.Session{}, client.Signature{}, client.ListEntry{}, client.Log{}, client.Member{}, client.MemberKey{}, client.Invitation{},
+	} {
+		var want []string
+		kind := reflect.TypeOf(v)
+		for _, field := range reflect.VisibleFields(kind) {
+			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
+				want = append(want, name)
+			}
+		}
+		slices.Sort(want)
+		if got := slices.Sorted(maps.Keys(document(t).Components.Schemas[kind.Name()].Value.Properties)); !slices.Equal(got, want) {
+			t.Errorf("%s: the document has\n%q\nand the gate\n%q", kind.Name(), got, want)
+		}
+	}
+}
+
+func TestUnknownRoutesAnswerAReason(t *testing.T) {
+	t.Parallel()
+	f := start(t)
+	for line, want := range map[string]string{
+		"GET /v1/":              "404 not_found []",
+		"GET /v1/payments":      "404 not_found []",
+		"POST /v1/tools/pay/":   "404 not_found []",
+		"POST /v1/tools/":       "404 not_found []",
+		"GET /v1/tools/pay":     "405 malformed_request [POST]",
+		"PUT /v1/actions/seven": "405 malformed_request [DELETE, GET, HEAD]",
+	} {
+		response, err := transport.RoundTrip(f.request(t, "", line, ""))
+		gatetest.Check(t, err)
+		var refusal client.Error
+		gatetest.Check(t, errors.Join(json.UnmarshalRead(response.Body, &refusal), response.Body.Close()))
+		if got := fmt.Sprintf("%d %s [%s]", response.StatusCode, refusal.Reason.Code, response.Header.Get("Allow")); got != want {
+			t.Errorf("%s: got %s; want %s", line, got, want)
+		}
+	}
+}
+
+func TestSuspensionAnswersAsDocumented(t *testing.T) {
+	t.Parallel()
+	f := &fixture{Gate: gatetest.StartPayables(t, "ttl: 1h", "ttl: 1h, suspend_after: 1")}
+	agent, alice := f.Agent("payables"), f.token(t, "alice")
+	held := hold(agent, "A-1")
+	agent.Expect("denied not_permitted", "no_such_tool", `{}`)
+	f.send(t, agent.Grant.Token, "POST /v1/tools/list_invoices", "").want(t, 403, "denied suspended")
+	if d := into[client.Detail](t, f.send(t, alice, "GET /v1/actions/"+held+"/detail", "")); d.Task.State != "suspended" || !d.Hold.ByItself {
+		t.Errorf("the task is %s, and the hold %+v", d.Task.State, d.Hold)
+	}
 }
 
 // signature returns alice's approval of an action, which the gate has not seen.
