@@ -15,31 +15,32 @@ import (
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/audit"
 	"github.com/countersign-gate/countersign/internal/durable"
-	"github.com/countersign-gate/countersign/internal/entry"
 )
 
-// keys is the file of the gate's own secrets. None of them can sign an action.
+// keys is the gate's one secret, from which its own keys derive. None of them can sign an action.
 type keys struct {
-	// Gate ties the keys to one first entry, so that the founding roster cannot be swapped in the database.
-	Gate       action.Hash            `json:"gate"`
-	Log        string                 `json:"log"`
-	TokenSeed  [ed25519.SeedSize]byte `json:"token"`
-	ConfigFile string                 `json:"config_file,omitzero"`
+	Seed       action.Hash `json:"seed"`
+	ConfigFile string      `json:"config_file,omitzero"`
 }
 
 func keysPath(data string) string { return filepath.Join(data, "keys.json") }
 
-func newKeys(name string) (k keys, founded entry.Founded, hashKey action.Hash, err error) {
-	rand.Read(k.TokenSeed[:])
-	rand.Read(hashKey[:])
-	founded.TokenKey = ed25519.NewKeyFromSeed(k.TokenSeed[:]).Public().(ed25519.PublicKey)
-	k.Log, founded.LogKey, err = audit.NewKey(name)
-	return k, founded, hashKey, err
+func newKeys(configFile string) keys {
+	k := keys{ConfigFile: configFile}
+	rand.Read(k.Seed[:])
+	return k
 }
 
-func (k keys) sealKey() []byte {
-	key := action.SaltedSum(k.TokenSeed, []byte("seal"))
+func (k keys) derive(purpose string) []byte {
+	key := action.SaltedSum(k.Seed, []byte(purpose))
 	return key[:]
+}
+
+func (k keys) sealKey() []byte              { return k.derive("seal") }
+func (k keys) tokenKey() ed25519.PrivateKey { return ed25519.NewKeyFromSeed(k.derive("token")) }
+
+func (k keys) logKey(name string) (note.Signer, string, error) {
+	return audit.NewSigner(name, ed25519.NewKeyFromSeed(k.derive("log")))
 }
 
 func (k keys) write(data string) error {
@@ -50,21 +51,20 @@ func (k keys) write(data string) error {
 	return errors.Join(durable.Create(keysPath(data), content, 0o600), durable.SyncDir(filepath.Dir(filepath.Clean(data))))
 }
 
-func readKeys(data string) (k keys, err error) {
-	content, err := os.ReadFile(keysPath(data))
-	if errors.Is(err, fs.ErrNotExist) {
-		return k, fmt.Errorf("%s holds no gate's keys; for a new gate run `countersign init CONFIG --data %[1]s`", data)
+func (o Options) readKeys() (k keys, err error) {
+	const shortest = 32
+	if o.Seed != "" {
+		if len(o.Seed) < shortest || o.Database == "" {
+			return k, fmt.Errorf("a seed is at least %d random characters, and goes with a PostgreSQL database", shortest)
+		}
+		return keys{Seed: action.Sum([]byte(o.Seed))}, nil
 	}
-	if err == nil && json.Unmarshal(content, &k) != nil {
-		err = fmt.Errorf("%s is damaged; restore it from a backup", keysPath(data))
+	content, err := os.ReadFile(keysPath(o.Data))
+	if errors.Is(err, fs.ErrNotExist) {
+		return k, fmt.Errorf("%s holds no gate's keys; for a new gate run `countersign init CONFIG --data %[1]s`", o.Data)
+	}
+	if err == nil && (json.Unmarshal(content, &k) != nil || k.Seed.IsZero()) {
+		err = fmt.Errorf("%s is damaged; restore it from a backup", keysPath(o.Data))
 	}
 	return k, err
-}
-
-func (k keys) unlock(identity action.Hash) (note.Signer, ed25519.PrivateKey, error) {
-	if identity != k.Gate {
-		return nil, nil, errors.New("the log in this database is not the one that these keys were made for; check --data and --database")
-	}
-	signer, err := note.NewSigner(k.Log)
-	return signer, ed25519.NewKeyFromSeed(k.TokenSeed[:]), err
 }

@@ -3,11 +3,12 @@
 package audit
 
 import (
-	"crypto/rand"
+	"crypto/ed25519"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/transparency-dev/formats/log"
 	"golang.org/x/mod/sumdb/note"
@@ -28,9 +29,17 @@ type Checkpoint struct {
 	Root action.Hash
 }
 
-// NewKey returns a signing key for the log of this name, and the key that verifies it.
-func NewKey(name string) (signing, verifying string, err error) {
-	return note.GenerateKey(rand.Reader, name)
+// NewSigner returns the signer for the log of this name, and the key that verifies it.
+func NewSigner(name string, key ed25519.PrivateKey) (note.Signer, string, error) {
+	verifying, err := note.NewEd25519VerifierKey(name, key.Public().(ed25519.PublicKey))
+	if err != nil {
+		return nil, "", err
+	}
+	// A signing key is written as its verifying key is, with the seed in place of the public half.
+	const algorithmEd25519 = 1
+	nameAndHash := strings.SplitN(verifying, "+", 3)[:2]
+	signer, err := note.NewSigner("PRIVATE+KEY+" + strings.Join(nameAndHash, "+") + "+" + base64.StdEncoding.EncodeToString(append([]byte{algorithmEd25519}, key.Seed()...)))
+	return signer, verifying, err
 }
 
 // Sign returns the signed checkpoint of a committed tree.

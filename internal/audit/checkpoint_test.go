@@ -1,6 +1,7 @@
 package audit_test
 
 import (
+	"crypto/ed25519"
 	"encoding/base64"
 	"strings"
 	"testing"
@@ -23,9 +24,9 @@ var (
 
 func newKey(t *testing.T) (note.Signer, string) {
 	t.Helper()
-	signing, verifying, err := audit.NewKey(origin)
+	_, private, err := ed25519.GenerateKey(nil)
 	check(t, err)
-	signer, err := note.NewSigner(signing)
+	signer, verifying, err := audit.NewSigner(origin, private)
 	check(t, err)
 	return signer, verifying
 }

@@ -68,7 +68,9 @@ func initCommand() *cobra.Command {
 				c.say("Move %s off this machine, and keep it safe. It can replace a person's lost key, after 72 hours.", made.RecoveryFile)
 			}
 			next := "countersign serve --data " + options.Data
-			if options.Database != "" {
+			if options.Seed != "" {
+				next = "countersign serve, with the same environment"
+			} else if options.Database != "" {
 				next += " --database URL"
 			}
 			c.say("Next: %s", next)
@@ -88,6 +90,9 @@ func placeRecoveryKey(compiled *config.Config, data, asked string) (string, erro
 		}
 		return "", nil
 	}
+	if data == "" && asked == "" {
+		return "", usagef("with COUNTERSIGN_SEED nothing is written to disk; put a recovery key's public half under governance.recovery_key, or pass --recovery-key")
+	}
 	if asked == "" {
 		parent := filepath.Join(data, "..")
 		return filepath.Join(parent, "recovery-"+strings.ToLower(rand.Text()[:6])+".key"), os.MkdirAll(parent, 0o700)
@@ -97,7 +102,7 @@ func placeRecoveryKey(compiled *config.Config, data, asked string) (string, erro
 	if err := errors.Join(folderErr, fileErr); err != nil {
 		return "", err
 	}
-	if within, err := filepath.Rel(folder, file); err == nil && filepath.IsLocal(within) {
+	if within, err := filepath.Rel(folder, file); err == nil && data != "" && filepath.IsLocal(within) {
 		return "", usagef("--recovery-key: %s is in the data folder, where the gate and its backups would hold it; name a file elsewhere", asked)
 	}
 	return asked, nil

@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"log/slog"
 	"net"
 	"os"
 	"os/signal"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/app"
 	"github.com/countersign-gate/countersign/internal/demo"
+	"github.com/countersign-gate/countersign/internal/origin"
 	"github.com/countersign-gate/countersign/internal/server"
 )
 
@@ -38,8 +41,19 @@ func demoCommand() *cobra.Command {
 
 func storageFlags(cmd *cobra.Command, options *app.Options) *cobra.Command {
 	cmd.Flags().StringVar(&options.Data, "data", "", "the `folder` for the gate's keys and, by default, its log")
-	cmd.Flags().StringVar(&options.Database, "database", "", "keep the log in the PostgreSQL database at this `URL`")
-	return require(cmd, "data")
+	cmd.Flags().StringVar(&options.Database, "database", "", "keep the log in the PostgreSQL database at this `URL` (default: COUNTERSIGN_DATABASE)")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		options.Database = cmp.Or(options.Database, os.Getenv("COUNTERSIGN_DATABASE"))
+		options.Seed = strings.TrimSpace(os.Getenv("COUNTERSIGN_SEED"))
+		switch {
+		case options.Seed == "" && options.Data == "":
+			return usagef("--data is required; usage: %s", cmd.UseLine())
+		case options.Seed != "" && options.Data != "":
+			return usagef("the gate's keys come from --data or from COUNTERSIGN_SEED; drop one of the two")
+		}
+		return nil
+	}
+	return cmd
 }
 
 func require(cmd *cobra.Command, flags ...string) *cobra.Command {
@@ -82,8 +96,14 @@ func serveCommand() *cobra.Command {
 	var options app.Options
 	var at port
 	cmd := command("serve --data DIR", "Run the gate", 0, 0, func(c *invocation, _ []string) error {
+		if handlerPort := os.Getenv("FUNCTIONS_CUSTOMHANDLER_PORT"); handlerPort != "" && at.address == defaultAddress {
+			at.address = "127.0.0.1:" + handlerPort // where the Azure Functions host looks for a custom handler
+		}
 		if err := at.check(); err != nil {
 			return err
+		}
+		if host, _, _ := net.SplitHostPort(at.address); options.EasyAuth && !origin.IsLoopback(host) {
+			return usagef("--easyauth believes an unsigned header, so only the platform may reach the gate; listen on 127.0.0.1")
 		}
 		ctx, stop := signal.NotifyContext(c, os.Interrupt, syscall.SIGTERM)
 		defer stop()
@@ -111,5 +131,6 @@ func serveCommand() *cobra.Command {
 		return errors.Join(server.Serve(ctx, listener, gate.Handler), gate.Close())
 	})
 	at.flags(cmd, defaultAddress, "the `address` to listen on; off loopback it needs TLS")
+	cmd.Flags().BoolVar(&options.EasyAuth, "easyauth", false, "believe the principal header of Azure App Service authentication")
 	return storageFlags(cmd, &options)
 }

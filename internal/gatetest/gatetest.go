@@ -6,6 +6,7 @@ package gatetest
 import (
 	"crypto/rand"
 	"database/sql"
+	"errors"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -16,6 +17,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
+	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/app"
 	"github.com/countersign-gate/countersign/internal/verify"
 )
@@ -142,6 +146,18 @@ func (g *Gate) DB() *sql.DB {
 	Check(g.t, err)
 	g.t.Cleanup(func() { db.Close() })
 	return db
+}
+
+// Steal returns one of the gate's own keys, such as "log" or "seal", as whoever can read its data folder could.
+func (g *Gate) Steal(purpose string) []byte {
+	g.t.Helper()
+	var keys struct {
+		Seed action.Hash `json:"seed"`
+	}
+	content, err := os.ReadFile(g.Path("data", "keys.json"))
+	Check(g.t, errors.Join(err, json.Unmarshal(content, &keys)))
+	key := action.SaltedSum(keys.Seed, []byte(purpose))
+	return key[:]
 }
 
 // Outbox returns the content of each file in the folder named outbox.

@@ -3,12 +3,9 @@ package ledger_test
 import (
 	"crypto/rand"
 	"errors"
-	"os"
 	"strings"
 	"sync"
 	"testing"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/app"
@@ -37,22 +34,9 @@ func open(t *testing.T) *fixture {
 	if g.Options.Database != "" {
 		f.database = ledger.Postgres(g.Options.Database)
 	}
-	f.options = ledger.Options{Kinds: app.Kinds, Now: g.Now, SealKey: sealKey(t, g), AroundCommit: g.Options.AroundCommit}
+	f.options = ledger.Options{Kinds: app.Kinds, Now: g.Now, SealKey: g.Steal("seal"), AroundCommit: g.Options.AroundCommit}
 	f.reopen(t)
 	return f
-}
-
-// sealKey is derived as the gate derives it, since the log opens with no other.
-func sealKey(t *testing.T, g *gatetest.Gate) []byte {
-	t.Helper()
-	var keys struct {
-		TokenSeed [32]byte `json:"token"`
-	}
-	content, err := os.ReadFile(g.Path("data", "keys.json"))
-	check(t, err)
-	check(t, json.Unmarshal(content, &keys))
-	key := action.SaltedSum(keys.TokenSeed, []byte("seal"))
-	return key[:]
 }
 
 func (f *fixture) reopen(t *testing.T) {

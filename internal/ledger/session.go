@@ -129,7 +129,7 @@ func (s *session) load(ctx context.Context, kinds op.Kinds) error {
 	if err != nil {
 		return err
 	}
-	governance, err := s.loadGovernance(ctx)
+	governance, err := s.loadGovernance(ctx, first.Hash)
 	if err != nil {
 		return err
 	}

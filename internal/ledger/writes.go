@@ -30,7 +30,7 @@ func (s *session) writes() (writes []write, err error) {
 	}
 	if s.state.Governance != s.governance {
 		body := encode(s.state.Governance)
-		add(`INSERT INTO governance (one, body, seal) VALUES (1, $1, $2) ON CONFLICT (one) DO UPDATE SET body = excluded.body, seal = excluded.seal`, body, s.seal(body))
+		add(`INSERT INTO governance (one, body, seal) VALUES (1, $1, $2) ON CONFLICT (one) DO UPDATE SET body = excluded.body, seal = excluded.seal`, body, s.seal(s.state.Identity, body))
 		for _, channel := range s.channels {
 			if _, kept := s.state.Config.Document.Notify[channel]; !kept {
 				s.dropNotices(channel, math.MaxInt64)

@@ -2,12 +2,9 @@ package verify_test
 
 import (
 	"bytes"
-	"os"
+	"crypto/ed25519"
 	"slices"
 	"testing"
-
-	"github.com/go-json-experiment/json"
-	"golang.org/x/mod/sumdb/note"
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/audit"
@@ -70,13 +67,7 @@ func forge(t *testing.T, g *gatetest.Gate, e export, edit func(*forgery)) export
 		check(t, err)
 		e.entries = sealed.AppendLine(e.entries)
 	}
-	var keys struct {
-		Log string `json:"log"`
-	}
-	stolen, err := os.ReadFile(g.Path("data", "keys.json"))
-	check(t, err)
-	check(t, json.Unmarshal(stolen, &keys))
-	signer, err := note.NewSigner(keys.Log)
+	signer, _, err := audit.NewSigner("test.example/gate", ed25519.NewKeyFromSeed(g.Steal("log")))
 	check(t, err)
 	e.checkpoint, err = audit.Sign(signer, &tree)
 	check(t, err)

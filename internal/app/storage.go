@@ -1,0 +1,129 @@
+package app
+
+import (
+	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/config"
+	"github.com/countersign-gate/countersign/internal/entry"
+	"github.com/countersign-gate/countersign/internal/ledger"
+	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/state"
+)
+
+// Founding is what a new gate is given beside its configuration.
+type Founding struct {
+	// ConfigFile is remembered, so that the gate can tell when it has edits that were never applied.
+	ConfigFile string
+	// RecoveryKey is the line of an SSH public key.
+	RecoveryKey string
+	Passkeys    []op.Key
+}
+
+// Options say where a gate keeps its state.
+type Options struct {
+	// Data is the folder for the gate's keys, and for its log unless Database is set.
+	Data string
+	// Database is a PostgreSQL URL.
+	Database string
+	// Seed takes the place of Data where no key may be on local disk. It needs Database.
+	Seed string
+	// EasyAuth believes the principal header of Azure App Service.
+	EasyAuth bool
+	// Founding is for Init alone.
+	Founding Founding
+	// Log, Now and AroundCommit may be left unset.
+	Log          *slog.Logger
+	Now          func() time.Time
+	AroundCommit func(commit func() error) error
+}
+
+func (o Options) database() ledger.Database {
+	if o.Database != "" {
+		return ledger.Postgres(o.Database)
+	}
+	return ledger.SQLite(filepath.Join(o.Data, "ledger.db"))
+}
+
+func (o Options) ledger(k keys) ledger.Options {
+	if o.Now == nil {
+		o.Now = time.Now
+	}
+	return ledger.Options{Kinds: Kinds, Now: o.Now, SealKey: k.sealKey(), AroundCommit: o.AroundCommit}
+}
+
+// lock keeps a second process out of the data folder. Without one, the database's own lock does that.
+func (o Options) lock() (unlock func() error, err error) {
+	if o.Seed != "" {
+		return func() error { return nil }, nil
+	}
+	lock := flock.New(filepath.Join(o.Data, "lock"))
+	locked, err := lock.TryLock()
+	if err == nil && !locked {
+		err = fmt.Errorf("another countersign is using %s; stop it first", o.Data)
+	}
+	return lock.Close, err
+}
+
+// CheckNew refuses a data folder that a gate has been made in.
+func CheckNew(data string) error {
+	if _, err := os.Stat(keysPath(data)); err == nil && data != "" {
+		return fmt.Errorf("%s belongs to a gate already, and is left as it is; use `countersign serve`, or choose another folder", data)
+	}
+	return nil
+}
+
+// Init makes a gate's keys and seals its configuration as the first entry of a
+// new log. It returns the key that verifies the log.
+func Init(ctx context.Context, c *config.Config, o Options) (logKey string, err error) {
+	if o.Seed != "" {
+		k, err := o.readKeys()
+		if err != nil {
+			return "", err
+		}
+		return o.found(ctx, c, k, func() error { return nil })
+	}
+	if err := os.MkdirAll(o.Data, 0o700); err != nil {
+		return "", err
+	}
+	unlock, err := o.lock()
+	if err != nil {
+		return "", err
+	}
+	defer unlock() //nolint:errcheck // the lock goes with the process in any case
+	if err := CheckNew(o.Data); err != nil {
+		return "", err
+	}
+	k, written := newKeys(o.Founding.ConfigFile), false
+	logKey, err = o.found(ctx, c, k, func() error {
+		written = true
+		return k.write(o.Data)
+	})
+	if err != nil && written {
+		err = fmt.Errorf("the gate is half made; remove %s and run init again: %w", o.Data, err)
+	}
+	return logKey, err
+}
+
+// found calls keep just before it commits, since a log whose keys were lost could never be served.
+func (o Options) found(ctx context.Context, c *config.Config, k keys, keep func() error) (logKey string, err error) {
+	founded := entry.Founded{TokenKey: k.tokenKey().Public().(ed25519.PublicKey), RecoveryKey: o.Founding.RecoveryKey, Passkeys: o.Founding.Passkeys}
+	if _, founded.LogKey, err = k.logKey(c.Document.Name); err != nil {
+		return "", err
+	}
+	var hashKey action.Hash
+	rand.Read(hashKey[:])
+	return founded.LogKey, ledger.Create(ctx, o.database(), o.ledger(k), func(s *state.State) error {
+		s.Found(founded, c, hashKey)
+		return keep()
+	})
+}
