@@ -24,7 +24,12 @@ type receiver interface {
 	// send returns nil once the message is accepted. Errors are logged, so they
 	// quote neither a secret nor the other side, which could echo one.
 	send(context.Context, batch) error
+	// report is send for an agent's report that has been disarmed.
+	report(context.Context, Report) error
 }
+
+// unanswered marks a failure after which the receiver may have the message.
+type unanswered struct{ error }
 
 type revealer = func(op.Secret) (string, error)
 

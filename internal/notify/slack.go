@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"strings"
 )
@@ -46,6 +47,33 @@ func (s slack) send(ctx context.Context, b batch) error {
 	}
 	blocks = append(blocks, slackPlain(summary.footer), slackLink(consoleLabel, summary.console))
 	return postJSON(ctx, s.url, slackMessage{Text: slackEscaper.Replace(summary.title), Blocks: blocks}, b.now)
+}
+
+func (s slack) report(ctx context.Context, r Report) error {
+	blocks := []slackBlock{slackPlain(r.attribution()), slackPlain(r.Title)}
+	for _, section := range slackSections(r.Text) {
+		blocks = append(blocks, slackPlain(section))
+	}
+	return postJSON(ctx, s.url, slackMessage{Text: slackEscaper.Replace(r.heading()), Blocks: blocks}, r.Time)
+}
+
+// slackSections cuts text, between lines where it can, into parts that fit a section once they are escaped.
+func slackSections(text string) (sections []string) {
+	const maxSection = 3000
+	for text != "" {
+		end, size := len(text), 0
+		for i, r := range text {
+			if size += len(slackEscaper.Replace(string(r))); size > maxSection {
+				end = cmp.Or(strings.LastIndexByte(text[:i], '\n')+1, i)
+				break
+			}
+		}
+		if section := strings.Trim(text[:end], "\n"); strings.TrimSpace(section) != "" {
+			sections = append(sections, section)
+		}
+		text = text[end:]
+	}
+	return sections
 }
 
 func slackPlain(text string) slackBlock {

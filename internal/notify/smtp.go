@@ -71,6 +71,14 @@ func openMailer(channel notice.Channel, reveal revealer) (*mailer, error) {
 }
 
 func (m *mailer) send(ctx context.Context, b batch) error {
+	return m.deliver(ctx, letter(m.from, m.to, b))
+}
+
+func (m *mailer) report(ctx context.Context, r Report) error {
+	return m.deliver(ctx, reportLetter(m.from, m.to, r))
+}
+
+func (m *mailer) deliver(ctx context.Context, message []byte) error {
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", m.server)
 	if err != nil {
 		return unreachable(ctx, err)
@@ -90,7 +98,10 @@ func (m *mailer) send(ctx context.Context, b batch) error {
 	if err != nil {
 		return err
 	}
-	if err := submit(client, letter(m.from, m.to, b)); err != nil {
+	if err := submit(client, message); err != nil {
+		if _, answered := errors.AsType[*textproto.Error](err); !answered {
+			return unanswered{unreachable(ctx, err)}
+		}
 		return smtpFailure(ctx, err, "the message; see its log")
 	}
 	_ = client.Quit() // the message is accepted, whatever happens now

@@ -3,6 +3,7 @@ package notify
 import (
 	"context"
 	"strings"
+	"time"
 )
 
 // teams posts an Adaptive Card to a Workflows webhook.
@@ -51,8 +52,24 @@ func (t teams) send(ctx context.Context, b batch) error {
 		body = append(body, paragraphOf(plainRun(line.text+" "), linkRun(linkLabel, line.link)))
 	}
 	body = append(body, paragraphOf(plainRun(summary.footer+" "), linkRun(consoleLabel, summary.console)))
+	return t.postCard(ctx, body, b.now)
+}
+
+func (t teams) report(ctx context.Context, r Report) error {
+	title := plainRun(r.Title)
+	title.Weight = "bolder"
+	body := []paragraph{paragraphOf(plainRun(r.attribution())), paragraphOf(title)}
+	for line := range strings.SplitSeq(r.Text, "\n") {
+		if strings.TrimSpace(line) != "" {
+			body = append(body, paragraphOf(plainRun(line)))
+		}
+	}
+	return t.postCard(ctx, body, r.Time)
+}
+
+func (t teams) postCard(ctx context.Context, body []paragraph, now time.Time) error {
 	attachment := teamsAttachment{"application/vnd.microsoft.card.adaptive", card{"AdaptiveCard", "1.4", body}}
-	return postJSON(ctx, t.url, teamsMessage{"message", []teamsAttachment{attachment}}, b.now)
+	return postJSON(ctx, t.url, teamsMessage{"message", []teamsAttachment{attachment}}, now)
 }
 
 func paragraphOf(runs ...textRun) paragraph { return paragraph{"RichTextBlock", runs} }

@@ -38,6 +38,19 @@ type webhookData struct {
 	Notices []notice.Notice `json:"notices"`
 }
 
+type reportPayload struct {
+	Type      string     `json:"type"`
+	Timestamp time.Time  `json:"timestamp"`
+	Data      reportData `json:"data"`
+}
+
+type reportData struct {
+	Action      string `json:"action"`
+	Attribution string `json:"attribution"`
+	Title       string `json:"title"`
+	Text        string `json:"text"`
+}
+
 func openWebhook(channel notice.Channel, reveal revealer) (webhook, error) {
 	if _, err := origin.Parse(channel.Endpoint); err != nil {
 		return webhook{}, fmt.Errorf("endpoint: %w", err)
@@ -59,14 +72,22 @@ func (w webhook) send(ctx context.Context, b batch) error {
 		n := &notices[i]
 		n.Time, n.Tool, n.Text = n.Time.UTC(), clip(visible.Text(n.Tool), maxNameBytes), clip(visible.Text(n.Text), 4*maxTextBytes)
 	}
-	body, err := json.Marshal(webhookPayload{"countersign.notices", notices[len(notices)-1].Time, webhookData{b.gate, b.console, notices}})
+	return postSigned(ctx, w, webhookPayload{"countersign.notices", notices[len(notices)-1].Time, webhookData{b.gate, b.console, notices}}, b.now)
+}
+
+func (w webhook) report(ctx context.Context, r Report) error {
+	return postSigned(ctx, w, reportPayload{"countersign.report", r.Time.UTC(), reportData{r.Action, r.attribution(), r.Title, r.Text}}, r.Time)
+}
+
+func postSigned[Payload any](ctx context.Context, w webhook, payload Payload, now time.Time) error {
+	body, err := json.Marshal(payload)
 	if err != nil {
 		return fmt.Errorf("the message cannot be written: %w", err)
 	}
 	digest := sha256.Sum256(body) // so that a retry has the same id
-	id, timestamp := fmt.Sprintf("msg_%x", digest[:16]), strconv.FormatInt(b.now.Unix(), 10)
+	id, timestamp := fmt.Sprintf("msg_%x", digest[:16]), strconv.FormatInt(now.Unix(), 10)
 	header := http.Header{"Webhook-Id": {id}, "Webhook-Timestamp": {timestamp}, "Webhook-Signature": {w.sign(id, timestamp, body)}}
-	return post(ctx, w.endpoint, header, body, b.now)
+	return post(ctx, w.endpoint, header, body, now)
 }
 
 func (w webhook) sign(id, timestamp string, body []byte) string {
