@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs the tests that need outside programs, on SQLite and then on a throw-away
-# PostgreSQL. Missing programs are installed with apt-get and npm. Arguments go to `go test`:
+# PostgreSQL. Missing programs are installed with apt-get, npm and micromamba. Arguments go to `go test`:
 #
 #   COUNTERSIGN_CORPUS=DIR scripts/e2e.sh [-run PATTERN] [-v]
 set -euo pipefail
@@ -46,6 +46,17 @@ install_npm_packages() {
 	(cd e2e && { npm ls >/dev/null 2>&1 || npm ci; })
 }
 
+# The providers come from conda-forge too, so that OpenTofu downloads nothing.
+install_tofu() {
+	local packages=(opentofu=1.11.5 terraform-provider-azurerm=4.74.0 terraform-provider-azuread=3.8.0 terraform-provider-random=3.9.0)
+	export COUNTERSIGN_TOFU=${XDG_CACHE_HOME:-$HOME/.cache}/countersign/tofu
+	[[ -f $COUNTERSIGN_TOFU/pinned && $(<"$COUNTERSIGN_TOFU/pinned") == "${packages[*]}" ]] && return
+	have micromamba || fail "install micromamba, which fetches OpenTofu from conda-forge"
+	rm -rf "$COUNTERSIGN_TOFU"
+	micromamba create --quiet --yes --prefix "$COUNTERSIGN_TOFU" --override-channels --channel conda-forge "${packages[@]}"
+	echo "${packages[*]}" >"$COUNTERSIGN_TOFU/pinned"
+}
+
 # PostgreSQL refuses to run as root.
 as_database_owner() {
 	if ((EUID == 0)); then
@@ -85,6 +96,7 @@ packages_with() {
 
 install_programs
 install_npm_packages
+install_tofu
 start_postgres
 
 echo "== Types of the scripts"
