@@ -3,15 +3,12 @@ package http
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"net/http"
-	"net/http/httptrace"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -31,14 +28,12 @@ type upstream struct {
 	credentials http.Header
 	redactor    redactor
 	timeout     time.Duration
-	// A transport repeats some requests by itself when a pooled connection dies,
-	// and never on a fresh one. Neither uses a proxy or follows a redirect.
-	pooled, fresh *http.Transport
+	wire        *connector.Wire
 }
 
 // Open implements connector.Opener.
 func (s *Settings) Open(connector.Env) (connector.Connector, error) {
-	u := &upstream{credentials: http.Header{}, timeout: time.Duration(s.Timeout)}
+	u := &upstream{credentials: http.Header{}, timeout: time.Duration(s.Timeout), wire: connector.NewWire()}
 	add := func(header, prefix string, secret *op.Secret) error {
 		value, err := connector.Reveal(*secret)
 		if err == nil && !httpguts.ValidHeaderFieldValue(value) {
@@ -55,12 +50,6 @@ func (s *Settings) Open(connector.Env) (connector.Connector, error) {
 	for name, secret := range s.Headers {
 		err = errors.Join(err, add(name, "", secret))
 	}
-	// Over HTTP/2 a transport repeats any request whose stream is reset with a protocol error, even on a fresh connection.
-	protocols := new(http.Protocols)
-	protocols.SetHTTP1(true)
-	u.pooled = &http.Transport{Protocols: protocols, MaxIdleConnsPerHost: 256, IdleConnTimeout: 30 * time.Second, MaxResponseHeaderBytes: 256 << 10}
-	u.fresh = u.pooled.Clone()
-	u.fresh.DisableKeepAlives = true
 	return connector.Func(u.send), err
 }
 
@@ -71,27 +60,22 @@ func (u *upstream) send(ctx context.Context, order *state.Order) op.Outcome {
 	}
 	ctx, cancel := context.WithTimeout(ctx, u.timeout)
 	defer cancel()
-	var connected atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	request, err := u.request(ctx, d)
 	if err != nil {
 		return connector.NotSent("the request cannot be built: %v", err)
 	}
-	transport := u.pooled
-	if order.Effect.NeedsSignature() || order.Effect != action.Read && (d.Body == nil || d.Headers != nil) {
-		transport = u.fresh
-	}
+	atMostOnce := order.Effect.NeedsSignature() || order.Effect != action.Read && (d.Body == nil || d.Headers != nil)
 	// Without an answer a read has simply failed. Anything else may have happened.
 	unsure := action.Unknown
 	if order.Effect == action.Read {
 		unsure = action.Failed
 	}
-	response, err := transport.RoundTrip(request)
+	response, connected, err := u.wire.Send(request, atMostOnce)
 	switch {
-	case err != nil && !connected.Load():
-		return connector.NotSent("the upstream could not be reached (%s), so nothing was sent", u.cause(ctx, err))
+	case err != nil && !connected:
+		return connector.NotSent("the upstream could not be reached (%s), so nothing was sent", connector.Cause(ctx, err, u.timeout))
 	case err != nil:
-		return op.Outcome{State: unsure, Message: fmt.Sprintf("the request was sent and no answer came (%s)", u.cause(ctx, err))}
+		return op.Outcome{State: unsure, Message: fmt.Sprintf("the request was sent and no answer came (%s)", connector.Cause(ctx, err, u.timeout))}
 	}
 	defer response.Body.Close()
 	// After a 101 the body is the connection itself, which does not heed ctx.
@@ -134,23 +118,12 @@ func (u *upstream) request(ctx context.Context, d details) (*http.Request, error
 	return request, nil
 }
 
-// cause uses our own words, since a transport's error can quote the address or the upstream's bytes.
-func (u *upstream) cause(ctx context.Context, err error) string {
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return "its certificate is not trusted"
-	}
-	if ctx.Err() != nil {
-		return "the time limit of " + u.timeout.String() + " passed"
-	}
-	return "the connection failed"
-}
-
 // result returns the reply as JSON if it is JSON, and as a string otherwise.
 func (u *upstream) result(ctx context.Context, body io.Reader) (result jsontext.Value, trouble string) {
 	reply, err := io.ReadAll(io.LimitReader(body, maxReplyBytes+1))
 	switch {
 	case err != nil:
-		return nil, fmt.Sprintf("the reply broke off (%s), and is left out", u.cause(ctx, err))
+		return nil, fmt.Sprintf("the reply broke off (%s), and is left out", connector.Cause(ctx, err, u.timeout))
 	case len(reply) > maxReplyBytes:
 		return nil, fmt.Sprintf("the reply is larger than the limit of %d MiB, and is left out; ask for less", maxReplyBytes>>20)
 	case len(reply) == 0:
