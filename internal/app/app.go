@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/countersign-gate/countersign/internal/config"
+	"github.com/countersign-gate/countersign/internal/connector/azure"
 	"github.com/countersign-gate/countersign/internal/connector/channel"
 	httpconnector "github.com/countersign-gate/countersign/internal/connector/http"
 	"github.com/countersign-gate/countersign/internal/connector/invoices"
@@ -27,6 +28,7 @@ import (
 
 // Kinds are the types of connector.
 var Kinds = op.Kinds{
+	"azure":    azure.New,
 	"channel":  channel.New,
 	"http":     httpconnector.New,
 	"invoices": invoices.New,
