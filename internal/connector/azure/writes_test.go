@@ -116,3 +116,10 @@ func TestQueuedIsNotDone(t *testing.T) {
 	wantText(t, strings.Join(f.run("submitted", "release", laptop).Warnings, "\n"), "could not be read")
 	wantRequests(t, f.writes(), 3)
 }
+
+func TestAnUnreachableCloudChangesNothing(t *testing.T) {
+	f := start(t)
+	f.run("succeeded", "machines", `{"incident":41}`)
+	f.cloud.Close()
+	f.run("failed upstream nothing was changed", "close", verdict)
+}
