@@ -27,7 +27,7 @@ var ErrForeign = errors.New("not a federated token")
 
 const (
 	skew = time.Minute
-	// rememberFor bounds how long a key that its issuer has withdrawn goes on working.
+	// rememberFor is how long a token can outlive the news that its key is withdrawn.
 	rememberFor = 5 * time.Minute
 )
 

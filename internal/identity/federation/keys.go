@@ -19,9 +19,10 @@ const (
 	// A key set is fetched again when it is an hour old, and is trusted for a day if that keeps failing.
 	refreshAfter = time.Hour
 	trustedFor   = 24 * time.Hour
-	// Anyone can send an unknown key id, so it may cause only so many fetches.
-	fetchesPerWindow = 4
-	fetchWindow      = 5 * time.Minute
+	// Anyone can send an unknown key id, so after a few fetches there is a pause between
+	// them. It is short, because a real new key, or an issuer that is back, waits it out too.
+	fetchBurst = 3
+	fetchPause = 30 * time.Second
 )
 
 // transport uses no proxy, and a RoundTripper follows no redirect.
@@ -39,8 +40,7 @@ type signingKey struct {
 // A keySet is an issuer's keys as last fetched.
 type keySet struct {
 	fetching sync.Mutex // one fetch at a time; known keys do not wait for it
-	window   time.Time
-	fetches  int
+	rested   time.Time  // when a whole burst is allowed again
 	failure  error
 
 	mu      sync.RWMutex
@@ -69,11 +69,7 @@ func (s *keySet) key(from source, id string, now time.Time) (signingKey, string,
 		s.fetching.Lock()
 	}
 	defer s.fetching.Unlock()
-	if now.Sub(s.window) > fetchWindow {
-		s.window, s.fetches = now, 0
-	}
-	if _, _, found, fresh := s.lookup(id, now); (!found || !fresh) && s.fetches < fetchesPerWindow {
-		s.fetches++
+	if _, _, found, fresh := s.lookup(id, now); (!found || !fresh) && s.mayFetch(now) {
 		s.failure = s.fetch(from, now)
 	}
 	switch key, issuer, found, _ = s.lookup(id, now); {
@@ -83,6 +79,15 @@ func (s *keySet) key(from source, id string, now time.Time) (signingKey, string,
 		return key, "", s.failure
 	}
 	return key, "", errUnknownKey
+}
+
+func (s *keySet) mayFetch(now time.Time) bool {
+	owed := max(0, s.rested.Sub(now))
+	if owed > (fetchBurst-1)*fetchPause {
+		return false
+	}
+	s.rested = now.Add(owed + fetchPause)
+	return true
 }
 
 func (s *keySet) fetch(from source, now time.Time) error {
