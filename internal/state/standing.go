@@ -1,6 +1,8 @@
 package state
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
@@ -11,7 +13,7 @@ import (
 // starts the next as it runs out. One that was revoked or suspended is not
 // replaced before its time is up, or the workload's next call would undo that.
 func (s *State) StandingTask(start Start) (*Task, error) {
-	if claim := s.store.Claim(s.standingKey(start.Caller, start.Role)); claim != nil {
+	if claim := s.store.Claim(s.standingKey(start.Caller, start.Role)); claim != nil && s.mayStart(start) == nil {
 		task := s.store.Task(claim.Action)
 		if s.HasTimeLeft(task, s.Now) || (task.Revoked || task.Suspended) && s.Now.Before(s.EndOf(task)) {
 			return task, nil
@@ -19,6 +21,12 @@ func (s *State) StandingTask(start Start) (*Task, error) {
 	}
 	start.implicit = true
 	return s.StartTask(start)
+}
+
+// RolesOf returns the roles whose tasks a person or workload may start.
+func (h *Head) RolesOf(name string) []string {
+	roles := h.Config.Roles
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(roles)), func(role string) bool { return !slices.Contains(roles[role].Starters, name) })
 }
 
 // HasTimeLeft reports whether a call that begins now will find the task still running.

@@ -168,6 +168,8 @@ func (s *State) mayStart(start Start) *action.Reason {
 	switch {
 	case start.Caller.IsAgent():
 		return action.Because(action.NotPermitted, "an agent's token cannot start a task")
+	case start.Role == "":
+		return action.Because(action.NotPermitted, "name the role that %s acts in; %s", start.Caller.Name, strict.Choices(s.RolesOf(start.Caller.Name)))
 	case role == nil:
 		return action.Because(action.NotPermitted, "no role is named %.64q; %s", start.Role, strict.Choices(slices.Collect(maps.Keys(s.Config.Roles))))
 	case !slices.Contains(role.Starters, start.Caller.Name):

@@ -71,7 +71,9 @@ func (l *logicApps) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		var random action.Entropy
 		rand.Read(random[:])
 		reason := action.ReasonFor(err, action.Unavailable)
-		d.DecisionID, d.Reason, status = action.NewID(0, random.AsUUID()).UUID(), reason.Message, http.StatusServiceUnavailable
+		// The contract echoes nothing to a caller that it turns away. The id is the log's, if the attempt got that far.
+		d = decision{DecisionID: cmp.Or(d.DecisionID, action.NewID(0, random.AsUUID()).UUID()), PolicyVersion: d.PolicyVersion, Reason: reason.Message}
+		status = http.StatusServiceUnavailable
 		if reason.Code != action.Unavailable {
 			d.Reason, status = "unauthorized caller: "+reason.Message, http.StatusUnauthorized
 		}
@@ -150,7 +152,7 @@ func (l *logicApps) identify(r *http.Request) (caller entry.Caller, candidates [
 	if err != nil {
 		return caller, nil, err
 	}
-	roles := l.gate.RolesOf(caller.Name)
+	roles := l.gate.View().RolesOf(caller.Name)
 	task, err := l.gate.TaskOf(r.Context(), caller)
 	if task != nil {
 		roles = []string{task.Role}

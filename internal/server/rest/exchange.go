@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/identity/federation"
@@ -43,12 +44,10 @@ func (a api) exchangeToken(x *exchange) error {
 	if start.Caller, err = a.gate.Federate(form.Get("subject_token")); errors.Is(err, federation.ErrForeign) {
 		err = action.Because(action.Unauthenticated, "no workload has this token's issuer")
 	}
-	if err == nil {
-		start.Role, err = a.gate.RoleOf(start.Caller, form.Get("scope"))
-	}
 	if err != nil {
 		return x.refuseExchange(err)
 	}
+	start.Role = a.gate.RoleOf(start.Caller, form.Get("scope"))
 	task, token, err := a.gate.StartTask(start)
 	if err != nil {
 		return x.refuseExchange(err)
@@ -66,6 +65,9 @@ func (a api) exchangeToken(x *exchange) error {
 
 func (a api) readExchange(form url.Values) (start state.Start, _ *oauthError) {
 	for name, values := range form {
+		if !utf8.ValidString(strings.Join(values, " ")) { // the log would keep other text than the task was scoped by
+			return start, &oauthError{"invalid_request", "the form is not in UTF-8"}
+		}
 		if len(values) > 1 && name != "binding" && name != "resource" && name != "audience" {
 			return start, &oauthError{"invalid_request", op.Abbreviate(name, 64) + " is given twice"}
 		}
@@ -75,6 +77,8 @@ func (a api) readExchange(form url.Values) (start state.Start, _ *oauthError) {
 		return target != doc.Name && target != doc.URL && !strings.HasPrefix(target, doc.URL+"/")
 	}
 	switch {
+	case form.Get("grant_type") == "":
+		return start, &oauthError{"invalid_request", "grant_type is missing; the body is a form"}
 	case form.Get("grant_type") != exchangeGrant:
 		return start, &oauthError{"unsupported_grant_type", "grant_type must be " + exchangeGrant}
 	case !slices.Contains([]string{tokenType + "jwt", tokenType + "id_token", tokenType + "access_token"}, form.Get("subject_token_type")):
