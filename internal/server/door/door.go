@@ -37,7 +37,8 @@ func IsEntra(provider string) bool {
 // EasyAuth's word where the operator trusts it, or by a listed issuer's token.
 func Authenticate(g *gate.Gate, r *http.Request) (caller entry.Caller, err error) {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if token, err = strings.TrimSpace(token), error(ErrNoToken); strings.EqualFold(scheme, "Bearer") {
+	token, bearer := strings.TrimSpace(token), strings.EqualFold(scheme, "Bearer")
+	if bearer {
 		if caller, err = g.Authenticate(token); err == nil {
 			return caller, nil
 		}
@@ -45,7 +46,10 @@ func Authenticate(g *gate.Gate, r *http.Request) (caller entry.Caller, err error
 	if principal := r.Header.Values(principalHeader); g.EasyAuth() && len(principal) == 1 && IsEntra(r.Header.Get(ProviderHeader)) {
 		return g.Principal(principal[0])
 	}
-	if workload, why := g.Federate(token); !errors.Is(why, federation.ErrForeign) && !errors.Is(err, ErrNoToken) {
+	if !bearer {
+		return caller, ErrNoToken
+	}
+	if workload, why := g.Federate(token); !errors.Is(why, federation.ErrForeign) {
 		return workload, why
 	}
 	return caller, err
