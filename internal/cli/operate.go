@@ -95,8 +95,9 @@ const defaultAddress = "127.0.0.1:8470"
 func serveCommand() *cobra.Command {
 	var options app.Options
 	var at port
-	cmd := command("serve --data DIR", "Run the gate", 0, 0, func(c *invocation, _ []string) error {
-		if handlerPort := os.Getenv("FUNCTIONS_CUSTOMHANDLER_PORT"); handlerPort != "" && at.address == defaultAddress {
+	var cmd *cobra.Command
+	cmd = command("serve --data DIR", "Run the gate", 0, 0, func(c *invocation, _ []string) error {
+		if handlerPort := os.Getenv("FUNCTIONS_CUSTOMHANDLER_PORT"); handlerPort != "" && !cmd.Flags().Changed("listen") {
 			at.address = "127.0.0.1:" + handlerPort // where the Azure Functions host looks for a custom handler
 		}
 		if err := at.check(); err != nil {
