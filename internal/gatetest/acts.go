@@ -64,12 +64,7 @@ roles:
 // pair of edits is some text of the configuration and what to put in its place.
 func StartPayables(t testing.TB, edits ...string) *Gate {
 	t.Helper()
-	for i := 0; i < len(edits); i += 2 {
-		if !strings.Contains(Payables, edits[i]) {
-			t.Fatalf("the configuration has no %q to edit", edits[i])
-		}
-	}
-	g := Start(t, strings.NewReplacer(edits...).Replace(Payables))
+	g := Start(t, edit(t, Payables, edits))
 	g.Govern("erin", "gate.list_add.payees", `{"iban":"`+Northwind+`","name":"Northwind Supplies"}`)
 	g.Govern("erin", "gate.list_add.payees", `{"iban":"`+Contoso+`","name":"Contoso"}`)
 	return g
