@@ -28,6 +28,11 @@ func admits(operation *openapi3.Operation, kind string) bool {
 	})
 }
 
+// onlyDecides reports whether a route answers in another contract's words. Package pep tests whom those turn away.
+func onlyDecides(operation *openapi3.Operation) bool {
+	return slices.Contains(operation.Tags, "decisions")
+}
+
 func TestOnlyTheDocumentedCallersGetIn(t *testing.T) {
 	t.Parallel()
 	f := start(t)
@@ -37,7 +42,7 @@ func TestOnlyTheDocumentedCallersGetIn(t *testing.T) {
 	tokens := map[string]string{"agent": agent.Grant.Token, "workload": f.token(t, "nightly"), "person": f.token(t, "alice")}
 	for pattern, operation := range operations(t) {
 		for kind, token := range tokens {
-			if len(*operation.Security) == 0 || admits(operation, kind) {
+			if len(*operation.Security) == 0 || admits(operation, kind) || onlyDecides(operation) {
 				continue
 			}
 			t.Run(kind+" "+pattern, func(t *testing.T) {
@@ -105,7 +110,7 @@ func TestDeadTokensOpenNothing(t *testing.T) {
 				continue
 			}
 			got := f.send(t, "", lineFor(pattern, held, revoked.ID), `{}`, header("Authorization", authorization))
-			if got.status != http.StatusUnauthorized || got.Reason.Code != "unauthenticated" || got.header.Get("WWW-Authenticate") == "" {
+			if got.status != http.StatusUnauthorized || !onlyDecides(operation) && got.Reason.Code != "unauthenticated" || got.header.Get("WWW-Authenticate") == "" {
 				t.Errorf("%s, %s: got %d %s", name, pattern, got.status, got.body)
 			}
 		}

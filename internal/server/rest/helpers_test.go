@@ -28,7 +28,7 @@ type fixture struct {
 	during atomic.Pointer[func()]
 }
 
-func start(t *testing.T) *fixture {
+func start(t *testing.T, edits ...string) *fixture {
 	t.Helper()
 	f := new(fixture)
 	mux := http.NewServeMux()
@@ -42,7 +42,7 @@ func start(t *testing.T) *fixture {
 	})
 	upstream := httptest.NewServer(mux)
 	t.Cleanup(upstream.Close)
-	f.Gate = gatetest.StartPayables(t,
+	f.Gate = gatetest.StartPayables(t, append(edits,
 		"\ntools:\n", `
   notes: { type: http, url: "`+upstream.URL+`" }
 tools:
@@ -53,7 +53,7 @@ tools:
     with: { method: POST, path: /notes }
     input: { type: object, properties: { text: { type: string }, size: { type: number } } }
 `,
-		"add_payee, pay]", "add_payee, pay, missing, post]")
+		"add_payee, pay]", "add_payee, pay, missing, post]")...)
 	return f
 }
 

@@ -18,6 +18,8 @@ import (
 	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/gatetest"
+	"github.com/countersign-gate/countersign/internal/identity/issuertest"
+	"github.com/countersign-gate/countersign/internal/server/pep"
 	"github.com/countersign-gate/countersign/internal/server/rest"
 )
 
@@ -32,6 +34,7 @@ func TestDocumentIsValid(t *testing.T) {
 
 func TestDocumentHasExactlyTheRoutes(t *testing.T) {
 	routes := rest.Routes(nil)
+	maps.Copy(routes, pep.Routes(nil, nil))
 	delete(routes, "/v1/") // it only says that there is no such route
 	want := append(slices.Collect(maps.Keys(routes)), "POST /mcp")
 	slices.Sort(want)
@@ -57,7 +60,10 @@ func TestDocumentHasEveryStateAndCode(t *testing.T) {
 
 func TestEveryRouteAnswersAsDocumented(t *testing.T) {
 	t.Parallel()
-	f := start(t)
+	issuer := issuertest.Start()
+	t.Cleanup(issuer.Close)
+	f := start(t, "workloads:", "workloads:\n  app: { entra: "+issuer.Entra()+" }", "started_by: [nightly] }", "started_by: [nightly, app] }")
+	federated := issuer.V2(f.Now()).Token()
 	agent := f.AgentOf("nightly", client.TaskRequest{Role: "payables", Instruction: "Pay what is due.", Bindings: map[string]string{"week": "1"}})
 	read := agent.Expect("succeeded", "list_invoices", `{}`).ID
 	held := agent.Expect("held", "pay", `{"iban":"`+gatetest.Northwind+`","amount":"1.00","currency":"EUR","invoice":"A-1","agent_note":"due"}`).ID
@@ -65,6 +71,7 @@ func TestEveryRouteAnswersAsDocumented(t *testing.T) {
 	signed, replayed := f.signature(t, hold(agent, "A-2")), f.signature(t, held)
 	a, w, p, task := agent.Grant.Token, f.token(t, "nightly"), f.token(t, "alice"), agent.Grant.ID
 	const nobody = "00000000000000000000000000"
+	const evaluation = `{"subject":{"type":"a","id":"1"},"action":{"name":"list_invoices"},"resource":{"type":"b","id":"2"}}`
 	huge := strings.Repeat(" ", 1<<20+1)
 
 	succeeded := map[string]bool{}
@@ -89,6 +96,17 @@ func TestEveryRouteAnswersAsDocumented(t *testing.T) {
 		{400, a, "GET /v1/actions/" + read + "?wait=soon", ""},
 		{404, a, "GET /v1/actions/" + nobody, ""},
 		{404, a, "GET /v1/actions/seven", ""},
+
+		{200, "", "POST /oauth/token", exchangeForm(federated, "binding", "week=1")},
+		{413, "", "POST /oauth/token", huge},
+		{200, federated, "POST /v1/tools/list_invoices?role=reader", ""},
+		{403, federated, "POST /v1/tools/list_invoices?role=payables", ""},
+		{200, federated, "POST /api/pep_evaluate", `{"toolName":[1],"logicAppRunId":"1"}`},
+		{200, federated, "POST /access/v1/evaluation", evaluation},
+		{200, w, "POST /access/v1/evaluation", evaluation},
+		{400, a, "POST /access/v1/evaluation", `{}`},
+		{413, a, "POST /access/v1/evaluation", huge},
+		{200, "", "GET /.well-known/authzen-configuration", ""},
 
 		{200, a, "POST /mcp", `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`},
 		{202, a, "POST /mcp", `{"jsonrpc":"2.0","method":"notifications/initialized"}`},
