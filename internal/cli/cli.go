@@ -33,9 +33,9 @@ type failure struct{ error }
 func Main() int {
 	root := group("countersign", "A gate between an AI agent and everything it can do",
 		demoCommand(), checkCommand(), initCommand(), serveCommand(), applyCommand(), configCommand(),
-		listCommand(), peopleCommand(), taskCommand(), toolsCommand(), callCommand(),
+		listCommand(), peopleCommand(), taskCommand(), toolsCommand(), callCommand(), agentCommand(),
 		pendingCommand(), actionsCommand(), showCommand(), signCommand(), refuseCommand(), settleCommand(), freezeCommand(), unfreezeCommand(),
-		auditCommand(), verifyCommand(), invoiceCommand(),
+		auditCommand(), verifyCommand(), invoiceCommand(), sanitizeCommand(),
 	)
 	root.Long = root.Short + `.
 
