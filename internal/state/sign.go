@@ -100,6 +100,8 @@ func (s *State) mayDecide(a *Action, name string, d *decision) *action.Reason {
 		return action.Because(action.WrongState, "action %s is %s, and no longer waits for a signature", a.ID, a.State)
 	case d.Decision == signature.Refuse && s.MayRefuse(a, name):
 		return nil
+	case tool == nil && name == config.Recovery:
+		return action.Because(action.NotPermitted, "the recovery key signs only a recovery")
 	case tool != nil && !slices.Contains(panel.Signers, name):
 		return action.Because(action.NotPermitted, "%s is not a signer of %s; ask %s", name, tool.Name, strings.Join(panel.Signers, " or "))
 	case s.StoppedByFreeze(tool) != nil:
