@@ -95,6 +95,8 @@ func (s *State) acceptSigning(signing Signing) (*entry.Signed, *decision, *actio
 
 func (s *State) mayDecide(a *Action, name string, d *decision) *action.Reason {
 	tool, panel := s.Config.Tools[a.Proposed.Tool], s.PanelOf(a)
+	// A rule added since may ask for a key bound to its device, so such a key can follow one that is not.
+	asStrong := Panel{Signers: panel.Signers, DeviceBound: panel.DeviceBound || s.Roster[d.key].DeviceBound}
 	switch {
 	case a.State != action.Held:
 		return action.Because(action.WrongState, "action %s is %s, and no longer waits for a signature", a.ID, a.State)
@@ -106,7 +108,7 @@ func (s *State) mayDecide(a *Action, name string, d *decision) *action.Reason {
 		return action.Because(action.NotPermitted, "%s is not a signer of %s; ask %s", name, tool.Name, strings.Join(panel.Signers, " or "))
 	case s.StoppedByFreeze(tool) != nil:
 		return s.StoppedByFreeze(tool)
-	case slices.Contains(s.approvers(a, panel), name):
+	case slices.Contains(s.approvers(a, asStrong), name):
 		return action.Because(action.Duplicate, "%s has signed action %s already; a quorum counts people, not signatures", name, a.ID)
 	case panel.DeviceBound && !s.Roster[d.key].DeviceBound:
 		return action.Because(action.NotPermitted, "action %s needs a key that is bound to one device, such as a security key; this one can be copied or synced", a.ID)
