@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/config"
@@ -112,6 +113,8 @@ func (s *State) mayDecide(a *Action, name string, d *decision) *action.Reason {
 		return action.Because(action.Duplicate, "%s has signed action %s already; a quorum counts people, not signatures", name, a.ID)
 	case panel.DeviceBound && !s.Roster[d.key].DeviceBound:
 		return action.Because(action.NotPermitted, "action %s needs a key that is bound to one device, such as a security key; this one can be copied or synced", a.ID)
+	case !s.Now.Add(time.Duration(a.Proposed.Hold.Delay)).Before(a.Proposed.Hold.Deadline) && a.Proposed.Hold.Delay > 0:
+		return action.Because(action.WrongState, "action %s would expire before the time to veto it is over; refuse it, and propose it again", a.ID)
 	case d.Count > 1:
 		return ByItself(a, s.taskOf(a.Proposed.By))
 	}
