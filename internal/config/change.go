@@ -143,16 +143,18 @@ func (c *Config) AffectedByKeyOf(person string) *op.Affects {
 	return c.affects(func(t *Tool) bool { return governs || slices.Contains(t.Signers, person) })
 }
 
-// affects returns nil where governance's own quorum is the highest.
+// affects returns nil where governance's own quorum is the highest. It names the signers of
+// the lower quorums too, or a high one whose signers have no keys yet would hide them.
 func (c *Config) affects(affected func(*Tool) bool) (highest *op.Affects) {
 	for _, tool := range sorted(c.Tools) {
 		quorum := tool.highestQuorum()
-		if quorum <= c.Document.Governance.Quorum || !affected(tool) || highest != nil && quorum < highest.Quorum {
+		if quorum <= c.Document.Governance.Quorum || !affected(tool) {
 			continue
 		}
-		if highest == nil || quorum > highest.Quorum {
-			highest = &op.Affects{Quorum: quorum, Signers: c.Governors}
+		if highest == nil {
+			highest = &op.Affects{Signers: c.Governors}
 		}
+		highest.Quorum = max(highest.Quorum, quorum)
 		highest.Signers = slices.Compact(slices.Sorted(slices.Values(slices.Concat(highest.Signers, tool.Signers))))
 	}
 	return highest
