@@ -24,7 +24,7 @@ func (p *proposal) warn() {
 		p.warnOfTwins(payment)
 	}
 	if change := p.request.Change; change != nil && change.Add != nil {
-		changed := slices.DeleteFunc(slices.Clone(change.Add.Rows), func(row op.Row) bool { return row.Follows == nil })
+		changed := slices.DeleteFunc(slices.Clone(change.Add.Rows), func(row op.Row) bool { return len(row.Follows) == 0 })
 		if len(changed) > 0 {
 			p.alarm(fmt.Sprintf("changed account: %s had another account; confirm the new one by calling a number that you had before", suppliers(changed)))
 		}
