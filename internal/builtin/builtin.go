@@ -45,8 +45,8 @@ const VetoPeriod = 72 * time.Hour
 // that returns a change works it out from the gate's state, or says why there can be none.
 type Gate interface {
 	op.Inputs
-	// Accounts returns the accounts that a supplier has on a list of payees.
-	Accounts(list, supplier string) []string
+	// Accounts returns the accounts that stand under a folded supplier or name on a list of payees.
+	Accounts(list, name string) []string
 
 	Freeze(op.Freeze) (*op.Change, error)
 	Unfreeze(struct{}) (*op.Change, error)

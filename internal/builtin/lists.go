@@ -140,8 +140,14 @@ func (l list) row(args jsontext.Value, in Gate) (*op.Row, map[string]string, err
 	if l.OfPayees() {
 		row.Retires = row.Fields["replaces"]
 		delete(row.Fields, "replaces")
-		row.Follows = slices.DeleteFunc(slices.Clone(in.Accounts(l.name, op.Supplier(normal))), func(account string) bool { return account == row.Key })
-		if row.Retires != "" && !slices.Contains(row.Follows, row.Retires) {
+		for _, name := range op.KnownAs(normal) {
+			for _, account := range in.Accounts(l.name, name) {
+				if account != row.Key && !slices.Contains(row.Follows, account) {
+					row.Follows = append(row.Follows, account)
+				}
+			}
+		}
+		if old := in.ListEntry(l.name, row.Retires); row.Retires != "" && (old == nil || row.Retires == row.Key || op.Supplier(old.Fields) != op.Supplier(normal)) {
 			return nil, nil, op.Invalid("replaces", fmt.Errorf("%s is not another account of the supplier %q on the list %s", row.Retires, normal["supplier"], l.name))
 		}
 	}

@@ -1,6 +1,7 @@
 package op
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/countersign-gate/countersign/internal/iban"
@@ -28,6 +29,11 @@ func (l List) Normalize(value string) string {
 
 // Supplier is who is paid at a payee's account, in the form in which suppliers are compared.
 func Supplier(fields map[string]string) string { return FoldName(fields["supplier"]) }
+
+// KnownAs returns the folded supplier and name. A signer takes an account for an old acquaintance's by either.
+func KnownAs(fields map[string]string) []string {
+	return slices.Compact([]string{Supplier(fields), FoldName(fields["name"])})
+}
 
 // SearchText is what a search for a name is matched against.
 func (e *ListEntry) SearchText() string {

@@ -55,13 +55,15 @@ func (s *State) addRows(a *Action, change *op.ListChange) {
 	}
 }
 
-// saveListEntry also keeps, for a list of payees, the accounts of each supplier.
+// saveListEntry also keeps, for a list of payees, the accounts of each supplier and of each name.
 func (s *State) saveListEntry(list, key string, e *op.ListEntry) {
 	if s.Config.Document.Lists[list].OfPayees() {
 		edit := func(entry *op.ListEntry, change func([]string) []string) {
-			if entry != nil {
-				supplier := op.Supplier(entry.Fields)
-				s.store.SaveClaim(s.keyed("accounts", list, supplier), &Claim{Accounts: change(slices.Clone(s.accounts(list, supplier)))})
+			if entry == nil {
+				return
+			}
+			for _, name := range op.KnownAs(entry.Fields) {
+				s.store.SaveClaim(s.keyed("accounts", list, name), &Claim{Accounts: change(slices.Clone(s.accounts(list, name)))})
 			}
 		}
 		edit(s.store.ListEntry(list, key), func(accounts []string) []string {

@@ -33,9 +33,9 @@ func (p *proposal) warn() {
 
 func suppliers(rows []op.Row) string {
 	if len(rows) == 1 {
-		return rows[0].Fields["supplier"]
+		return rows[0].Fields["name"]
 	}
-	return fmt.Sprintf("each of %d suppliers, such as %s,", len(rows), rows[0].Fields["supplier"])
+	return fmt.Sprintf("each of %d suppliers, such as %s,", len(rows), rows[0].Fields["name"])
 }
 
 func (p *proposal) alarm(text string) { p.payload.Alarms = append(p.payload.Alarms, text) }
