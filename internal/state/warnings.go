@@ -9,6 +9,7 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/signature"
 	"github.com/countersign-gate/countersign/internal/visible"
 )
 
@@ -28,6 +29,17 @@ func (p *proposal) warn() {
 		if len(changed) > 0 {
 			p.alarm(fmt.Sprintf("changed account: %s had another account; confirm the new one by calling a number that you had before", suppliers(changed)))
 		}
+	}
+	if change := p.request.Change; change != nil && change.Config != nil {
+		p.warnOfMove(change.Config)
+	}
+}
+
+func (p *proposal) warnOfMove(change *op.Reconfiguration) {
+	next, err := p.compile(change.After)
+	host := signature.RelyingParty(p.Config.Document.URL)
+	if err == nil && signature.RelyingParty(next.Document.URL) != host && slices.ContainsFunc(p.Enrolled, func(key op.Key) bool { return key.Passkey != nil }) {
+		p.alarm("new host: every passkey is tied to " + host + " and will stop working; only SSH keys and the recovery key could sign for new ones")
 	}
 }
 
