@@ -71,7 +71,7 @@ func (s *State) applyProposed(e *entry.Entry) error {
 		return fmt.Errorf("the id %s does not belong to this entry", p.Action)
 	}
 	s.applyRetry(p.Retry, p.Action)
-	if !p.By.Invitation.IsZero() {
+	if !p.By.Invitation.IsZero() && s.store.Claim(s.InvitationKey(p.By.Invitation)) == nil {
 		s.store.SaveClaim(s.InvitationKey(p.By.Invitation), &Claim{Action: p.Action})
 	}
 	if p.By.IsAgent() && forbidden(p.Code) {
