@@ -8,6 +8,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/notice"
+	"github.com/countersign-gate/countersign/internal/signature"
 )
 
 // announce queues a notice of an entry for each channel that wants one. It
@@ -63,7 +64,8 @@ func eventOf(e *entry.Entry, a *Action) notice.Event {
 		return notice.Expiring
 	}
 	if e.Facts.Signed != nil {
-		if a.Proposed.Hold.Delay > 0 && e.Facts.Signed.Person == config.Recovery {
+		statement, err := signature.ParseStatement(e.Facts.Signed.Statement)
+		if err == nil && statement.Decision == signature.Approve && a.Proposed.Hold.Delay > 0 && e.Facts.Signed.Person == config.Recovery {
 			return notice.Recovery
 		}
 		return ""
