@@ -164,26 +164,40 @@ func (s *State) applyChange(a *Action, change *op.Change) error {
 }
 
 // floorsUnder makes a shorter cooling-off wait out the old one. A new list waits
-// out the others with the same key, or it would be the way round them.
+// out the others with the same key, and any list waits out one whose place it
+// takes, or each would be the way round.
 func (s *State) floorsUnder(next *config.Config) []Floor {
-	floors := slices.Clone(s.Floors)
+	standing := slices.DeleteFunc(slices.Clone(s.Floors), func(floor Floor) bool { return !s.Now.Before(floor.Until) })
+	floors, checked, checks := slices.Clone(standing), listChecks(s.Config), listChecks(next)
+	supplants := func(name, old string) bool {
+		return slices.ContainsFunc(checks, func(check config.ListCheck) bool {
+			return check.List == name && !slices.Contains(checked, check) && slices.Contains(checked, config.ListCheck{Argument: check.Argument, List: old})
+		})
+	}
 	was := s.Config.Document.Lists
 	for _, name := range slices.Sorted(maps.Keys(next.Document.Lists)) {
 		list := next.Document.Lists[name]
 		_, existed := was[name]
 		for _, old := range slices.Sorted(maps.Keys(was)) {
-			if old != name && (existed || was[old].Key != list.Key) {
+			if old != name && (existed || was[old].Key != list.Key) && !supplants(name, old) {
 				continue
 			}
 			if long := *was[old].CoolingOff; long > *list.CoolingOff {
 				floors = append(floors, Floor{name, long, s.Now.Add(time.Duration(long))})
 			}
-			for _, floor := range s.Floors {
-				if floor.List == old && !existed {
+			for _, floor := range standing {
+				if floor.List == old && old != name {
 					floors = append(floors, Floor{name, floor.CoolingOff, floor.Until})
 				}
 			}
 		}
 	}
 	return floors
+}
+
+func listChecks(c *config.Config) (checks []config.ListCheck) {
+	for _, tool := range c.Tools {
+		checks = append(checks, tool.OnList...)
+	}
+	return checks
 }
