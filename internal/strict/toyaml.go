@@ -37,6 +37,8 @@ func writeBlock(out *strings.Builder, raw jsontext.Value, indent string) {
 var (
 	plainWord = regexp.MustCompile(`^"[A-Za-z][A-Za-z0-9_./-]*"$`)
 	keywords  = []string{"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
+	// FromYAML takes these for accidents of copying, unless they are escaped.
+	unsnare = strings.NewReplacer("\u00a0", `\u00a0`, "\ufffd", `\ufffd`)
 )
 
 func flow(raw jsontext.Value) string {
@@ -52,7 +54,7 @@ func flow(raw jsontext.Value) string {
 	case plainWord.MatchString(text) && !slices.Contains(keywords, strings.ToLower(strings.Trim(text, `"`))):
 		return strings.Trim(text, `"`)
 	}
-	return visible.JSON(raw)
+	return unsnare.Replace(visible.JSON(raw))
 }
 
 // A part is an item of an array, or a member of an object with its key as YAML writes it.
