@@ -56,7 +56,7 @@ func (d *differ) compare(path []string, before, after jsontext.Value) {
 			d.compare(append(slices.Clip(path), name), was[name], is[name])
 		}
 	case listed && len(path) > 1:
-		d.compareItems(owner, field, items(before), items(after))
+		d.compareItems(owner, field, itemsOr(before, field), itemsOr(after, field))
 	case field == "" && before == nil:
 		d.say("Add %s: %s", owner, flow(after))
 	case field == "" && after == nil:
@@ -117,7 +117,11 @@ func members(object jsontext.Value) map[string]jsontext.Value {
 	return found
 }
 
-func items(array jsontext.Value) (found []string) {
+// itemsOr returns an array's items, or what holds where the field is absent.
+func itemsOr(array jsontext.Value, field string) (found []string) {
+	if array == nil && field == "signers" {
+		return []string{`"governance, with its quorum,"`}
+	}
 	var values []jsontext.Value
 	_ = json.Unmarshal(array, &values)
 	for _, value := range values {
@@ -134,7 +138,7 @@ func limitOf(item string) (l Limit) {
 // flow writes a value on one line. Only a lone string loses its quotes, so no text can pass for structure.
 func flow(value jsontext.Value) string {
 	var text string
-	if value.Kind() == '"' && json.Unmarshal(value, &text) == nil && text != "" {
+	if value.Kind() == '"' && json.Unmarshal(value, &text) == nil && text != "" && !jsontext.Value(text).IsValid() {
 		return text
 	}
 	spaced, _ := jsontext.AppendFormat(nil, value, jsontext.SpaceAfterColon(true), jsontext.SpaceAfterComma(true))
