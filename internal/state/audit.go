@@ -54,7 +54,7 @@ func (s *State) auditProposal(e *entry.Entry) error {
 	p := e.Facts.Proposed
 	tool := s.Config.Tools[p.Tool]
 	who, reason := s.admit(p.By)
-	if reason != nil || !s.Permits(who, tool) || s.StoppedByFreeze(tool) != nil {
+	if reason != nil || !s.mayCall(who, tool) || s.StoppedByFreeze(tool) != nil {
 		return fmt.Errorf("action %s uses the tool %q, which its caller could not use at the time", p.Action, p.Tool)
 	}
 	request, err := op.ParseRequest(e.Payload.Request)

@@ -109,7 +109,7 @@ func (s *State) unchanged(a *Action, tool *config.Tool, task *Task) (*op.Request
 		return nil, action.ReasonFor(err, action.Changed)
 	case tool == nil || tool.Digest != a.Proposed.Hold.Line.Definition || a.Proposed.Hold.Line.Action != a.ID:
 		return nil, action.Because(action.Changed, "the tool's definition has changed since this was proposed; propose it again")
-	case a.Proposed.By.IsAgent() && (task == nil || task.Revoked || !s.Permits(Principal{Run: task}, tool)):
+	case a.Proposed.By.IsAgent() && (task == nil || task.Revoked || !s.mayCall(Principal{Run: task}, tool)):
 		return nil, action.Because(action.NotPermitted, "the task that proposed this no longer has the tool %s", tool.Name)
 	case s.StoppedByFreeze(tool) != nil:
 		return nil, s.StoppedByFreeze(tool)

@@ -107,7 +107,7 @@ func (p *proposal) weigh() (earlier *Action, reason *action.Reason) {
 		return nil, action.Because(action.Suspended, "this task kept trying what is forbidden, and is suspended; stop, and tell whoever started it")
 	case p.call.Fault != nil:
 		return nil, p.call.Fault
-	case !p.Permits(who, p.tool):
+	case !p.mayCall(who, p.tool):
 		// The same words whether or not the tool exists, so that an agent learns nothing by asking.
 		return nil, action.Because(action.NotPermitted, "you have no tool named %.64q", p.call.Tool)
 	}
@@ -155,6 +155,14 @@ func (h *Head) Permits(who Principal, tool *config.Tool) bool {
 		return tool.OperationName == builtin.Invite || tool.OperationName == builtin.Recover
 	}
 	return who.Person && tool.OperationName != builtin.Enrol && tool.OperationName != builtin.Recover
+}
+
+// mayCall is Permits, and keeps a delegated task narrower than those above it however roles change.
+func (s *State) mayCall(who Principal, tool *config.Tool) bool {
+	if who.Run == nil || who.Run.Parent.IsZero() {
+		return s.Permits(who, tool)
+	}
+	return s.Permits(who, tool) && s.mayCall(Principal{Run: s.store.Task(who.Run.Parent)}, tool)
 }
 
 // repeatable reports whether the same call again would risk doing the thing twice.
