@@ -224,6 +224,8 @@ func (in inputs) RevokeKey(args builtin.RevokeArgs) (*op.Change, error) {
 		return nil, action.Because(action.NotFound, "no enrolled key has the fingerprint %q; see `countersign people list`", args.Key)
 	case !in.speaksFor(holder.Name):
 		return nil, action.Because(action.NotPermitted, "only its owner or a governance signer can revoke a key")
+	case holder.Name != in.by.Name && !in.s.Roster[in.by.Key].Counts:
+		return nil, action.Because(action.NotPermitted, "a plain key file revokes only its owner's keys; use a passkey or a hardware (sk-) key")
 	}
 	return &op.Change{Revoke: &op.Revocation{Key: args.Key, Holder: holder.Name}}, nil
 }
