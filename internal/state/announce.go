@@ -51,9 +51,10 @@ func (s *State) noticeOf(e *entry.Entry) notice.Notice {
 		return notice.Notice{}
 	}
 	text := headline(a)
-	if event == notice.Recovery {
+	switch event {
+	case notice.Recovery:
 		text += "; it takes effect at " + a.Matures().Format(time.RFC3339) + " unless someone else vetoes it"
-	} else if event == notice.Denied {
+	case notice.Denied:
 		text += " (" + string(a.Reason().Code) + ")"
 	}
 	return notice.Notice{Event: event, Action: id.String(), Tool: a.Proposed.Tool, Text: text, URL: console + "/actions/" + id.String()}

@@ -77,7 +77,7 @@ func (in inputs) reconfigure(stored jsontext.Value) (*op.Change, error) {
 		err = now.MayBecome(next)
 	}
 	if err != nil {
-		return nil, op.Invalid("config", fmt.Errorf("%.2000s", err))
+		return nil, op.Invalid("config", errors.New(op.Abbreviate(err.Error(), 2000)))
 	}
 	if bytes.Equal(now.Stored, next.Stored) {
 		return nil, action.Because(action.Duplicate, "this configuration is in force already")
