@@ -16,9 +16,9 @@ func startWithAsking(t *testing.T) *firm {
 }
 
 // delegate has people sign a delegation, and returns a client with the token that the parent then fetches.
-func (f *firm) delegate(parent *client.Client, arguments string) (*client.Client, *client.Grant) {
+func (f *firm) delegate(parent *client.Client) (*client.Client, *client.Grant) {
 	f.t.Helper()
-	asked, err := parent.Call(f.t.Context(), "delegate", []byte(arguments))
+	asked, err := parent.Call(f.t.Context(), "delegate", []byte(`{"role":"helper"}`))
 	check(f.t, err)
 	gatetest.Want(f.t, asked, "held")
 	var result map[string]string
@@ -43,7 +43,7 @@ func TestDelegationOnlyNarrows(t *testing.T) {
 	parent := f.AgentOf("nightly", client.TaskRequest{Role: "payables", TTL: "10m", Bindings: map[string]string{"supplier": "Contoso"}})
 	parent.Expect("denied not_permitted bindings", "delegate", `{"role":"helper","bindings":{"supplier":"Northwind Supplies"}}`)
 	parent.Expect("denied invalid_argument ttl", "delegate", `{"role":"helper","ttl":"2h"}`)
-	child, grant := f.delegate(parent.Client, `{"role":"helper"}`)
+	child, grant := f.delegate(parent.Client)
 	if grant.Ends.After(parent.Grant.Ends) {
 		t.Errorf("the child ends at %s, after its parent at %s", grant.Ends, parent.Grant.Ends)
 	}
@@ -62,8 +62,8 @@ func TestDelegationOnlyNarrows(t *testing.T) {
 func TestRevokingATaskRevokesThoseThatItDelegated(t *testing.T) {
 	f := startWithAsking(t)
 	parent := f.Agent("payables")
-	child, _ := f.delegate(parent.Client, `{"role":"helper"}`)
-	grandchild, _ := f.delegate(child, `{"role":"helper"}`)
+	child, _ := f.delegate(parent.Client)
+	grandchild, _ := f.delegate(child)
 	held := f.callAs("held", grandchild, "pay", gatetest.Payment(contoso, "1.00", "1"))
 	f.Restart()
 	_, err := f.As("bob").RevokeTask(t.Context(), parent.Grant.ID)
@@ -85,5 +85,15 @@ func TestAnAgentOnlyProposesToRaiseALimit(t *testing.T) {
 	f.pay("denied limit_exceeded", northwind, "21000.00", "1")
 	f.Sign("succeeded", "bob", id)
 	f.pay("held", northwind, "21000.00", "1")
+	f.Verify("erin")
+}
+
+func TestDelegatedTaskStaysNarrowerWhenRolesChange(t *testing.T) {
+	f := startWithAsking(t)
+	child, _ := f.delegate(f.Agent("payables").Client)
+	held := f.callAs("held", child, "pay", gatetest.Payment(contoso, "1.00", "1"))
+	f.tighten("add_payee, pay, delegate", "add_payee, delegate")
+	f.callAs("denied not_permitted", child, "pay", gatetest.Payment(contoso, "2.00", "2"))
+	f.Sign("denied not_permitted", "bob", held)
 	f.Verify("erin")
 }

@@ -43,6 +43,7 @@ func TestWindingAnActionBackToApprovedDoesNotPayTwice(t *testing.T) {
 	f.Restart()
 	// Signing reads the action as sending does, and answers when it has.
 	f.cannotSign("unavailable", "alice", text)
+	f.Stop()
 	f.WantPaid()
 }
 

@@ -45,3 +45,11 @@ func TestRevokingAPasskeyEndsItsSession(t *testing.T) {
 	_, err = f.Core().Session(t.Context(), token)
 	wantReason(t, err, action.Unauthenticated)
 }
+
+func TestKeyFileThatDoesNotCountRevokesOnlyItsOwnersKeys(t *testing.T) {
+	f := start(t, "[{{sk erin}}]", "[{{sk erin}}, {{key erin-file}}]")
+	f.revoke("denied not_permitted", "erin-file", "recovery")
+	f.revoke("denied not_permitted", "erin-file", "alice")
+	f.revoke("succeeded", "erin-file", "erin")
+	f.Verify("alice")
+}
