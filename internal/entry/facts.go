@@ -4,6 +4,7 @@
 package entry
 
 import (
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -110,16 +111,37 @@ type Proposed struct {
 	// Payee and Supplier are the keyed hashes of the account paid and of who is paid.
 	Payee    action.Hash `json:"payee,omitzero"`
 	Supplier action.Hash `json:"supplier,omitzero"`
-	// Keys are the keyed hashes of the business keys that the action takes.
-	Keys []action.Hash `json:"keys,omitempty"`
+	Charges  `json:",embed"`
 	// Marks are keyed hashes by which a later payment finds this one as its near duplicate.
 	Marks []action.Hash `json:"marks,omitempty"`
-	// Sums are the meters that the amount counts on, and Counts those that count the action.
+	Retry *Retry        `json:"retry,omitzero"`
+	Hold  *Hold         `json:"hold,omitzero"`
+}
+
+// Charges are what an action takes, all as keyed hashes.
+type Charges struct {
+	// Keys are its business keys.
+	Keys []action.Hash `json:"keys,omitempty"`
+	// Sums are the meters that its amount counts on, and Counts those that count the action.
 	Sums   []action.Hash `json:"sums,omitempty"`
 	Counts []action.Hash `json:"counts,omitempty"`
-	Retry  *Retry        `json:"retry,omitzero"`
-	Hold   *Hold         `json:"hold,omitzero"`
 }
+
+// Plus returns both sets of charges, which have nothing in common.
+func (c Charges) Plus(more Charges) Charges {
+	return Charges{slices.Concat(c.Keys, more.Keys), slices.Concat(c.Sums, more.Sums), slices.Concat(c.Counts, more.Counts)}
+}
+
+// Minus returns the charges that taken lacks.
+func (c Charges) Minus(taken Charges) Charges {
+	without := func(all, some []action.Hash) []action.Hash {
+		return slices.DeleteFunc(slices.Clone(all), func(h action.Hash) bool { return slices.Contains(some, h) })
+	}
+	return Charges{without(c.Keys, taken.Keys), without(c.Sums, taken.Sums), without(c.Counts, taken.Counts)}
+}
+
+// Len counts the charges.
+func (c Charges) Len() int { return len(c.Keys) + len(c.Sums) + len(c.Counts) }
 
 // A Retry ties an idempotency key to the call that first used it. Both are keyed hashes.
 type Retry struct {
@@ -178,6 +200,8 @@ type Moved struct {
 	State  action.State `json:"state"`
 	Code   action.Code  `json:"code,omitzero"`
 	By     Caller       `json:"by,omitzero"`
+	// Charges, at approval, are for limits and keys that were configured while the action was held.
+	Charges `json:",embed"`
 	// NoEffect marks a failure of which it is certain that nothing happened upstream.
 	NoEffect bool `json:"no_effect,omitzero"`
 	// SettledBy is the signed action that decided this outcome.

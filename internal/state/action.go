@@ -17,6 +17,8 @@ type Action struct {
 	// Proposed is the facts of the first entry.
 	Proposed *entry.Proposed
 	Entries  []*entry.Entry
+	// Charges are all that it has taken.
+	entry.Charges
 	// KeepsKeys is whether the action still blocks its business keys.
 	KeepsKeys bool
 }
@@ -55,7 +57,7 @@ func (a *Action) after(e *entry.Entry) (*Action, error) {
 	switch f := e.Facts; {
 	case f.Proposed != nil && a == nil:
 		next.ID, next.Proposed, next.State = f.Proposed.Action, f.Proposed, f.Proposed.State
-		next.KeepsKeys = next.State != action.Denied
+		next.Charges, next.KeepsKeys = f.Proposed.Charges, next.State != action.Denied
 		if (next.State == action.Held) != (f.Proposed.Hold != nil) {
 			return nil, fmt.Errorf("action %s is %s, which does not fit its hold", next.ID, next.State)
 		}
@@ -64,7 +66,9 @@ func (a *Action) after(e *entry.Entry) (*Action, error) {
 	case f.Dispatched != nil && a != nil:
 		next.State = action.Running
 	case f.Moved != nil && a != nil && f.Moved.State != action.Running:
-		next.State = f.Moved.State
+		if next.State = f.Moved.State; f.Moved.Len() > 0 {
+			next.Charges = next.Plus(f.Moved.Charges)
+		}
 		// Once a request may have left the gate, only certainty frees its keys.
 		if f.Moved.NoEffect || before.Waiting() && !next.State.Waiting() {
 			next.KeepsKeys = false
@@ -131,7 +135,7 @@ func (a *Action) Change() *op.Change {
 // Settleable reports whether people may give the action this outcome. A failure
 // that keeps its business keys can be confirmed, which frees them.
 func (a *Action) Settleable(outcome action.State) bool {
-	return a.State.Unsettled() || a.State == action.Failed && outcome == action.Failed && a.KeepsKeys && len(a.Proposed.Keys) > 0
+	return a.State.Unsettled() || a.State == action.Failed && outcome == action.Failed && a.KeepsKeys && len(a.Keys) > 0
 }
 
 // Due returns when time alone next changes the action, or the zero time if it never will.

@@ -116,7 +116,7 @@ func (s *State) step(before *Action, e *entry.Entry) error {
 		return nil
 	}
 	claim := &Claim{Action: a.ID, State: a.State, Free: !a.KeepsKeys}
-	for _, key := range a.Proposed.Keys {
+	for _, key := range a.Keys {
 		s.store.SaveClaim(key, claim)
 	}
 	if hold := a.Proposed.Hold; hold != nil && (before == nil || repeatable(before.State)) {

@@ -74,7 +74,7 @@ func (s *State) auditProposal(e *entry.Entry) error {
 	if err := s.auditHold(e, tool, request, v.Panel); err != nil {
 		return err
 	}
-	if request.Payment != nil && request.Payment.Amount != p.Amount || !slices.Equal(v.keys, p.Keys) || !slices.Equal(v.sums, p.Sums) || !slices.Equal(v.counts, p.Counts) {
+	if request.Payment != nil && request.Payment.Amount != p.Amount || v.Minus(p.Charges).Len() > 0 {
 		return fmt.Errorf("action %s is not counted as its request says", p.Action)
 	}
 	return nil

@@ -24,9 +24,7 @@ type verdict struct {
 	// Panel has a quorum of zero if nobody need sign.
 	Panel
 	because []string
-	keys    []action.Hash
-	sums    []action.Hash
-	counts  []action.Hash
+	entry.Charges
 }
 
 // decide is the policy. It runs when an action is proposed, at each signature
@@ -103,7 +101,7 @@ func (h *Head) PaymentKeys(payment *op.Payment) []action.Hash {
 
 func (s *State) unique(v *verdict, tool *config.Tool, request *op.Request, self *Action) *action.Reason {
 	take := func(key action.Hash, what string) *action.Reason {
-		v.keys = append(v.keys, key)
+		v.Keys = append(v.Keys, key)
 		claim := s.store.Claim(key)
 		if claim == nil || claim.Free || self != nil && claim.Action == self.ID {
 			return nil

@@ -6,6 +6,7 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/config"
+	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/money"
 	"github.com/countersign-gate/countersign/internal/op"
 )
@@ -46,9 +47,9 @@ func meterName(limit config.Limit, task *Task, request *op.Request) []string {
 // withinLimits checks every limit, and names the meters that the action will count on.
 func (s *State) withinLimits(v *verdict, tool *config.Tool, task *Task, request *op.Request, self *Action) *action.Reason {
 	meterOf := func(limit config.Limit) action.Hash {
-		key, meters := s.keyed(meterName(limit, task, request)...), &v.sums
+		key, meters := s.keyed(meterName(limit, task, request)...), &v.Sums
 		if limit.Count > 0 {
-			meters = &v.counts
+			meters = &v.Counts
 		}
 		if !slices.Contains(*meters, key) {
 			*meters = append(*meters, key)
@@ -85,7 +86,7 @@ func (s *State) withinLimits(v *verdict, tool *config.Tool, task *Task, request 
 
 // wouldUse returns what a window holds once the action is counted in it.
 func (s *State) wouldUse(key action.Hash, window op.Duration, quantity int64, self *Action) int64 {
-	if self != nil && (slices.Contains(self.Proposed.Sums, key) || slices.Contains(self.Proposed.Counts, key)) {
+	if self != nil && (slices.Contains(self.Sums, key) || slices.Contains(self.Counts, key)) {
 		quantity = 0
 	}
 	now := s.store.Meter(key)
@@ -94,9 +95,16 @@ func (s *State) wouldUse(key action.Hash, window op.Duration, quantity int64, se
 
 // meter moves an action's share of each of its meters from what it was to what it is.
 func (s *State) meter(before, a *Action) {
-	add := func(keys []action.Hash, quantity int64, counting bool) {
-		was, is := share(before, counting), share(a, counting)
+	var had entry.Charges
+	if before != nil {
+		had = before.Charges
+	}
+	add := func(keys, earlier []action.Hash, quantity int64, counting bool) {
 		for _, key := range keys {
+			was, is := Meter{}, share(a, counting)
+			if slices.Contains(earlier, key) {
+				was = share(before, counting)
+			}
 			if was != is {
 				m := s.store.Meter(key)
 				s.store.SaveMeter(key, Meter{
@@ -106,15 +114,13 @@ func (s *State) meter(before, a *Action) {
 			}
 		}
 	}
-	add(a.Proposed.Sums, a.Proposed.Amount.Minor(), false)
-	add(a.Proposed.Counts, 1, true)
+	add(a.Sums, had.Sums, a.Proposed.Amount.Minor(), false)
+	add(a.Counts, had.Counts, 1, true)
 }
 
 // share says where one unit of an action stands on a meter.
 func share(a *Action, counting bool) Meter {
 	switch {
-	case a == nil:
-		return Meter{}
 	case a.State.Waiting():
 		return Meter{Open: 1, Waiting: 1}
 	case a.State.Unfinished():

@@ -59,10 +59,10 @@ func (s *State) Authorize(ids []action.ID) (permits []*Permit) {
 		if a == nil || a.State != action.Approved {
 			continue
 		}
-		tool, request, panel, ok := s.decideAgain(a)
+		tool, request, v, ok := s.decideAgain(a)
 		switch {
 		case !ok:
-		case !s.quorate(a, panel):
+		case !s.quorate(a, v.Panel):
 			s.end(id, action.Denied, entry.Caller{}, errNoQuorum)
 		default:
 			permits = append(permits, newPermit(id, tool, request))
@@ -83,22 +83,22 @@ func (s *State) Dispatch(connector string, ids []action.ID, envelope jsontext.Va
 
 // decideAgain takes a waiting action down the whole road again, from its stored
 // bytes and under today's configuration. If it no longer passes, it ends.
-func (s *State) decideAgain(a *Action) (tool *config.Tool, request *op.Request, panel Panel, ok bool) {
+func (s *State) decideAgain(a *Action) (tool *config.Tool, request *op.Request, v verdict, ok bool) {
 	if s.expireIfDue(a) {
-		return nil, nil, panel, false
+		return nil, nil, v, false
 	}
 	tool = s.Config.Tools[a.Proposed.Tool]
 	task := s.taskOf(a.Proposed.By)
 	request, reason := s.unchanged(a, tool, task)
-	var v verdict
 	if reason == nil {
 		v, reason = s.decide(tool, task, request, a)
 	}
 	if reason != nil {
 		s.end(a.ID, action.Denied, entry.Caller{}, reason)
-		return nil, nil, panel, false
+		return nil, nil, v, false
 	}
-	return tool, request, s.PanelOf(a).and(v.Panel), true
+	v.Panel = s.PanelOf(a).and(v.Panel)
+	return tool, request, v, true
 }
 
 // unchanged returns the request if proposing it now would give the very bytes that were held.

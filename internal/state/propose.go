@@ -131,7 +131,7 @@ func (p *proposal) weigh() (earlier *Action, reason *action.Reason) {
 	if reason != nil {
 		return nil, reason
 	}
-	p.facts.Keys, p.facts.Sums, p.facts.Counts = verdict.keys, verdict.sums, verdict.counts
+	p.facts.Charges = verdict.Charges
 	p.facts.State = action.Running
 	if verdict.Quorum > 0 && !p.appliesAtOnce(p.tool, p.request, who.Caller) {
 		return nil, p.hold(verdict, repeat)
@@ -243,7 +243,7 @@ func (p *proposal) hold(v verdict, repeat action.Hash) *action.Reason {
 // deny keeps what was asked for, as far as it could be read, and takes no key or meter.
 func (p *proposal) deny(reason *action.Reason) {
 	f := &p.facts
-	f.State, f.Code, f.Keys, f.Sums, f.Counts = action.Denied, reason.Code, nil, nil, nil
+	f.State, f.Code, f.Charges = action.Denied, reason.Code, entry.Charges{}
 	p.payload.Message = reason.Message
 	if p.tool == nil {
 		p.payload.Tool = op.Abbreviate(p.call.Tool, 128)

@@ -122,11 +122,11 @@ func (s *State) mayDecide(a *Action, name string, d *decision) *action.Reason {
 }
 
 func (s *State) approveIfQuorate(a *Action) {
-	tool, request, panel, ok := s.decideAgain(a)
-	if !ok || !s.quorate(a, panel) || s.Now.Before(a.Matures()) {
+	tool, request, v, ok := s.decideAgain(a)
+	if !ok || !s.quorate(a, v.Panel) || s.Now.Before(a.Matures()) {
 		return
 	}
-	s.record(entry.Facts{Moved: &entry.Moved{Action: a.ID, State: action.Approved}}, entry.Payload{})
+	s.record(entry.Facts{Moved: &entry.Moved{Action: a.ID, State: action.Approved, Charges: v.Minus(a.Charges)}}, entry.Payload{})
 	if request.Change != nil {
 		s.record(entry.Facts{Dispatched: &entry.Dispatched{Connector: tool.Connector, Actions: []action.ID{a.ID}}}, entry.Payload{})
 		s.carryOut(a.ID, request.Change)

@@ -76,3 +76,14 @@ func TestChangedConnectorTakesEffectWithoutARestart(t *testing.T) {
 	}
 	f.Verify("erin")
 }
+
+func TestNewLimitCountsWhatWasHeldBeforeIt(t *testing.T) {
+	f := start(t)
+	first, second := f.pay("held", northwind, "1.00", "1"), f.pay("held", northwind, "2.00", "2")
+	f.tighten("- { each: 20000.00 EUR }", "- { each: 20000.00 EUR }\n      - { count: 1, per: 24h }")
+	f.Sign("submitted", "bob", first)
+	f.Restart()
+	f.Sign("denied limit_exceeded", "bob", second)
+	f.WantPaid(northwind + " 1.00")
+	f.Verify("erin")
+}
