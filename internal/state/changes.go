@@ -224,6 +224,9 @@ func (in inputs) RevokeKey(args builtin.RevokeArgs) (*op.Change, error) {
 		return nil, action.Because(action.NotFound, "no enrolled key has the fingerprint %q; see `countersign people list`", args.Key)
 	case !in.speaksFor(holder.Name):
 		return nil, action.Because(action.NotPermitted, "only its owner or a governance signer can revoke a key")
+	case holder.Name == config.Recovery:
+		// Or one stolen key could revoke everyone's, and then the way back. Its 72 hours leave time to sign.
+		return nil, action.Because(action.NotPermitted, "the recovery key is replaced, not revoked: put a new key's public half under governance.recovery_key, and apply that")
 	case holder.Name != in.by.Name && !in.s.Roster[in.by.Key].Counts:
 		return nil, action.Because(action.NotPermitted, "a plain key file revokes only its owner's keys; use a passkey or a hardware (sk-) key")
 	}

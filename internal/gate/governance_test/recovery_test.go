@@ -64,11 +64,12 @@ func TestAnyOtherPersonCanVetoARecovery(t *testing.T) {
 	f.Verify("alice")
 }
 
-func TestRevokedRecoveryKeyRecoversNobody(t *testing.T) {
+func TestReplacedRecoveryKeyRecoversNobody(t *testing.T) {
 	f := start(t)
 	id := f.proposeRecovery("alice")
 	f.Sign("held", "recovery", id)
-	f.revoke("succeeded", "erin", "recovery")
+	f.revoke("denied not_permitted replaced", "erin", "recovery")
+	f.widen("governance: { signers: admins", f.Keys.Fill("governance: { recovery_key: {{key spare-recovery}}, signers: admins"))
 	f.Advance(73 * time.Hour)
 	f.Await("denied", "alice", id)
 	f.Verify("alice")
