@@ -121,6 +121,7 @@ func TestRequestEditedAfterApproval(t *testing.T) {
 func TestQuorumLoweredInTheDatabase(t *testing.T) {
 	g, agent := payables(t)
 	id := hold(agent, northwind, large, "A1")
+	hold(agent, contoso, "5.00", "B1") // the seal alone would expose an edit of the last entry
 	editProposal(t, g, id, everyHash, func(e *entry.Entry) { e.Facts.Proposed.Hold.Quorum = 1 })
 	g.Restart()
 	g.Sign("held", "alice", id)

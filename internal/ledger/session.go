@@ -30,15 +30,16 @@ type session struct {
 	tree     entry.Tree
 	err      error
 
-	entries    []storedEntry
-	outbox     []write
-	governance *state.Governance // as the database has it,
-	channels   []string          // and the channels that it names
-	actions    table[action.ID, *state.Action]
-	tasks      table[action.ID, *state.Task]
-	lists      table[listKey, *op.ListEntry]
-	claims     table[action.Hash, *state.Claim]
-	meters     table[action.Hash, state.Meter]
+	entries       []storedEntry
+	outbox        []write
+	governance    *state.Governance // as the database has it,
+	channels      []string          // and the channels that it names
+	governanceSum action.Hash
+	actions       table[action.ID, *state.Action]
+	tasks         table[action.ID, *state.Task]
+	lists         table[listKey, *op.ListEntry]
+	claims        table[action.Hash, *state.Claim]
+	meters        table[action.Hash, state.Meter]
 	// readings lasts for one batch, whose calls all look back to the same instants.
 	readings table[readingKey, state.Meter]
 }
@@ -129,7 +130,7 @@ func (s *session) load(ctx context.Context, kinds op.Kinds) error {
 	if err != nil {
 		return err
 	}
-	governance, err := s.loadGovernance(ctx)
+	governance, err := s.loadGovernance(ctx, first.Hash, last.Hash)
 	if err != nil {
 		return err
 	}

@@ -30,12 +30,17 @@ func (s *session) writes() (writes []write, err error) {
 	}
 	if s.state.Governance != s.governance {
 		body := encode(s.state.Governance)
-		add(`INSERT INTO governance (one, body, seal) VALUES (1, $1, $2) ON CONFLICT (one) DO UPDATE SET body = excluded.body, seal = excluded.seal`, body, s.seal(body))
+		add(`INSERT INTO governance (one, body) VALUES (1, $1) ON CONFLICT (one) DO UPDATE SET body = excluded.body`, body)
+		s.governanceSum = action.Sum(body)
 		for _, channel := range s.channels {
 			if _, kept := s.state.Config.Document.Notify[channel]; !kept {
 				s.dropNotices(channel, math.MaxInt64)
 			}
 		}
+	}
+	if n := len(s.entries); n > 0 {
+		add(`INSERT INTO seal (one, seal) VALUES (1, $1) ON CONFLICT (one) DO UPDATE SET seal = excluded.seal`,
+			s.seal(s.state.Identity, action.Hash(s.entries[n-1].hashes[0]), s.governanceSum))
 	}
 	for id := range s.actions.dirty {
 		a := s.actions.rows[id]

@@ -27,12 +27,16 @@ func TestOlderCheckpointProtectsItsPartOfTheLog(t *testing.T) {
 func TestRollbackAndForkFailAgainstAKeptCheckpoint(t *testing.T) {
 	t.Parallel()
 	g := gatetest.Start(t, gatetest.Payables)
+	var seal []byte
+	check(t, g.DB().QueryRow(`SELECT seal FROM seal`).Scan(&seal))
 	g.Agent("reader")
 	kept := exportOf(t, g).checkpoint
 
 	// As a restore from a backup would.
 	g.Stop()
 	_, err := g.DB().Exec(`DELETE FROM entries WHERE idx > 0; DELETE FROM tasks`)
+	check(t, err)
+	_, err = g.DB().Exec(`UPDATE seal SET seal = $1`, seal)
 	check(t, err)
 	g.Restart()
 	wantError(t, exportOf(t, g).verify(kept), "rolled back")

@@ -28,13 +28,15 @@ import (
 // empty, the file was released, even if an uploader has taken it since.
 type outbox struct {
 	*Settings
-	now func() time.Time
+	now      func() time.Time
+	released *register
 }
 
 // A run is the record of one file.
 type run struct {
-	MessageID string `json:"message_id"`
-	XML       string `json:"xml"`
+	MessageID string   `json:"message_id"`
+	XML       string   `json:"xml"`
+	Actions   []string `json:"actions"`
 }
 
 // Open implements connector.Opener.
@@ -48,7 +50,8 @@ func (s *Settings) Open(env connector.Env) (connector.Connector, error) {
 	if err := errors.Join(os.MkdirAll(from, 0o700), os.Rename(from, to), os.Remove(to)); err != nil {
 		return nil, fmt.Errorf("files cannot be moved from staging to the outbox; both must be writable and on one file system: %w", err)
 	}
-	return &outbox{s, env.Now}, nil
+	released, err := openRegister(filepath.Join(s.Staging, "released"))
+	return &outbox{s, env.Now, released}, err
 }
 
 func (*outbox) Capacity() int { return signature.MaxLines }
@@ -73,12 +76,16 @@ func (o *outbox) Stage(permits []*state.Permit) (*connector.Envelope, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := run{file.MessageID, string(content)}
+	r := run{file.MessageID, string(content), ids}
 	envelope := o.envelope(r)
 	if envelope.Record, err = op.Encode(r); err != nil {
 		return nil, err
 	}
 	envelope.Clear() // a crash before the record may have left this run staged
+	if o.released.hasAny(ids) {
+		// The database has been wound back. With nothing staged nothing is sent, and the outcome is unknown.
+		return envelope, nil
+	}
 	if err := errors.Join(os.Mkdir(o.folder(r), 0o700), durable.Create(o.staged(r), content, 0o640), durable.SyncDir(o.Staging)); err != nil {
 		envelope.Clear()
 		return nil, err
@@ -115,9 +122,11 @@ func (o *outbox) release(r run) op.Outcome {
 	case exists(final):
 	case errors.Is(err, fs.ErrNotExist) && exists(o.folder(r)):
 	case err != nil:
-		return unknown("the staged file is gone, and may have been released")
+		return unknown("the staged file is gone, or a payment in it has been released before")
 	case !bytes.Equal(content, []byte(r.XML)):
 		return unknown("the staged file is not the one that was recorded, so it was held back")
+	case o.released.add(r.Actions) != nil:
+		return connector.NotSent("the staging folder cannot be written, so nothing was paid; mend it and propose the payment again")
 	default:
 		if err := os.Rename(o.staged(r), final); err != nil && exists(o.staged(r)) && !exists(final) {
 			return connector.NotSent("the file could not be moved to the outbox, so nothing was paid; mend the outbox and propose it again")

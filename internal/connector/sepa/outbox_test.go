@@ -106,7 +106,7 @@ func TestFileThatCannotLeaveFailsAndFreesItsInvoices(t *testing.T) {
 	for _, folder := range []string{"outbox", "outbox.staging"} {
 		t.Run(folder, func(t *testing.T) {
 			g, agent, ids := heldRun(t)
-			check(t, os.Remove(g.Path(folder)))
+			check(t, os.RemoveAll(g.Path(folder)))
 			g.Sign("failed upstream nothing was", "alice", ids...)
 			g.Restart()
 			g.WantPaid()
@@ -130,7 +130,7 @@ func TestResultNamesTheFileAndStagingIsCleared(t *testing.T) {
 	if check(t, err); action.Sum(content) != result.SHA256 {
 		t.Errorf("the file is not the one that %+v describes", result)
 	}
-	if left, err := os.ReadDir(g.Path("outbox.staging")); err != nil || len(left) > 0 {
+	if left, err := os.ReadDir(g.Path("outbox.staging")); err != nil || len(left) != 1 || left[0].Name() != "released" {
 		t.Errorf("staging holds %v, %v", left, err)
 	}
 }

@@ -73,3 +73,28 @@ func TestDeletedClaimFailsVerificationOnceUsed(t *testing.T) {
 	f.pay("held", northwind, "10.00", "1")
 	f.wantForgeryFound("should have been denied")
 }
+
+func TestWindingAnActionBackToHeldDoesNotPayTwice(t *testing.T) {
+	f := start(t)
+	text := f.pay("held", northwind, "10.00", "1")
+	f.Sign("submitted", "bob", text)
+	id, err := action.ParseID(text)
+	check(t, err)
+	f.tamper(`UPDATE actions SET state = 'held', later = $2 WHERE idx = $1`, id.Index(), []byte{})
+	check(t, os.RemoveAll(f.Path("outbox")))
+	f.Restart()
+	f.Sign("unknown upstream released before", "bob", text)
+	f.WantPaid()
+}
+
+func TestOldRosterCannotBeBroughtBack(t *testing.T) {
+	f := start(t)
+	var body, seal []byte
+	check(t, f.DB().QueryRow(`SELECT body, seal FROM governance CROSS JOIN seal`).Scan(&body, &seal))
+	f.revoke("succeeded", "erin", "bob")
+	f.tamper(`UPDATE governance SET body = $1`, body)
+	f.tamper(`UPDATE seal SET seal = $1`, seal)
+	if _, err := app.Open(t.Context(), f.Options); err == nil || !strings.Contains(err.Error(), "edited") {
+		t.Fatalf("opening gave %v", err)
+	}
+}

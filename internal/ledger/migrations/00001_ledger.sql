@@ -13,7 +13,11 @@ CREATE TABLE entries (
 
 CREATE TABLE governance (
     one  INTEGER PRIMARY KEY CHECK (one = 1),
-    body BYTEA NOT NULL,
+    body BYTEA NOT NULL
+);
+
+CREATE TABLE seal (
+    one  INTEGER PRIMARY KEY CHECK (one = 1),
     seal BYTEA NOT NULL
 );
 
