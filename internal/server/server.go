@@ -19,6 +19,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/gate"
 	"github.com/countersign-gate/countersign/internal/origin"
+	"github.com/countersign-gate/countersign/internal/server/console"
 	"github.com/countersign-gate/countersign/internal/server/door"
 	"github.com/countersign-gate/countersign/internal/server/mcp"
 	"github.com/countersign-gate/countersign/internal/server/rest"
@@ -28,6 +29,9 @@ import (
 func Handler(g *gate.Gate, version string, logger *slog.Logger) http.Handler {
 	mux := http.NewServeMux()
 	for pattern, handler := range rest.Routes(g) {
+		mux.Handle(pattern, handler)
+	}
+	for pattern, handler := range console.Routes(g) {
 		mux.Handle(pattern, handler)
 	}
 	mux.Handle("/mcp", mcp.New(g, version))

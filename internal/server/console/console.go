@@ -1,0 +1,60 @@
+// Package console is the gate's web pages, where people read, sign and govern.
+// A session lets a person look and propose. Only a passkey, touched anew each time, signs.
+package console
+
+import (
+	"net/http"
+
+	"github.com/countersign-gate/countersign/internal/gate"
+)
+
+type console struct{ gate *gate.Gate }
+
+// Routes returns the console's handlers by pattern.
+func Routes(g *gate.Gate) map[string]http.Handler {
+	c := console{g}
+	routes := map[string]handler{
+		"GET /sign-in":            c.signInPage,
+		"POST /sign-in/challenge": c.challenge,
+		"POST /sign-in":           c.signIn,
+		"POST /sign-out":          c.signOut,
+
+		"GET /{$}":                  c.live(c.queue),
+		"GET /actions/{id}":         c.live(c.action),
+		"POST /statements":          c.private(c.draft),
+		"POST /signatures":          c.private(c.sign),
+		"POST /actions/{id}/settle": c.private(c.settle),
+		"GET /denied":               c.live(c.denied),
+		"GET /log":                  c.private(c.log),
+		"GET /limits":               c.private(c.limits),
+
+		"GET /tasks":              c.private(c.tasks),
+		"POST /tasks":             c.private(c.startTask),
+		"GET /tasks/{id}":         c.live(c.task),
+		"POST /tasks/{id}/token":  c.private(c.renewTask),
+		"POST /tasks/{id}/revoke": c.private(c.revokeTask),
+
+		"GET /lists":                c.private(c.lists),
+		"GET /lists/{name}":         c.private(c.list),
+		"GET /lists/{name}/new":     c.private(c.entryForm),
+		"POST /lists/{name}/new":    c.private(c.proposeEntry),
+		"GET /lists/{name}/remove":  c.private(c.confirmRemoval),
+		"POST /lists/{name}/remove": c.private(c.removeEntry),
+
+		"GET /people":         c.live(c.people),
+		"POST /people/invite": c.private(c.invite),
+		"GET /people/revoke":  c.private(c.confirmRevocation),
+		"POST /people/revoke": c.private(c.revokeKey),
+		"GET /freeze":         c.private(c.freezePage),
+		"POST /freeze":        c.private(c.freeze),
+		"POST /unfreeze":      c.private(c.unfreeze),
+	}
+	enrolment{enroller: g}.addTo(routes)
+	mounted := map[string]http.Handler{assetPattern: http.HandlerFunc(serveAsset)}
+	for pattern, handle := range routes {
+		mounted[pattern] = onOrigin(c.url, handle)
+	}
+	return mounted
+}
+
+func (c console) url() string { return c.gate.View().Config.Document.URL }

@@ -1,0 +1,124 @@
+package console
+
+import (
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/gate"
+	"github.com/countersign-gate/countersign/internal/signature"
+)
+
+// A page that polls says which version it shows, and whether someone has touched it since it last asked.
+const (
+	seenHeader    = "Countersign-Seen"
+	touchedHeader = "Countersign-Touched"
+)
+
+func (x *exchange) polling() bool { return x.Header.Get(seenHeader) != "" }
+
+// cookie has no expiry of its own. The token in it does, by the gate's clock.
+func (c console) cookie(token string) *http.Cookie {
+	cookie := &http.Cookie{Name: "countersign", Value: token, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode}
+	if strings.HasPrefix(c.url(), "https:") {
+		cookie.Name, cookie.Secure = "__Host-"+cookie.Name, true
+	}
+	return cookie
+}
+
+func (c console) session(x *exchange) (gate.Session, error) {
+	var token string
+	if sent, err := x.Cookie(c.cookie("").Name); err == nil {
+		token = sent.Value
+	}
+	return c.gate.Session(x.Context(), token)
+}
+
+// private needs a session, and extends it unless the request is a page polling by itself.
+func (c console) private(handle handler) handler {
+	return func(x *exchange) error {
+		session, err := c.session(x)
+		if err != nil {
+			if x.Method == http.MethodPost || x.polling() || action.ReasonFor(err, action.Unavailable).Code != action.Unauthenticated {
+				return err
+			}
+			return x.redirect("/sign-in?" + url.Values{"next": {x.URL.RequestURI()}}.Encode())
+		}
+		if !x.polling() || x.Header.Get(touchedHeader) != "" {
+			token, err := c.gate.Renew(session)
+			if err != nil {
+				return err
+			}
+			http.SetCookie(x.w, c.cookie(token.Value))
+		}
+		x.who, x.frame = session.Principal, func() (*frame, error) { return c.frame(x) }
+		return handle(x)
+	}
+}
+
+// live is a private page that polls. Until the log grows, a poll reads nothing from the database.
+func (c console) live(handle handler) handler {
+	return c.private(func(x *exchange) error {
+		if x.version = strconv.FormatInt(c.gate.View().Size, 10); x.Header.Get(seenHeader) == x.version {
+			x.w.WriteHeader(http.StatusNoContent)
+			return nil
+		}
+		return handle(x)
+	})
+}
+
+// localPath keeps a path of this site, and turns anything that a browser could read as another site into the front page.
+func localPath(next string) string {
+	misread := func(r rune) bool { return r <= ' ' || r > '~' || r == '\\' }
+	path, _, _ := strings.Cut(next, "?")
+	if !strings.HasPrefix(path, "/") || strings.Contains(path, "//") || strings.ContainsFunc(next, misread) {
+		return "/"
+	}
+	return next
+}
+
+func (c console) signInPage(x *exchange) error {
+	next := localPath(x.query("next"))
+	if _, err := c.session(x); err == nil {
+		return x.redirect(next)
+	}
+	return x.page("signin", "Sign in", struct{ Gate, Next string }{c.gate.View().Config.Document.Name, next})
+}
+
+// A prompt is what the page needs to ask a passkey for its signature.
+type prompt struct {
+	Challenge    []byte   `json:"challenge"`
+	RelyingParty string   `json:"relying_party"`
+	Credentials  [][]byte `json:"credentials"`
+	Statement    []byte   `json:"statement,omitzero"`
+	Ticket       string   `json:"ticket,omitzero"`
+}
+
+func (c console) challenge(x *exchange) error {
+	return x.reply(prompt{Challenge: []byte(c.gate.Challenge()), RelyingParty: signature.RelyingParty(c.url())})
+}
+
+func (c console) signIn(x *exchange) error {
+	var in struct {
+		Challenge []byte              `json:"challenge"`
+		Assertion signature.Assertion `json:"assertion"`
+	}
+	if err := x.decode(&in); err != nil {
+		return err
+	}
+	token, err := c.gate.SignInWithPasskey(string(in.Challenge), &in.Assertion)
+	if err != nil {
+		return err
+	}
+	http.SetCookie(x.w, c.cookie(token.Value))
+	return x.reply(struct{}{})
+}
+
+func (c console) signOut(x *exchange) error {
+	gone := c.cookie("")
+	gone.MaxAge = -1
+	http.SetCookie(x.w, gone)
+	return x.redirect("/sign-in")
+}

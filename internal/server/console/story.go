@@ -1,0 +1,106 @@
+package console
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/entry"
+	"github.com/countersign-gate/countersign/internal/gate"
+	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/signature"
+)
+
+// A panel says who must sign a held action, and who has.
+type panel struct {
+	Needs      string
+	Deadline   time.Time
+	Signers    []signer
+	Conditions []string
+}
+
+type signer struct {
+	Name  string
+	You   bool
+	Badge badge
+}
+
+func panelOf(b gate.Briefing, viewer string) *panel {
+	if b.State != action.Held {
+		return nil
+	}
+	needs := b.Panel
+	p := &panel{Needs: "Needs " + op.Count(needs.Quorum, "signature", "signatures"), Deadline: b.Proposed.Hold.Deadline}
+	for _, name := range needs.Signers {
+		s := signer{name, name == viewer, badge{Text: "Can sign"}}
+		if slices.Contains(b.SignedBy, name) {
+			s.Badge = badge{"Signed", good}
+		}
+		p.Signers = append(p.Signers, s)
+	}
+	// The reasons that rules gave end the message that the agent was told.
+	if _, because, given := strings.Cut(b.Proposal().Payload.Message, " ("); given {
+		p.Conditions = append(p.Conditions, "Because: "+strings.TrimSuffix(because, ")")+".")
+	}
+	if needs.NotAlone != "" && needs.Quorum == 1 {
+		p.Conditions = append(p.Conditions, needs.NotAlone+" alone signed this account onto the list, so someone else must sign its first payment.")
+	}
+	if needs.Governors > 0 && needs.Governors < needs.Quorum {
+		p.Conditions = append(p.Conditions, fmt.Sprintf("Governance must give at least %d of them.", needs.Governors))
+	}
+	if needs.DeviceBound {
+		p.Conditions = append(p.Conditions, "Only a key that is bound to one device counts, not a synced passkey.")
+	}
+	return p
+}
+
+// An event is one entry of an action's timeline.
+type event struct {
+	What  string
+	At    time.Time
+	Index int64
+}
+
+func timeline(b gate.Briefing) (events []event) {
+	for _, e := range b.Entries {
+		var what string
+		switch f := e.Facts; {
+		case f.Proposed != nil && f.Proposed.State == action.Running:
+			what = "Called by " + proposer(b)
+		case f.Proposed != nil:
+			what = fmt.Sprintf("Proposed by %s, and %s", proposer(b), f.Proposed.State)
+		case f.Signed != nil:
+			what = signedEvent(f.Signed)
+		case f.Dispatched != nil:
+			what = "Started"
+		case f.Reminded != nil:
+			what = "Signers were reminded"
+		case f.Moved == nil:
+			continue
+		case !f.Moved.SettledBy.IsZero():
+			what = "Settled by people as " + string(f.Moved.State)
+		case f.Moved.By.Name != "":
+			what = capitalised(string(f.Moved.State)) + " by " + f.Moved.By.Name
+		default:
+			what = capitalised(string(f.Moved.State))
+		}
+		events = append(events, event{what, e.Time, e.Index})
+	}
+	return events
+}
+
+func signedEvent(signed *entry.Signed) string {
+	what, key := "Signed by ", " with an SSH key"
+	if statement, err := signature.ParseStatement(signed.Statement); err == nil && statement.Decision == signature.Refuse {
+		what = "Refusal signed by "
+	}
+	if signed.Passkey != nil {
+		key = " with a passkey"
+	}
+	if len(signed.Lines) > 1 {
+		key += fmt.Sprintf(", in a run of %d", len(signed.Lines))
+	}
+	return what + signed.Person + key
+}

@@ -1,0 +1,140 @@
+package console
+
+import (
+	"html/template"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/countersign-gate/countersign/internal/iban"
+	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/visible"
+)
+
+// longText is the length from which a value could push its neighbours off a phone's screen.
+const longText = 280
+
+var templateFuncs = template.FuncMap{
+	"text":   text,
+	"brief":  brief,
+	"prose":  prose,
+	"long":   func(s string) bool { return utf8.RuneCountInString(visible.Text(s)) > longText },
+	"length": func(s string) string { return number(int64(utf8.RuneCountInString(s))) },
+	"number": number,
+	"when":   when,
+	"stamp":  stamp,
+	"asset":  assetPath,
+}
+
+// text is the one way in which outside text enters a page: escaped, with its hidden
+// characters spelt out, and isolated so that its direction cannot reorder its neighbours.
+// It is laid out left to right, so that a first letter cannot turn a whole sentence round.
+func text(s string) template.HTML {
+	var b strings.Builder
+	b.WriteString(`<bdi dir="ltr">`)
+	for s != "" {
+		at := strings.IndexFunc(s, visible.Hidden)
+		if at < 0 {
+			at = len(s)
+		}
+		b.WriteString(template.HTMLEscapeString(strings.ToValidUTF8(s[:at], "\ufffd")))
+		_, size := utf8.DecodeRuneInString(s[at:])
+		if size > 0 {
+			b.WriteString("<mark>" + template.HTMLEscapeString(visible.Text(s[at:at+size])) + "</mark>")
+		}
+		s = s[at+size:]
+	}
+	b.WriteString("</bdi>")
+	return template.HTML(b.String())
+}
+
+// brief is text for a row that links to the whole of it.
+func brief(s string) template.HTML { return text(cut(s, longText)) }
+
+// cut keeps as much of s as shows in about limit characters, and marks the cut.
+func cut(s string, limit int) string {
+	for at, r := range s {
+		if limit--; visible.Hidden(r) {
+			limit -= len("<U+202E>")
+		}
+		if limit < 0 {
+			return s[:at] + "…"
+		}
+	}
+	return s
+}
+
+// prose is text that keeps its line ends.
+func prose(s string) template.HTML {
+	var lines []string
+	for line := range strings.SplitSeq(strings.ReplaceAll(s, "\r\n", "\n"), "\n") {
+		lines = append(lines, string(text(line)))
+	}
+	return template.HTML(strings.Join(lines, "\n"))
+}
+
+func number(n int64) string {
+	digits := strconv.FormatInt(n, 10)
+	for at := len(digits) - 3; at > 0; at -= 3 {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	return digits
+}
+
+// count is op.Count with the number grouped.
+func count(n int64, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return number(n) + " " + many
+}
+
+func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+// when is in UTC. The script turns it into the reader's own time.
+func when(t time.Time) template.HTML {
+	return template.HTML(`<time datetime="` + stamp(t) + `">` + t.UTC().Format("2 Jan 2006, 15:04 UTC") + `</time>`)
+}
+
+// span words a window or a wait.
+func span(d op.Duration) string {
+	const day = 24 * time.Hour
+	switch length := time.Duration(d); {
+	case length > day && length%day == 0:
+		return count(int64(length/day), "day", "days")
+	case length%time.Hour == 0:
+		return count(int64(length/time.Hour), "hour", "hours")
+	case length%time.Minute == 0:
+		return count(int64(length/time.Minute), "minute", "minutes")
+	}
+	return d.String()
+}
+
+// account sets an IBAN in blocks of four, and leaves other text alone.
+func account(s string) string {
+	if parsed, err := iban.Parse(s); err == nil && parsed.String() == s {
+		return parsed.Grouped()
+	}
+	return s
+}
+
+// A fact is a label and a value, either of which may be outside text.
+type fact struct {
+	Label, Value string
+	Account      bool
+}
+
+func newFact(label, value string) fact {
+	value = account(value)
+	parsed, err := iban.Parse(value)
+	return fact{label, value, err == nil && parsed.Grouped() == value}
+}
+
+// capitalised is for the gate's own words, which begin in ASCII.
+func capitalised(s string) string {
+	if s != "" && 'a' <= s[0] && s[0] <= 'z' {
+		return strings.ToUpper(s[:1]) + s[1:]
+	}
+	return s
+}
