@@ -19,6 +19,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/origin"
 	"github.com/countersign-gate/countersign/internal/server"
+	"github.com/countersign-gate/countersign/internal/server/console"
 )
 
 func initCommand() *cobra.Command {
@@ -120,7 +121,7 @@ func (c *invocation) enrolFounders(compiled *config.Config, at port) (keys []op.
 	ceremony := app.NewCeremony(compiled)
 	ctx, stop := context.WithCancel(c)
 	served := make(chan error, 1)
-	go func() { served <- server.Serve(ctx, listener, server.Founding(nil /*WIRE*/, compiled.Document.URL)) }()
+	go func() { served <- server.Serve(ctx, listener, server.Founding(console.Founding(ceremony), compiled.Document.URL)) }()
 	defer func() {
 		stop()
 		err = errors.Join(err, <-served)
