@@ -70,7 +70,7 @@ func TestEveryPostNeedsTheConfiguredOrigin(t *testing.T) {
 	alice, agent := signedIn(t, g, "alice"), g.Agent("payables")
 	size := g.Core().View().Size
 	for pattern := range console.Routes(g.Core()) {
-		method, path := fill(pattern, agent.Grant.Task.ID)
+		method, path := fill(pattern, agent.Grant.ID)
 		if method != http.MethodPost {
 			continue
 		}

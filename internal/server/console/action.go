@@ -39,6 +39,7 @@ type actionPage struct {
 	Note             string
 	Sent, Result     string
 	Settle           *settlement
+	Refusal          refusal
 
 	Panel       *panel
 	Rooms       []gauge
@@ -62,6 +63,7 @@ type history struct{ Last *lastPayment }
 
 type lastPayment struct {
 	ID, Amount, Account, Invoice string
+	State                        action.State
 	At                           time.Time
 	SameAccount                  bool
 }
@@ -100,11 +102,12 @@ func (c console) action(x *exchange) error {
 func newActionPage(b gate.Briefing, viewer string) *actionPage {
 	asked, latest := b.Proposal().Payload, b.Latest()
 	p := &actionPage{
-		ID: b.ID.String(), Tool: b.ToolName(), Effect: b.Proposed.Effect, State: b.State, Badge: stateBadge(b.State), Title: text(b.ToolName()),
+		ID: b.ID.String(), Tool: b.Proposed.Tool, Effect: b.Proposed.Effect, State: b.State, Badge: stateBadge(b.State), Title: text(b.ToolName()),
 		Open: b.State == action.Held, MaySign: b.MaySign, MayRefuse: b.MayRefuse, Note: asked.Note,
 		Result: op.Abbreviate(string(latest.Payload.Result), 20_000), Recovery: recoveryOf(b.Action),
 		Settle: settlementOf(b.Action), Panel: panelOf(b, viewer), Timeline: timeline(b),
 	}
+	p.Refusal = refusal{p.ID, p.Recovery != nil}
 	for _, alarm := range b.Alarms {
 		p.Alarms = append(p.Alarms, capitalised(alarm))
 	}
@@ -132,6 +135,11 @@ func newActionPage(b gate.Briefing, viewer string) *actionPage {
 		return p
 	}
 	lines := argumentLines(asked.Args)
+	if p.Tool == "" {
+		p.Title, p.Facts = "A call to a tool that does not exist", []fact{{Label: "Tool", Value: asked.Tool}}
+	} else if payment := askedPayment(lines); payment != nil {
+		p.Title = payment.title()
+	}
 	for _, line := range lines {
 		p.Facts = append(p.Facts, newFact(line.Label, line.Value))
 	}
@@ -293,7 +301,7 @@ func historyOf(last *state.Action, now *op.Payment) *history {
 		return nil
 	}
 	then := request.Payment
-	return &history{&lastPayment{last.ID.String(), then.Amount.Grouped(), account(then.To), then.Invoice, last.Proposal().Time, then.To == now.To}}
+	return &history{&lastPayment{last.ID.String(), then.Amount.Grouped(), account(then.To), then.Invoice, last.State, last.Proposal().Time, then.To == now.To}}
 }
 
 func (c console) settle(x *exchange) error {

@@ -20,7 +20,7 @@ type Founders interface {
 
 // Founding serves the enrolment page and nothing else, for a gate that does not exist yet.
 func Founding(f Founders) http.Handler {
-	routes := map[string]handler{"/": func(x *exchange) error {
+	routes := map[string]handler{"/": func(*exchange) error {
 		return action.Because(action.Unavailable, "the gate is still being set up; try again once `countersign serve` is running")
 	}}
 	enrolment{enroller: f, Founding: true}.addTo(routes)

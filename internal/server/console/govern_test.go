@@ -80,5 +80,5 @@ func TestAConfigurationChangeIsInPlainWords(t *testing.T) {
 	raised := strings.Replace(string(g.Core().View().Config.Stored), "50000.00", "90000.00", 1)
 	change, err := g.As("erin").Call(t.Context(), "gate.apply", []byte(encode(t, builtin.ApplyArgs{Config: raised})))
 	gatetest.Check(t, err)
-	alice.page("/actions/"+change.ID).has(`id="changes"`).says("Raise a limit of the connector bank from 50,000.00 EUR per 24h to 90,000.00 EUR per 24h")
+	alice.page("/actions/" + change.ID).has(`id="changes"`).says("Raise a limit of the connector bank from 50,000.00 EUR per 24h to 90,000.00 EUR per 24h")
 }

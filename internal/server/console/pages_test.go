@@ -112,7 +112,7 @@ func TestHostileTextStaysText(t *testing.T) {
 
 	escaped := url.QueryEscape(hostile)
 	paths := slices.Concat(everyPage, alice.page("/log").all(`href="(/actions/\w+)"`), []string{
-		"/tasks/" + agent.Grant.Task.ID, "/lists/payees/remove?key=" + gatetest.Stranger, "/lists/payees/new?replaces=" + gatetest.Stranger,
+		"/tasks/" + agent.Grant.ID, "/lists/payees/remove?key=" + gatetest.Stranger, "/lists/payees/new?replaces=" + gatetest.Stranger,
 		"/lists/payees?q=" + escaped, "/lists/" + escaped, "/actions/" + escaped, "/log?q=" + escaped + "&task=" + escaped + "&tool=" + escaped + "&state=" + escaped,
 	})
 	for _, path := range paths {
@@ -173,7 +173,7 @@ func TestPaging(t *testing.T) {
 		want          []int
 	}{
 		{"/", tickBoxes, []int{500, 10}},
-		{"/log?q=inv+100&state=held&tool=pay&task=" + agent.Grant.Task.ID, `data-action="(\w+)"`, []int{50, 50}},
+		{"/log?q=inv+100&state=held&tool=pay&task=" + agent.Grant.ID, `data-action="(\w+)"`, []int{50, 50}},
 		{"/tasks", `data-task="(\w+)"`, []int{50, 11}},
 		{"/lists/hosts", `remove\?key=([\w-]+)`, []int{50, 10}},
 	} {
@@ -181,7 +181,7 @@ func TestPaging(t *testing.T) {
 			t.Errorf("%s has pages of %v; want %v", listing.path, got, listing.want)
 		}
 	}
-	for id, want := range map[string]string{change.ID: "/actions/", agent.Grant.Task.ID: "/tasks/"} {
+	for id, want := range map[string]string{change.ID: "/actions/", agent.Grant.ID: "/tasks/"} {
 		if to := alice.get("/log?q=" + id).location(); to != want+id {
 			t.Errorf("searching for an id led to %s", to)
 		}
@@ -194,7 +194,7 @@ func BenchmarkPagesWith10000Held(b *testing.B) {
 	flood(b, agent, 10_000)
 	last := agent.Expect("held", "pay", gatetest.Payment(gatetest.Northwind, "999.00", "LAST"))
 	for _, page := range [][2]string{
-		{"queue", "/"}, {"action", "/actions/" + last.ID}, {"denied", "/denied"}, {"tasks", "/tasks"}, {"task", "/tasks/" + agent.Grant.Task.ID},
+		{"queue", "/"}, {"action", "/actions/" + last.ID}, {"denied", "/denied"}, {"tasks", "/tasks"}, {"task", "/tasks/" + agent.Grant.ID},
 		{"list", "/lists/payees"}, {"limits", "/limits"}, {"log", "/log"}, {"search", "/log?q=nowhere"}, {"people", "/people"},
 	} {
 		b.Run(page[0], func(b *testing.B) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/gate"
 	"github.com/countersign-gate/countersign/internal/ledger"
 	"github.com/countersign-gate/countersign/internal/op"
@@ -27,6 +28,9 @@ type queuePage struct {
 	Run              []runLine
 	Pages            pages
 	Denied, Finished []actionRow
+	Refusal          refusal
+
+	severalAccounts bool
 }
 
 // A runLine shows enough to sign on. Exact is the amount for the script to add up, and is empty if no money moves.
@@ -36,7 +40,8 @@ type runLine struct {
 }
 
 func (c console) queue(x *exchange) (err error) {
-	q := queuePage{Frozen: !c.gate.View().Freeze.IsZero()}
+	view := c.gate.View()
+	q := queuePage{Frozen: !view.Freeze.IsZero(), severalAccounts: severalAccounts(view.Config)}
 	var held []*state.Action
 	if held, q.Pages, err = c.heldPage(x); err != nil {
 		return err
@@ -84,7 +89,7 @@ func (q *queuePage) place(b gate.Briefing) {
 		} else {
 			q.MoreOthers++
 		}
-	} else if line, fits := newRunLine(b); fits {
+	} else if line, fits := q.newRunLine(b); fits {
 		q.Run = append(q.Run, line)
 	} else {
 		q.Alone = append(q.Alone, newRow(b))
@@ -103,7 +108,7 @@ func (q *queuePage) summary() string {
 }
 
 // newRunLine reports false for an action that must be signed alone, or that is too long to be read as one line of many.
-func newRunLine(b gate.Briefing) (runLine, bool) {
+func (q *queuePage) newRunLine(b gate.Briefing) (runLine, bool) {
 	if b.ByItself || b.Proposed.Governs || len(b.Alarms) > 0 {
 		return runLine{}, false
 	}
@@ -112,6 +117,9 @@ func newRunLine(b gate.Briefing) (runLine, bool) {
 		line.Exact, line.Amount = p.Amount.String(), p.Amount.Grouped()
 		line.Payee, line.Account, line.Invoice = text(p.Name), text(account(p.To)), text(p.Invoice)
 		lines = slices.DeleteFunc((&op.Request{Details: b.Request.Details}).Lines(), func(l op.Line) bool { return routine(p, l) })
+		if q.severalAccounts {
+			lines = append(lines, op.Line{Label: "from", Value: account(p.From)})
+		}
 	} else {
 		line.Payee, lines = text(b.ToolName()), b.Request.Lines()
 	}
@@ -137,6 +145,17 @@ func newRunLine(b gate.Briefing) (runLine, bool) {
 		remark("agent", "The agent left a note")
 	}
 	return line, true
+}
+
+// severalAccounts reports whether a line must say which account pays.
+func severalAccounts(c *config.Config) bool {
+	accounts := map[string]bool{}
+	for _, tool := range c.Tools {
+		if tool.Account != "" {
+			accounts[tool.Account] = true
+		}
+	}
+	return len(accounts) > 1
 }
 
 // routine reports whether a payment's detail adds nothing to its payee, account and invoice.

@@ -6,12 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/gate"
 	"github.com/countersign-gate/countersign/internal/ledger"
-	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
 )
 
@@ -47,11 +44,12 @@ type actionRow struct {
 
 func newRow(b gate.Briefing) actionRow {
 	row := actionRow{
-		ID: b.ID.String(), Tool: cut(b.ToolName(), 64), By: proposer(b), State: b.State, Effect: b.Proposed.Effect,
+		ID: b.ID.String(), By: proposer(b), State: b.State, Effect: b.Proposed.Effect,
 		Badge: stateBadge(b.State), Title: title(b), At: b.Proposal().Time,
 	}
-	if b.Request != nil && b.Request.Payment != nil {
-		row.Account = account(b.Request.Payment.To)
+	// Any other title begins with its tool.
+	if r := b.Request; r != nil && r.Payment != nil {
+		row.Tool, row.Account = b.Proposed.Tool, account(r.Payment.To)
 	}
 	switch reason := b.Reason(); {
 	case b.State == action.Held && len(b.Alarms) > 0:
@@ -72,38 +70,6 @@ func proposer(b gate.Briefing) string {
 		return "the holder of a link for " + by.Name
 	}
 	return cmp.Or(b.Proposed.By.Name, "an agent")
-}
-
-// title isolates each piece of outside text, so that none can pass for its neighbour or for the gate's own words.
-func title(b gate.Briefing) template.HTML {
-	const longest = 70
-	args := b.Proposal().Payload.Args
-	if r := b.Request; r != nil {
-		if p := r.Payment; p != nil {
-			return `Pay <span class="amount">` + text(p.Amount.Grouped()) + "</span> to " + text(cut(p.Name, longest)) + ", invoice " + text(cut(p.Invoice, longest))
-		}
-		if r.Change != nil {
-			return brief(r.Title())
-		}
-		args = r.Args
-	}
-	html := text(cut(b.ToolName(), longest))
-	lines := argumentLines(args)
-	for _, line := range lines[:min(len(lines), 4)] {
-		html += ` <span class="argument"><span class="soft">` + text(cut(line.Label, 30)) + "</span> " + text(cut(account(line.Value), longest)) + "</span>"
-	}
-	if len(lines) > 4 {
-		html += " …"
-	}
-	return html
-}
-
-// argumentLines leaves out arguments that are too large to take apart for one row.
-func argumentLines(args jsontext.Value) []op.Line {
-	if len(args) > 8<<10 {
-		return nil
-	}
-	return (&op.Request{Details: args}).Lines()
 }
 
 func (c console) rows(x *exchange, actions []*state.Action) (rows []actionRow, err error) {

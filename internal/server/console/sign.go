@@ -11,6 +11,12 @@ import (
 
 var decisions = map[string]signature.Decision{"approve": signature.Approve, "refuse": signature.Refuse}
 
+// A refusal is the dialog that asks for a reason. Without an ID it is for the ticked lines of a run.
+type refusal struct {
+	ID   string
+	Veto bool
+}
+
 func (c console) draft(x *exchange) error {
 	var in struct {
 		Decision string      `json:"decision"`

@@ -21,7 +21,7 @@ func TestSignARunAndStrikeALine(t *testing.T) {
 	agent.Expect("denied not_on_list", "pay", gatetest.Payment(gatetest.Stranger, "9800.00", "B-1"))
 
 	queue := alice.get("/", "Countersign-Seen", seen).status(http.StatusOK).has(`data-amount="1200.50 EUR"`).lacks(" checked")
-	queue.says("Northwind Supplies 1,200.50 EUR DE89 3704 0044 0532 0130 00 A-0", "Blocked by the gate", "LT12 1000 0111 0100 1000")
+	queue.says("Northwind Supplies 1,200.50 EUR DE89 3704 0044 0532 0130 00 A-0", "Blocked by the gate", "Pay 9,800.00 EUR to LT12 1000 0111 0100 1000")
 	if got := queue.all(tickBoxes); !slices.Equal(got, ids) {
 		t.Fatalf("the run is %q; want %q", got, ids)
 	}
@@ -31,7 +31,7 @@ func TestSignARunAndStrikeALine(t *testing.T) {
 		t.Errorf("still in the run: %q", got)
 	}
 	alice.page("/actions/" + ids[0]).says("Signed by alice with a passkey, in a run of 2").lacks(`id="sign"`)
-	alice.page("/actions/"+ids[1]).says("Last paid 30.00 EUR", "to this same account", "48,749.50 EUR left")
+	alice.page("/actions/"+ids[1]).says("Last payment: 30.00 EUR", "to this same account", "48,749.50 EUR left")
 	alice.page("/limits").says("48,749.50 EUR left", "1,230.50 EUR spent", "20.00 EUR held").has(`class="chart"`)
 	g.Verify("alice")
 }
@@ -52,6 +52,14 @@ func TestWhatMustBeSignedAloneHasNoTickBox(t *testing.T) {
 	}
 	alice.post("/signatures", alice.touch("approve", plain.ID, twin.ID)).status(http.StatusForbidden).has("by itself")
 	alice.page("/actions/"+change.ID).has(`data-warning="serious"`).says("Old account, which goesNL91 ABNA 0417 1643 00", "New accountLT12 1000 0111 0100 1000")
+}
+
+func TestALineNamesItsFundingAccountWhereThereAreSeveral(t *testing.T) {
+	g := gatetest.StartPayables(t,
+		"connectors:", "connectors:\n  other: { type: sepa, debtor: { name: Acme, iban: "+gatetest.Stranger+" }, outbox: other, on_list: { iban: payees }, limits: [{ total: 90.00 EUR, per: 24h }] }",
+		"\ntools:", "\ntools:\n  pay_other: { use: other.transfer }")
+	g.Agent("payables").Expect("held", "pay", gatetest.Payment(gatetest.Northwind, "10.00", "A-1"))
+	signedIn(t, g, "alice").page("/").says("From: FR76 3000 6000 0112 3456 7890 189")
 }
 
 func TestQuorum(t *testing.T) {

@@ -28,7 +28,7 @@ type signer struct {
 }
 
 func panelOf(b gate.Briefing, viewer string) *panel {
-	if b.State != action.Held {
+	if b.State != action.Held || recoveryOf(b.Action) != nil {
 		return nil
 	}
 	needs := b.Panel
@@ -40,12 +40,9 @@ func panelOf(b gate.Briefing, viewer string) *panel {
 		}
 		p.Signers = append(p.Signers, s)
 	}
-	// The reasons that rules gave end the message that the agent was told.
+	// What rules and the separation of duties ask for ends the message that the agent was told.
 	if _, because, given := strings.Cut(b.Proposal().Payload.Message, " ("); given {
-		p.Conditions = append(p.Conditions, "Because: "+strings.TrimSuffix(because, ")")+".")
-	}
-	if needs.NotAlone != "" && needs.Quorum == 1 {
-		p.Conditions = append(p.Conditions, needs.NotAlone+" alone signed this account onto the list, so someone else must sign its first payment.")
+		p.Conditions = append(p.Conditions, "Why: "+strings.TrimSuffix(because, ")")+".")
 	}
 	if needs.Governors > 0 && needs.Governors < needs.Quorum {
 		p.Conditions = append(p.Conditions, fmt.Sprintf("Governance must give at least %d of them.", needs.Governors))

@@ -19,7 +19,7 @@ var templateFuncs = template.FuncMap{
 	"text":   text,
 	"brief":  brief,
 	"prose":  prose,
-	"long":   func(s string) bool { return utf8.RuneCountInString(visible.Text(s)) > longText },
+	"long":   func(s string) bool { return cut(s, longText) != s || strings.Count(s, "\n") > 5 },
 	"length": func(s string) string { return number(int64(utf8.RuneCountInString(s))) },
 	"number": number,
 	"when":   when,

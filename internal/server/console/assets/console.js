@@ -130,6 +130,7 @@ async function decide(button) {
   button.closest("dialog")?.close();
   /** @type {HTMLInputElement} */ (byId("because")).value = "";
   for (const box of ticked()) box.checked = false;
+  tally();
   const outcome = byId("outcome");
   outcome.textContent = answer.summary;
   outcome.className = `notice ${answer.tone}`;
@@ -198,6 +199,18 @@ function grouped(minor, decimals) {
   return digits.slice(0, point).replace(/\B(?=(\d{3})+$)/g, ",") + (decimals ? "." + digits.slice(point) : "");
 }
 
+/** A tick is given to a line as it reads then, so a new warning takes it away. @param {HTMLInputElement} box */
+const reading = (box) => `${box.value} ${box.closest("li")?.querySelector(".remarks")?.textContent}`;
+
+/** Ticks outlast a look at one line's own page. They stay in this tab, and with this person. */
+const ticksKey = () => `ticks ${document.getElementById("viewer")?.textContent} ${location.search}`;
+
+function restoreTicks() {
+  /** @type {Set<string>} */
+  const kept = new Set(JSON.parse(sessionStorage.getItem(ticksKey()) ?? "[]"));
+  for (const box of boxes()) box.checked = kept.has(reading(box));
+}
+
 function tally() {
   const everything = /** @type {HTMLInputElement | null} */ (document.getElementById("tick-all"));
   if (!everything) return;
@@ -217,6 +230,7 @@ function tally() {
   everything.checked = lines.length === offered;
   everything.indeterminate = lines.length > 0 && lines.length < offered;
   for (const button of all("[data-needs-ticks]")) button.toggleAttribute("disabled", lines.length === 0);
+  sessionStorage.setItem(ticksKey(), JSON.stringify(lines.map(reading)));
 }
 
 /** Leaves equal text alone, since a screen reader announces every write. @param {string} selector @param {string} text */
@@ -281,8 +295,7 @@ function patch(shown, fresh) {
 function replace(old, part) {
   const focused = all("a, button, input, summary", old).indexOf(/** @type {HTMLElement} */ (document.activeElement));
   const was = old.querySelector("input"), is = part.querySelector("input");
-  // A tick was given to the line as it read then, so a new warning takes it away.
-  if (was && is && old.querySelector(".remarks")?.textContent === part.querySelector(".remarks")?.textContent) is.checked = was.checked;
+  if (was && is && reading(was) === reading(is)) is.checked = was.checked;
   old.replaceWith(part);
   all("a, button, input, summary", part)[focused]?.focus({ preventScroll: true });
 }
@@ -356,6 +369,7 @@ document.addEventListener("change", ({ target }) => {
 for (const gesture of ["pointerdown", "keydown", "wheel"]) addEventListener(gesture, () => (touched = true), { passive: true });
 
 receive(document);
+if (boxes().length) restoreTicks();
 tally();
 countDown();
 setInterval(countDown, 1000);
