@@ -19,6 +19,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/gate"
 	"github.com/countersign-gate/countersign/internal/origin"
+	"github.com/countersign-gate/countersign/internal/server/console"
 	"github.com/countersign-gate/countersign/internal/server/door"
 	"github.com/countersign-gate/countersign/internal/server/mcp"
 	"github.com/countersign-gate/countersign/internal/server/pep"
@@ -28,11 +29,10 @@ import (
 // Handler returns every route.
 func Handler(g *gate.Gate, version string, logger *slog.Logger) http.Handler {
 	mux := http.NewServeMux()
-	for pattern, handler := range rest.Routes(g) {
-		mux.Handle(pattern, handler)
-	}
-	for pattern, handler := range pep.Routes(g, logger) {
-		mux.Handle(pattern, handler)
+	for _, routes := range []map[string]http.Handler{rest.Routes(g), pep.Routes(g, logger), console.Routes(g)} {
+		for pattern, handler := range routes {
+			mux.Handle(pattern, handler)
+		}
 	}
 	mux.Handle("/mcp", mcp.New(g, version))
 	return guard(mux, func() string { return g.View().Config.Document.URL }, logger)

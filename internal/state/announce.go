@@ -8,6 +8,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/notice"
+	"github.com/countersign-gate/countersign/internal/signature"
 )
 
 // announce queues a notice of an entry for each channel that wants one. It
@@ -50,9 +51,10 @@ func (s *State) noticeOf(e *entry.Entry) notice.Notice {
 		return notice.Notice{}
 	}
 	text := headline(a)
-	if event == notice.Recovery {
+	switch event {
+	case notice.Recovery:
 		text += "; it takes effect at " + a.Matures().Format(time.RFC3339) + " unless someone else vetoes it"
-	} else if event == notice.Denied {
+	case notice.Denied:
 		text += " (" + string(a.Reason().Code) + ")"
 	}
 	return notice.Notice{Event: event, Action: id.String(), Tool: a.Proposed.Tool, Text: text, URL: console + "/actions/" + id.String()}
@@ -63,7 +65,8 @@ func eventOf(e *entry.Entry, a *Action) notice.Event {
 		return notice.Expiring
 	}
 	if e.Facts.Signed != nil {
-		if a.Proposed.Hold.Delay > 0 && e.Facts.Signed.Person == config.Recovery {
+		statement, err := signature.ParseStatement(e.Facts.Signed.Statement)
+		if err == nil && statement.Decision == signature.Approve && a.Proposed.Hold.Delay > 0 && e.Facts.Signed.Person == config.Recovery {
 			return notice.Recovery
 		}
 		return ""

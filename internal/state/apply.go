@@ -74,7 +74,7 @@ func (s *State) applyProposed(e *entry.Entry) error {
 		return fmt.Errorf("the id %s does not belong to this entry", p.Action)
 	}
 	s.applyRetry(p.Retry, p.Action)
-	if !p.By.Invitation.IsZero() {
+	if !p.By.Invitation.IsZero() && s.store.Claim(s.InvitationKey(p.By.Invitation)) == nil {
 		s.store.SaveClaim(s.InvitationKey(p.By.Invitation), &Claim{Action: p.Action})
 	}
 	if isStrike(p) {
@@ -119,7 +119,7 @@ func (s *State) step(before *Action, e *entry.Entry) error {
 		return nil
 	}
 	claim := &Claim{Action: a.ID, State: a.State, Free: !a.KeepsKeys}
-	for _, key := range a.Proposed.Keys {
+	for _, key := range a.Keys {
 		s.store.SaveClaim(key, claim)
 	}
 	if hold := a.Proposed.Hold; hold != nil && (before == nil || repeatable(before.State)) {

@@ -54,7 +54,7 @@ func (s *State) auditProposal(e *entry.Entry) error {
 	p := e.Facts.Proposed
 	tool := s.Config.Tools[p.Tool]
 	who, reason := s.admit(p.By)
-	if reason != nil || !s.Permits(who, tool) || s.StoppedByFreeze(tool) != nil {
+	if reason != nil || !s.mayCall(who, tool) || s.StoppedByFreeze(tool) != nil {
 		return fmt.Errorf("action %s uses the tool %q, which its caller could not use at the time", p.Action, p.Tool)
 	}
 	request, err := op.ParseRequest(e.Payload.Request)
@@ -74,7 +74,7 @@ func (s *State) auditProposal(e *entry.Entry) error {
 	if err := s.auditHold(e, tool, request, v.Panel); err != nil {
 		return err
 	}
-	if request.Payment != nil && request.Payment.Amount != p.Amount || !slices.Equal(v.keys, p.Keys) || !slices.Equal(v.sums, p.Sums) || !slices.Equal(v.counts, p.Counts) {
+	if request.Payment != nil && request.Payment.Amount != p.Amount || v.Minus(p.Charges).Len() > 0 {
 		return fmt.Errorf("action %s is not counted as its request says", p.Action)
 	}
 	return nil

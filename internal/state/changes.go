@@ -77,7 +77,7 @@ func (in inputs) reconfigure(stored jsontext.Value) (*op.Change, error) {
 		err = now.MayBecome(next)
 	}
 	if err != nil {
-		return nil, op.Invalid("config", fmt.Errorf("%.2000s", err))
+		return nil, op.Invalid("config", errors.New(op.Abbreviate(err.Error(), 2000)))
 	}
 	if bytes.Equal(now.Stored, next.Stored) {
 		return nil, action.Because(action.Duplicate, "this configuration is in force already")
@@ -224,6 +224,11 @@ func (in inputs) RevokeKey(args builtin.RevokeArgs) (*op.Change, error) {
 		return nil, action.Because(action.NotFound, "no enrolled key has the fingerprint %q; see `countersign people list`", args.Key)
 	case !in.speaksFor(holder.Name):
 		return nil, action.Because(action.NotPermitted, "only its owner or a governance signer can revoke a key")
+	case holder.Name == config.Recovery:
+		// Or one stolen key could revoke everyone's, and then the way back. Its 72 hours leave time to sign.
+		return nil, action.Because(action.NotPermitted, "the recovery key is replaced, not revoked: put a new key's public half under governance.recovery_key, and apply that")
+	case holder.Name != in.by.Name && !in.s.Roster[in.by.Key].Counts:
+		return nil, action.Because(action.NotPermitted, "a plain key file revokes only its owner's keys; use a passkey or a hardware (sk-) key")
 	}
 	return &op.Change{Revoke: &op.Revocation{Key: args.Key, Holder: holder.Name}}, nil
 }

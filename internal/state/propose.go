@@ -110,7 +110,7 @@ func (p *proposal) weigh() (earlier *Action, reason *action.Reason) {
 		return nil, action.Because(action.Suspended, "this task kept trying what is forbidden, and is suspended; stop, and tell whoever started it")
 	case p.call.Fault != nil:
 		return nil, p.call.Fault
-	case !p.Permits(who, p.tool):
+	case !p.mayCall(who, p.tool):
 		// The same words whether or not the tool exists, so that an agent learns nothing by asking.
 		return nil, action.Because(action.NotPermitted, "you have no tool named %.64q", p.call.Tool)
 	}
@@ -134,7 +134,7 @@ func (p *proposal) weigh() (earlier *Action, reason *action.Reason) {
 	if reason != nil {
 		return nil, reason
 	}
-	p.facts.Keys, p.facts.Sums, p.facts.Counts = verdict.keys, verdict.sums, verdict.counts
+	p.facts.Charges = verdict.Charges
 	if p.call.DecideOnly {
 		if p.facts.State = action.Allowed; verdict.Quorum > 0 || p.facts.Governs {
 			return nil, action.Because(action.SignatureRequired, "this needs a person's signature, which a decision cannot wait for; call the tool through the gate instead")
@@ -164,6 +164,14 @@ func (h *Head) Permits(who Principal, tool *config.Tool) bool {
 		return tool.OperationName == builtin.Invite || tool.OperationName == builtin.Recover
 	}
 	return who.Person && tool.OperationName != builtin.Enrol && tool.OperationName != builtin.Recover
+}
+
+// mayCall is Permits, and keeps a delegated task narrower than those above it however roles change.
+func (s *State) mayCall(who Principal, tool *config.Tool) bool {
+	if who.Run == nil || who.Run.Parent.IsZero() {
+		return s.Permits(who, tool)
+	}
+	return s.Permits(who, tool) && s.mayCall(Principal{Run: s.store.Task(who.Run.Parent)}, tool)
 }
 
 // repeatable reports whether the same call again would risk doing the thing twice.
@@ -244,7 +252,7 @@ func (p *proposal) hold(v verdict, repeat action.Hash) *action.Reason {
 // deny keeps what was asked for, as far as it could be read, and takes no key or meter.
 func (p *proposal) deny(reason *action.Reason) {
 	f := &p.facts
-	f.State, f.Code, f.Keys, f.Sums, f.Counts = action.Denied, reason.Code, nil, nil, nil
+	f.State, f.Code, f.Charges = action.Denied, reason.Code, entry.Charges{}
 	p.payload.Message = reason.Message
 	if p.tool == nil {
 		p.payload.Tool = op.Abbreviate(p.call.Tool, 128)

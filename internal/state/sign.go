@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/config"
@@ -95,19 +96,25 @@ func (s *State) acceptSigning(signing Signing) (*entry.Signed, *decision, *actio
 
 func (s *State) mayDecide(a *Action, name string, d *decision) *action.Reason {
 	tool, panel := s.Config.Tools[a.Proposed.Tool], s.PanelOf(a)
+	// A rule added since may ask for a key bound to its device, so such a key can follow one that is not.
+	asStrong := Panel{Signers: panel.Signers, DeviceBound: panel.DeviceBound || s.Roster[d.key].DeviceBound}
 	switch {
 	case a.State != action.Held:
 		return action.Because(action.WrongState, "action %s is %s, and no longer waits for a signature", a.ID, a.State)
 	case d.Decision == signature.Refuse && s.MayRefuse(a, name):
 		return nil
+	case tool == nil && name == config.Recovery:
+		return action.Because(action.NotPermitted, "the recovery key signs only a recovery")
 	case tool != nil && !slices.Contains(panel.Signers, name):
 		return action.Because(action.NotPermitted, "%s is not a signer of %s; ask %s", name, tool.Name, strings.Join(panel.Signers, " or "))
 	case s.StoppedByFreeze(tool) != nil:
 		return s.StoppedByFreeze(tool)
-	case slices.Contains(s.approvers(a, panel), name):
+	case slices.Contains(s.approvers(a, asStrong), name):
 		return action.Because(action.Duplicate, "%s has signed action %s already; a quorum counts people, not signatures", name, a.ID)
 	case panel.DeviceBound && !s.Roster[d.key].DeviceBound:
 		return action.Because(action.NotPermitted, "action %s needs a key that is bound to one device, such as a security key; this one can be copied or synced", a.ID)
+	case !s.Now.Add(time.Duration(a.Proposed.Hold.Delay)).Before(a.Proposed.Hold.Deadline) && a.Proposed.Hold.Delay > 0:
+		return action.Because(action.WrongState, "action %s would expire before the time to veto it is over; refuse it, and propose it again", a.ID)
 	case d.Count > 1:
 		return ByItself(a, s.taskOf(a.Proposed.By))
 	}
@@ -115,11 +122,11 @@ func (s *State) mayDecide(a *Action, name string, d *decision) *action.Reason {
 }
 
 func (s *State) approveIfQuorate(a *Action) {
-	tool, request, panel, ok := s.decideAgain(a)
-	if !ok || !s.quorate(a, panel) || s.Now.Before(a.Matures()) {
+	tool, request, v, ok := s.decideAgain(a)
+	if !ok || !s.quorate(a, v.Panel) || s.Now.Before(a.Matures()) {
 		return
 	}
-	s.record(entry.Facts{Moved: &entry.Moved{Action: a.ID, State: action.Approved}}, entry.Payload{})
+	s.record(entry.Facts{Moved: &entry.Moved{Action: a.ID, State: action.Approved, Charges: v.Minus(a.Charges)}}, entry.Payload{})
 	if request.Change != nil {
 		s.record(entry.Facts{Dispatched: &entry.Dispatched{Connector: tool.Connector, Actions: []action.ID{a.ID}}}, entry.Payload{})
 		s.carryOut(a.ID, request.Change)
