@@ -44,13 +44,21 @@ func parseRequest(body []byte) (r request, fault *action.Reason) {
 	if unexpected != nil {
 		return r, action.Because(action.UnexpectedField, "unexpected field detected: [%s]", op.Abbreviate(strings.Join(unexpected, ", "), 2000))
 	}
+	if key := forbiddenKey(body); key != "" {
+		return r, action.Because(action.UnexpectedField, "forbidden field detected: %s", key)
+	}
+	return r, nil
+}
+
+// forbiddenKey returns the first one at any depth of valid JSON, as it was sent, or "".
+func forbiddenKey(body []byte) string {
 	for d := jsontext.NewDecoder(bytes.NewReader(body)); ; {
 		token, err := d.ReadToken()
 		if err != nil {
-			return r, nil
+			return ""
 		}
 		if within, position := d.StackIndex(d.StackDepth()); within == '{' && position%2 == 1 && slices.Contains(forbiddenKeys, strings.ToLower(token.String())) {
-			return r, action.Because(action.UnexpectedField, "forbidden field detected: %s", token.String())
+			return token.String()
 		}
 	}
 }
