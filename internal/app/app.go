@@ -81,6 +81,8 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 	if errors.Is(err, ledger.ErrNoLog) {
 		err = fmt.Errorf("%s has a gate's keys, but its log is missing. If the gate was made with --database, give the same URL; "+
 			"otherwise restore the log from a backup. A missing log is never replaced by a new one: %w", cmp.Or(o.Data, "the environment"), err)
+	} else if err != nil && o.Seed != "" {
+		err = fmt.Errorf("with the keys from COUNTERSIGN_SEED: %w", err)
 	}
 	if err != nil {
 		return nil, errors.Join(err, a.unlock())
