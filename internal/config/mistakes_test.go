@@ -46,7 +46,7 @@ var mistakes = map[string]mistake{
 	"plain HTTP for the gate":      {"localhost:8470", "gate.example", "url:", "use https"},
 	"path in the gate's URL":       {"8470", "8470/gate", "url:", "remove the path"},
 	"plain HTTP upstream":          {"https://tickets", "http://tickets", `url: "http`, "use https"},
-	"unknown connector type":       {"type: http", "type: soap", "type: soap", "use one of: http,"},
+	"unknown connector type":       {"type: http", "type: soap", "type: soap", "not a type of connector; use one of: "},
 	"connector named gate":         {"  tickets:", "  gate: { type: invoices, dir: x }\n  tickets:", "gate: { type", "taken by the built-in"},
 	"home path":                    {"outbox: outbox", "outbox: ~/outbox", "outbox:", "only a shell expands ~"},
 	"mistyped funding account":     {"890189", "890188", "iban: FR", "check digits"},
