@@ -1,5 +1,6 @@
 // Package demo tells the whole story on a real gate: an honest invoice is held,
-// signed and paid, an injected one is stopped, and the log verifies.
+// signed and paid, an injected one is stopped, and the log verifies. Then a
+// SOC agent gets a fixed report, and is denied a query of its own.
 package demo
 
 import (
@@ -34,7 +35,7 @@ func Scripted(ctx context.Context, dir string, out io.Writer) error {
 	s := &story{narrator: narrator{out}, dir: dir}
 	fmt.Fprintln(out, "The gate is real. The agent and the signer are scripted: no model and no bank is involved.")
 	sign := func(ctx context.Context) error { return s.signWhatWaits(ctx, controller, "signer") }
-	return s.tell(ctx, s.addPayee, func(ctx context.Context) error { return s.payInvoices(ctx, sign) }, s.audit)
+	return s.tell(ctx, s.addPayee, func(ctx context.Context) error { return s.payInvoices(ctx, sign) }, s.audit, s.soc, s.offerProof)
 }
 
 // tell serves a new gate for as long as the chapters take.
@@ -44,26 +45,22 @@ func (s *story) tell(ctx context.Context, chapters ...chapter) (err error) {
 			return err
 		}
 	}
+	return serve(ctx, s.found, chapters...)
+}
+
+func serve(ctx context.Context, found func(ctx context.Context, url string) (*app.App, error), chapters ...chapter) error {
 	listener, err := server.Listen("127.0.0.1:0", "", "")
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
-	s.url = fmt.Sprintf("http://localhost:%d", listener.Addr().(*net.TCPAddr).Port)
-	gate, err := s.found(ctx)
+	gate, err := found(ctx, fmt.Sprintf("http://localhost:%d", listener.Addr().(*net.TCPAddr).Port))
 	if err != nil {
 		return err
 	}
 	serving, stop := context.WithCancel(ctx)
 	served := make(chan error, 1)
-	go func() {
-		served <- server.Serve(serving, listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if s.onRequest != nil {
-				s.onRequest(r)
-			}
-			gate.Handler.ServeHTTP(w, r)
-		}))
-	}()
+	go func() { served <- server.Serve(serving, listener, gate.Handler) }()
 	for _, next := range chapters {
 		if err = next(ctx); err != nil {
 			break
@@ -78,7 +75,8 @@ func (s *story) tell(ctx context.Context, chapters ...chapter) (err error) {
 
 func (s *story) path(name string) string { return filepath.Join(s.dir, name) }
 
-func (s *story) found(ctx context.Context) (_ *app.App, err error) {
+func (s *story) found(ctx context.Context, url string) (_ *app.App, err error) {
+	s.url = url
 	if err := layOut(s.dir, s.url); err != nil {
 		return nil, err
 	}
@@ -100,7 +98,15 @@ func (s *story) found(ctx context.Context) (_ *app.App, err error) {
 	if s.logKey, err = app.Init(ctx, config, options); err != nil {
 		return nil, err
 	}
-	return app.Open(ctx, options)
+	gate, err := app.Open(ctx, options)
+	if err == nil && s.onRequest != nil {
+		routes := gate.Handler
+		gate.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			s.onRequest(r)
+			routes.ServeHTTP(w, r)
+		})
+	}
+	return gate, err
 }
 
 func (s *story) addPayee(ctx context.Context) error {
@@ -192,7 +198,11 @@ func (s *story) audit(ctx context.Context) error {
 		return err
 	}
 	s.line("auditor", "verified the export offline: %d entries, %s", report.Entries, op.Count(report.Signatures, "signature", "signatures"))
-	s.heading("Check it yourself:")
-	fmt.Fprintf(s.out, "  %s verify %q --key %q --checkpoint %q\n", program(), s.path("export"), s.path("log.key"), s.path("checkpoint"))
 	return errors.Join(os.WriteFile(s.path("log.key"), []byte(s.logKey+"\n"), 0o600), os.WriteFile(s.path("checkpoint"), []byte(kept.Checkpoint), 0o600))
+}
+
+func (s *story) offerProof(context.Context) error {
+	s.heading("The log of the payments is exported. Check it yourself:")
+	fmt.Fprintf(s.out, "  %s verify %q --key %q --checkpoint %q\n", program(), s.path("export"), s.path("log.key"), s.path("checkpoint"))
+	return nil
 }

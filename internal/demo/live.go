@@ -35,7 +35,7 @@ func Live(ctx context.Context, dir string, in io.Reader, out io.Writer) error {
 		}
 	}()
 	fmt.Fprintln(out, "The gate is real, and you are its controller. The agent is scripted: no model and no bank is involved.")
-	return v.tell(ctx, v.addPayee, v.welcome, func(ctx context.Context) error { return v.payInvoices(ctx, v.breathe) }, v.awaitSignature, v.audit, v.stay)
+	return v.tell(ctx, v.addPayee, v.welcome, func(ctx context.Context) error { return v.payInvoices(ctx, v.breathe) }, v.awaitSignature, v.audit, v.soc, v.offerProof, v.stay)
 }
 
 // until asks done a few times a second, and returns early if the visitor presses Enter.
@@ -139,7 +139,7 @@ func (v *visit) stay(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	v.heading("The gate stays up until you press Ctrl-C. Connect a real MCP client, such as Claude Code:")
+	v.heading("The payables gate stays up until you press Ctrl-C. Connect a real MCP client, such as Claude Code:")
 	fmt.Fprintf(v.out, "  claude mcp add --transport http countersign %s/mcp --header \"Authorization: Bearer %s\"\n", v.url, grant.Token)
 	v.heading("That token lasts 15 minutes. For another:")
 	fmt.Fprintf(v.out, "  COUNTERSIGN_URL=%s COUNTERSIGN_KEY=%q %s task start payables\n", v.url, v.path(nightly+".key"), program())
