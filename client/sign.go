@@ -26,7 +26,7 @@ func (c *Client) Refuse(ctx context.Context, details []Detail, because string) (
 func (c *Client) decide(ctx context.Context, decision signature.Decision, details []Detail, because string) ([]Action, error) {
 	switch {
 	case c.key == nil:
-		return nil, errors.New("signing needs a person's key, not a token")
+		return nil, errors.New("signing needs a person's key, not a token; with a passkey, sign in the console")
 	case len(details) == 0 || len(details) > signature.MaxLines:
 		return nil, fmt.Errorf("one signature covers 1 to %d actions", signature.MaxLines)
 	}

@@ -40,9 +40,10 @@ func Main() int {
 	root.Long = root.Short + `.
 
 Commands that talk to a gate read the environment:
-  COUNTERSIGN_URL    the gate (default ` + defaultURL + `)
-  COUNTERSIGN_KEY    a person's or workload's SSH key file, or the public half of one in ssh-agent
-  COUNTERSIGN_TOKEN  an agent's token, from "countersign task start"`
+  COUNTERSIGN_URL      the gate (default ` + defaultURL + `)
+  COUNTERSIGN_KEY      a person's or workload's SSH key file, or the public half of one in ssh-agent
+  COUNTERSIGN_SESSION  in place of a key, a person's token from the console's People page
+  COUNTERSIGN_TOKEN    an agent's token, from "countersign task start"`
 	root.Version, root.SilenceErrors, root.SilenceUsage = app.Version(), true, true
 	root.PersistentFlags().Bool("json", false, "print data as JSON")
 	cobra.EnableCommandSorting = false
@@ -109,6 +110,13 @@ func gateURL() string { return cmp.Or(os.Getenv("COUNTERSIGN_URL"), defaultURL) 
 func withKey(run func(c *invocation, gate *client.Client, args []string) error) func(*invocation, []string) error {
 	return func(c *invocation, args []string) error {
 		path := os.Getenv("COUNTERSIGN_KEY")
+		if session := strings.TrimSpace(os.Getenv("COUNTERSIGN_SESSION")); path == "" && session != "" {
+			gate, err := client.WithToken(gateURL(), session)
+			if err != nil {
+				return usagef("COUNTERSIGN_URL: %w", err)
+			}
+			return run(c, gate, args)
+		}
 		if path == "" {
 			return usagef("set COUNTERSIGN_KEY to your SSH key file; this command is for people and workloads")
 		}
@@ -142,7 +150,7 @@ func withToken(run func(c *invocation, gate *client.Client, args []string) error
 // withKeyOrToken adapts a command that an agent may run too. A key comes first.
 func withKeyOrToken(asHolder, asAgent func(c *invocation, gate *client.Client, args []string) error) func(*invocation, []string) error {
 	return func(c *invocation, args []string) error {
-		if os.Getenv("COUNTERSIGN_KEY") == "" && os.Getenv("COUNTERSIGN_TOKEN") != "" {
+		if os.Getenv("COUNTERSIGN_KEY")+os.Getenv("COUNTERSIGN_SESSION") == "" && os.Getenv("COUNTERSIGN_TOKEN") != "" {
 			return withToken(asAgent)(c, args)
 		}
 		return withKey(asHolder)(c, args)

@@ -45,6 +45,7 @@ func storageFlags(cmd *cobra.Command, options *app.Options) *cobra.Command {
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		options.Database = cmp.Or(options.Database, os.Getenv("COUNTERSIGN_DATABASE"))
 		options.Seed = strings.TrimSpace(os.Getenv("COUNTERSIGN_SEED"))
+		_ = os.Unsetenv("COUNTERSIGN_SEED") // so that no child process inherits it
 		switch {
 		case options.Seed == "" && options.Data == "":
 			return usagef("--data is required; usage: %s", cmd.UseLine())

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -135,12 +136,15 @@ func checkQuorum(at strict.Place, quorum int, signers []string) {
 }
 
 func (c *compiler) warnOfMissingKeys() {
-	able := map[string]bool{}
+	_, err := netip.ParseAddr(signature.RelyingParty(c.doc.URL))
+	byAddress, able := err == nil, map[string]bool{}
 	for _, holder := range c.Roster {
 		able[holder.Name] = able[holder.Name] || holder.Counts
 	}
 	for name, person := range sorted(c.doc.People) {
 		switch {
+		case len(person.SSHKeys) == 0 && byAddress:
+			c.Warnings = append(c.Warnings, name+" cannot enrol a passkey while url is an IP address; use a host name, such as localhost")
 		case len(person.SSHKeys) == 0: // they enrol a passkey by link
 		case !able[name]:
 			c.Warnings = append(c.Warnings, fmt.Sprintf("%s has no key that counts toward a quorum; "+

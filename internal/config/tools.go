@@ -146,6 +146,9 @@ func (c *compiler) tool(at strict.Place, name string, spec *ToolSpec) *Tool {
 	if spec.Effect.LaxerThan(t.Operation.Effect) && !at.At("effect").Failed() {
 		at.At("effect").Errorf("%s is %s; an effect can be made stricter, never laxer", spec.Use, t.Operation.Effect)
 	}
+	if t.Operation.Writes && spec.Effect == action.Read {
+		at.At("effect").Errorf("%s is not a read; write reversible, or leave the effect out to have it signed", spec.Use)
+	}
 	t.Effect, t.Description = spec.Effect, cmp.Or(spec.Description, t.Operation.Description)
 	if !t.Effect.LaxerThan(action.Widening) {
 		t.Quorum = max(t.Quorum, c.doc.Governance.Quorum)

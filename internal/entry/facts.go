@@ -248,6 +248,8 @@ type Payload struct {
 	Envelope jsontext.Value `json:"envelope,omitzero"`
 	Message  string         `json:"message,omitzero"`
 	Result   jsontext.Value `json:"result,omitzero"`
+	// Because lists why a held action needs more than its tool usually does.
+	Because []string `json:"because,omitempty"`
 	// Alarms are the serious warnings.
 	Alarms   []string `json:"alarms,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`

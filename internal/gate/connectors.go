@@ -1,10 +1,15 @@
 package gate
 
 import (
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 
+	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/connector"
+	"github.com/countersign-gate/countersign/internal/notify"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
 )
@@ -38,16 +43,26 @@ func (g *Gate) connector(key string, settings op.Settings) (connector.Connector,
 
 // named returns a connector of the configuration in force.
 func (g *Gate) named(name string) (connector.Connector, error) {
-	config := g.View().Config
-	settings := config.Connectors[name]
+	inForce := g.View().Config
+	settings := inForce.Connectors[name]
 	if settings == nil {
 		return nil, fmt.Errorf("the configuration no longer has the connector %q", name)
 	}
-	c, err := g.connector(config.SettingsKey(name), settings)
+	c, err := g.connector(inForce.SettingsKey(name), settings)
 	if err != nil {
 		return nil, fmt.Errorf("connector %s: %w", name, err)
 	}
 	return c, nil
+}
+
+// tryOutside opens every connector and reads every channel's secrets.
+func (g *Gate) tryOutside(c *config.Config) error {
+	err := notify.Check(c.Document.Notify, connector.Reveal)
+	for _, name := range slices.Sorted(maps.Keys(c.Connectors)) {
+		_, failure := g.named(name)
+		err = errors.Join(err, failure)
+	}
+	return err
 }
 
 // stage hands permits, all for one connector, to that connector.

@@ -56,12 +56,8 @@ func New(l *ledger.Ledger, options Options) (_ *Gate, err error) {
 	if g.issuer, err = identity.NewIssuer(view.Config.Document.Name, view.Identity, options.TokenKey); err != nil {
 		return nil, err
 	}
-	for name := range view.Config.Connectors {
-		if _, err := g.named(name); err != nil {
-			return nil, err
-		}
-	}
-	if err := notify.Check(view.Config.Document.Notify, connector.Reveal); err != nil {
+	// A stopped gate could not take the change that mends an earlier one, so after any it starts regardless.
+	if err := g.tryOutside(view.Config); err != nil && !view.Amended {
 		return nil, err
 	}
 	g.stopping, g.stop = context.WithCancel(context.Background())

@@ -7,6 +7,7 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/entry"
+	"github.com/countersign-gate/countersign/internal/identity"
 	"github.com/countersign-gate/countersign/internal/signature"
 	"github.com/countersign-gate/countersign/internal/state"
 )
@@ -18,7 +19,7 @@ func (g *Gate) SignInWithPasskey(challenge string, assertion *signature.Assertio
 	if err != nil {
 		return Token{}, err
 	}
-	return g.session(caller, g.now())
+	return g.session(caller, g.issuer.BeginSession(caller, g.now()))
 }
 
 // A Session is a person who is signed in to the console. It can read, propose and tighten, but not sign.
@@ -35,6 +36,14 @@ func (g *Gate) Session(ctx context.Context, token string) (Session, error) {
 	}
 	who, err := g.Admit(ctx, caller)
 	return Session{who, signedIn}, err
+}
+
+// SignOut ends a session, and so every copy of its cookie.
+func (g *Gate) SignOut(s Session) { g.issuer.EndSession(s.Caller, s.signedIn, g.now()) }
+
+// CommandLineToken returns a token of the API for someone who is signed in to the console.
+func (g *Gate) CommandLineToken(who state.Principal) (Token, error) {
+	return g.issue(who.Caller, g.now().Add(identity.TokenLifetime))
 }
 
 // Renew returns a fresh token for a session that is in use.

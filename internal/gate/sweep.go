@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/ledger"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
@@ -12,7 +13,14 @@ import (
 // keepSweeping runs recovery all the time, not only at start-up, so that it cannot decay unnoticed.
 func (g *Gate) keepSweeping() {
 	var lastFailure string
+	var tried *config.Config
 	for ok := true; ok; ok = g.pause() {
+		if inForce := g.View().Config; inForce != tried {
+			if err := g.tryOutside(inForce); err != nil {
+				g.options.Log.Error("part of the configuration cannot be used; its calls fail, and its notices wait, until this is mended", "error", err)
+			}
+			tried = inForce
+		}
 		failure := ""
 		if err := g.sweep(); err != nil {
 			failure = err.Error()

@@ -48,10 +48,35 @@ func (i *Issuer) Session(caller entry.Caller, signedIn, now time.Time) (token st
 // VerifySession returns whose browser a token is from, and when they signed in.
 func (i *Issuer) VerifySession(token string, now time.Time) (entry.Caller, time.Time, error) {
 	g, ok := i.open(forConsole, token)
-	if !ok || !now.Before(g.expires) {
+	if _, ended := i.ended.Load(session{g.caller.Key, g.issued.Unix()}); ended || !ok || !now.Before(g.expires) {
 		return entry.Caller{}, time.Time{}, action.Because(action.Unauthenticated, "sign in with your passkey")
 	}
 	return g.caller, g.issued, nil
+}
+
+// A session is known by its passkey and the second of its sign-in.
+type session struct {
+	key      string
+	signedIn int64
+}
+
+// BeginSession returns the time by which a new session is known, which no ended one has.
+func (i *Issuer) BeginSession(caller entry.Caller, now time.Time) time.Time {
+	for ; ; now = now.Add(time.Second) {
+		if _, ended := i.ended.Load(session{caller.Key, now.Unix()}); !ended {
+			return now
+		}
+	}
+}
+
+// EndSession refuses a session's tokens for as long as this process runs.
+func (i *Issuer) EndSession(caller entry.Caller, signedIn, now time.Time) {
+	i.ended.Store(session{caller.Key, signedIn.Unix()}, true)
+	for old := range i.ended.Range {
+		if now.Sub(time.Unix(old.(session).signedIn, 0)) > longestSession {
+			i.ended.Delete(old)
+		}
+	}
 }
 
 // Invitation returns the secret of an enrolment link.

@@ -6,6 +6,7 @@ package identity
 import (
 	"crypto/ed25519"
 	"crypto/rand"
+	"sync"
 	"time"
 
 	"github.com/go-jose/go-jose/v4"
@@ -28,6 +29,7 @@ type Issuer struct {
 	// verified spares an Ed25519 check on every call. Only good tokens enter it.
 	verified *lru.Cache[action.Hash, grant]
 	signIns  signIns
+	ended    sync.Map // of sessions
 }
 
 type grant struct {

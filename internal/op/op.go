@@ -50,6 +50,8 @@ type Operation struct {
 	Description string
 	// Effect is the laxest that a tool may declare. It is empty where only the operator can know.
 	Effect action.Effect
+	// Writes keeps an operation whose effect the operator declares from being declared a read.
+	Writes bool
 	// Input is the operation's own schema. It is nil where the operator writes one.
 	Input jsontext.Value
 	// Prepare turns arguments that passed the contract into the request. It is

@@ -18,6 +18,8 @@ import (
 // a new one, so the pointer tells whether there has been any.
 type Governance struct {
 	Stored jsontext.Value `json:"config"`
+	// Amended is set once the configuration is no longer the founding one.
+	Amended bool `json:"amended,omitzero"`
 	// Freeze is the action that froze the gate, or the zero ID.
 	Freeze action.ID `json:"freeze,omitzero"`
 	// Enrolled are the keys that the configuration does not list.
@@ -145,6 +147,7 @@ func (s *State) applyChange(a *Action, change *op.Change) error {
 		if err != nil {
 			return err
 		}
+		g.Amended = true
 		g.Stored, g.Floors = change.Config.After, s.floorsUnder(next)
 	case change.Enrol != nil:
 		g.Enrolled = append(slices.Clip(g.Enrolled), *change.Enrol)

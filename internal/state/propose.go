@@ -243,7 +243,7 @@ func (p *proposal) hold(v verdict, repeat action.Hash) *action.Reason {
 	}
 	p.payload.Definition, p.payload.RequestSalt = p.tool.Definition, p.call.Salt
 	p.payload.Message = "nothing has run: " + op.Count(v.Quorum, "person", "people") + " must sign this by " + deadline.Format(time.RFC3339)
-	if v.because != nil {
+	if p.payload.Because = v.because; v.because != nil {
 		p.payload.Message += " (" + strings.Join(v.because, "; ") + ")"
 	}
 	return nil

@@ -103,6 +103,8 @@ func (s *State) mayDecide(a *Action, name string, d *decision) *action.Reason {
 		return action.Because(action.WrongState, "action %s is %s, and no longer waits for a signature", a.ID, a.State)
 	case d.Decision == signature.Refuse && s.MayRefuse(a, name):
 		return nil
+	case a.Proposed.Hold.Delay > 0 && name != config.Recovery:
+		return action.Because(action.NotPermitted, "only the recovery key signs a recovery, and only someone whose keys it does not replace can veto it")
 	case tool == nil && name == config.Recovery:
 		return action.Because(action.NotPermitted, "the recovery key signs only a recovery")
 	case tool != nil && !slices.Contains(panel.Signers, name):

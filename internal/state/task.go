@@ -52,8 +52,19 @@ func isStrike(p *entry.Proposed) bool {
 
 func (s *State) suspendIfPersistent(id action.ID) {
 	if task := s.store.Task(id); !task.Suspended && task.Strikes >= s.Config.Roles[task.Role].SuspendAfter {
-		s.record(entry.Facts{Suspended: &entry.TaskEvent{Task: id}}, entry.Payload{})
+		for _, id := range s.family(id) {
+			s.record(entry.Facts{Suspended: &entry.TaskEvent{Task: id}}, entry.Payload{})
+		}
 	}
+}
+
+// family returns a task and all that descend from it by delegation.
+func (s *State) family(id action.ID) []action.ID {
+	ids := []action.ID{id}
+	for i := 0; i < len(ids); i++ {
+		ids = append(ids, s.log.Children(ids[i])...)
+	}
+	return ids
 }
 
 // A Principal is a caller that the gate still accepts.
@@ -212,9 +223,9 @@ func (s *State) RevokeTask(caller entry.Caller, id action.ID) (*Task, error) {
 	if _, reason := s.ownTask(caller, id); reason != nil {
 		return nil, s.reject("revoke task", caller, reason)
 	}
-	for ids := []action.ID{id}; len(ids) > 0; ids = append(ids[1:], s.log.Children(ids[0])...) {
-		s.record(entry.Facts{Revoked: &entry.TaskEvent{Task: ids[0], By: caller}}, entry.Payload{})
-		for _, waiting := range s.log.Waiting(ids[0]) {
+	for _, member := range s.family(id) {
+		s.record(entry.Facts{Revoked: &entry.TaskEvent{Task: member, By: caller}}, entry.Payload{})
+		for _, waiting := range s.log.Waiting(member) {
 			s.end(waiting, action.Cancelled, caller, action.Because(action.TaskRevoked, "%s revoked the task", cmp.Or(caller.Name, "the agent that delegated it")))
 		}
 	}

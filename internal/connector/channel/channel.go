@@ -85,6 +85,7 @@ func (s *Settings) Bind(at strict.Place, tool op.Tool) *op.Operation {
 	at.At("with").Decode(tool.With, &struct{}{})
 	return &op.Operation{
 		Description: "Post a report to a fixed channel, where people read it as an agent's words.",
+		Writes:      true, // after a crash a read counts as failed, and would be posted twice
 		Input:       jsontext.Value(postInput),
 		Prepare:     s.prepare,
 	}
@@ -112,9 +113,6 @@ func (s *Settings) prepare(raw jsontext.Value, _ op.Inputs) (*op.Request, error)
 func (s *Settings) Open(env connector.Env) (connector.Connector, error) {
 	to := *s.destination()
 	send := func(ctx context.Context, order *state.Order) op.Outcome {
-		if order.Effect == action.Read { // after a crash a read counts as failed, and would be posted twice
-			return connector.NotSent("nothing was sent: a post is not a read; the operator must give this tool effect: reversible, or none")
-		}
 		var d details
 		if err := json.Unmarshal(order.Request.Details, &d); err != nil {
 			return connector.NotSent("%v", err)

@@ -28,9 +28,8 @@ connectors:
 tools:
   signed:   { use: soc.post }
   post:     { use: soc.post, effect: reversible, unique: [title] }
-  mistaken: { use: soc.post, effect: read }
 roles:
-  soc: { tools: [signed, post, mistaken], started_by: [nightly] }
+  soc: { tools: [signed, post], started_by: [nightly] }
 `
 
 const (
@@ -112,7 +111,6 @@ func TestWhatIsRefusedSendsNothing(t *testing.T) {
 	r.agent.Expect("denied invalid_argument title", "post", `{"title":" ","text":"b"}`)
 	r.agent.Expect("denied invalid_argument 121 lines", "post", `{"title":"a","text":"`+strings.Repeat(`b\n`, 121)+`"}`)
 	r.agent.Expect("denied invalid_argument bytes", "post", `{"title":"a","text":"`+strings.Repeat("界", 4001)+`"}`)
-	r.agent.Expect("failed upstream not a read", "mistaken", report)
 	r.wantPosts(t, 0)
 }
 
@@ -159,5 +157,13 @@ func TestMistakesInTheSettings(t *testing.T) {
 		if _, err := config.Parse([]byte(source), t.TempDir(), app.Kinds); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v; want %q", settings, err, want)
 		}
+	}
+}
+
+func TestAPostCannotBeDeclaredARead(t *testing.T) {
+	source := new(gatetest.Keys).Fill(fmt.Sprintf(configuration, `service: teams, url: { env: URL }`))
+	source = strings.Replace(source, "effect: reversible", "effect: read", 1)
+	if _, err := config.Parse([]byte(source), t.TempDir(), app.Kinds); err == nil || !strings.Contains(err.Error(), "not a read") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -87,3 +87,11 @@ func TestNewLimitCountsWhatWasHeldBeforeIt(t *testing.T) {
 	f.WantPaid(northwind + " 1.00")
 	f.Verify("erin")
 }
+
+func TestChangeWithAMissingSecretLeavesAGateThatStarts(t *testing.T) {
+	f := start(t)
+	f.widen("connectors:\n", "connectors:\n  desk: { type: http, url: \"http://127.0.0.1:1\", bearer: { env: COUNTERSIGN_TEST_NEVER_SET } }\n")
+	f.Restart()
+	f.Sign("submitted", "bob", f.pay("held", northwind, "1.00", "1"))
+	f.WantPaid(northwind + " 1.00")
+}

@@ -97,3 +97,14 @@ func TestDelegatedTaskStaysNarrowerWhenRolesChange(t *testing.T) {
 	f.Sign("denied not_permitted", "bob", held)
 	f.Verify("erin")
 }
+
+func TestSuspensionReachesDelegatedTasks(t *testing.T) {
+	f := startWithAsking(t)
+	parent := f.Agent("payables")
+	child, _ := f.delegate(parent.Client)
+	for range 20 {
+		parent.Expect("denied not_permitted", "wire", `{}`)
+	}
+	f.callAs("denied suspended", child, "pay", gatetest.Payment(contoso, "1.00", "1"))
+	f.Verify("erin")
+}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
-	"github.com/countersign-gate/countersign/internal/builtin"
 	"github.com/countersign-gate/countersign/internal/gate"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/signature"
@@ -66,11 +65,6 @@ type lastPayment struct {
 	State                        action.State
 	At                           time.Time
 	SameAccount                  bool
-}
-
-type settlement struct {
-	ID, Advice string
-	MaySucceed bool
 }
 
 var consequences = map[action.Effect]string{
@@ -240,21 +234,6 @@ func compare(row op.Row) (comparisons []comparison) {
 	return comparisons
 }
 
-func settlementOf(a *state.Action) *settlement {
-	s := &settlement{ID: a.ID.String(), MaySucceed: a.Settleable(action.Succeeded)}
-	switch {
-	case !a.Settleable(action.Failed):
-		return nil
-	case a.State == action.Submitted:
-		s.Advice = "It has left the gate, which cannot see whether it went through. Check the statement first."
-	case a.State == action.Unknown:
-		s.Advice = "It may or may not have had its effect, and the gate never guesses. Ask the bank or service first."
-	default:
-		s.Advice = "It failed after it left the gate, so it cannot be proposed again until people confirm that."
-	}
-	return s
-}
-
 // addContext adds what the gate knows beyond the action itself.
 func (c console) addContext(x *exchange, p *actionPage, b gate.Briefing) error {
 	if b.Task != nil {
@@ -302,13 +281,4 @@ func historyOf(last *state.Action, now *op.Payment) *history {
 	}
 	then := request.Payment
 	return &history{&lastPayment{last.ID.String(), then.Amount.Grouped(), account(then.To), then.Invoice, last.State, last.Proposal().Time, then.To == now.To}}
-}
-
-func (c console) settle(x *exchange) error {
-	form, err := x.form()
-	if err != nil {
-		return err
-	}
-	args := builtin.SettleArgs{Actions: []string{x.PathValue("id")}, Outcome: action.State(form.Get("outcome"))}
-	return x.showAction(c.gate.Change(x.who.Caller, builtin.Settle, args))
 }

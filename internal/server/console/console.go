@@ -43,6 +43,7 @@ func Routes(g *gate.Gate) map[string]http.Handler {
 
 		"GET /people":         c.live(c.people),
 		"POST /people/invite": c.private(c.invite),
+		"POST /people/token":  c.private(c.commandLine),
 		"GET /people/revoke":  c.private(c.confirmRevocation),
 		"POST /people/revoke": c.private(c.revokeKey),
 		"GET /freeze":         c.private(c.freezePage),

@@ -76,6 +76,7 @@ func (c console) people(x *exchange) error {
 		case "workload":
 			p.Workloads = append(p.Workloads, row)
 		default:
+			row.MayRevoke = false // it is replaced by a signed change
 			p.Recovery = append(p.Recovery, row)
 		}
 	}
@@ -95,6 +96,18 @@ func (c console) invite(x *exchange) error {
 	return x.page("secret", "Invitation", secretPage{
 		Heading: "Invitation for " + person, Secret: link, Expires: c.gate.Now().Add(identity.InvitationLifetime), Done: "/people",
 		Advice: "Open this link on the device that is to hold the passkey. It works once, and only proposes a key: the key counts when governance has signed its fingerprint.",
+	})
+}
+
+// commandLine lets someone who has only a passkey apply, import and export from a terminal.
+func (c console) commandLine(x *exchange) error {
+	token, err := c.gate.CommandLineToken(x.who)
+	if err != nil {
+		return err
+	}
+	return x.page("secret", "Command line", secretPage{
+		Heading: "Your token for the command line", Secret: token.Value, Expires: token.Expires, Done: "/people",
+		Advice: "Set it as COUNTERSIGN_SESSION to apply a configuration, import a list or export the log. It acts as you and can sign nothing. Never give it to an agent.",
 	})
 }
 

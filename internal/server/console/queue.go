@@ -140,6 +140,8 @@ func (q *queuePage) newRunLine(b gate.Briefing) (runLine, bool) {
 		remark("", text("Signed by "+strings.Join(b.SignedBy, ", ")))
 	} else if b.Panel.Quorum > 1 {
 		remark("", text("Needs "+op.Count(b.Panel.Quorum, "signature", "signatures")))
+	} else if b.Panel.NotAlone != "" {
+		remark("", text("Needs someone besides "+b.Panel.NotAlone))
 	}
 	if b.Proposal().Payload.Note != "" {
 		remark("agent", "The agent left a note")

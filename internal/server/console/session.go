@@ -117,6 +117,9 @@ func (c console) signIn(x *exchange) error {
 }
 
 func (c console) signOut(x *exchange) error {
+	if session, err := c.session(x); err == nil {
+		c.gate.SignOut(session)
+	}
 	gone := c.cookie("")
 	gone.MaxAge = -1
 	http.SetCookie(x.w, gone)

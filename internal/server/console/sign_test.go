@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/gatetest"
 )
 
@@ -133,4 +134,48 @@ func TestSettle(t *testing.T) {
 	alice.page("/actions/" + id).has(`id="settle-succeeded"`)
 	alice.sign(alice.submit("/actions/"+id+"/settle", "outcome", "succeeded").action())
 	alice.page("/actions/" + id).says("Settled by people as succeeded").lacks(`id="settle"`)
+}
+
+func TestAWholeBankFileIsSettledWithOneTouch(t *testing.T) {
+	g := gatetest.StartPayables(t)
+	alice, agent := signedIn(t, g, "alice"), g.Agent("payables")
+	var ids []string
+	for i := range 3 {
+		ids = append(ids, agent.Expect("held", "pay", gatetest.Payment(gatetest.Northwind, fmt.Sprint(i+1), fmt.Sprint("A-", i))).ID)
+	}
+	alice.sign(ids...).has("3 submitted")
+	alice.sign(alice.submit("/actions/"+ids[0]+"/settle", "outcome", "failed").action())
+	alice.page("/actions/" + ids[1]).has(`id="settle-run"`)
+	alice.sign(alice.submit("/actions/"+ids[1]+"/settle", "outcome", "succeeded", "run", "on").action())
+	for i, want := range []string{"failed", "succeeded", "succeeded"} {
+		g.Await(want, "alice", ids[i])
+	}
+	g.Verify("alice")
+}
+
+func TestCommandLineTokenProposesAndCannotSign(t *testing.T) {
+	g := gatetest.StartPayables(t)
+	token := signedIn(t, g, "alice").submit("/people/token").status(http.StatusOK).find(`(eyJ[\w.-]+)`)
+	terminal, err := client.WithToken(g.URL, token)
+	gatetest.Check(t, err)
+	added, err := terminal.Call(t.Context(), "gate.list_add.payees", []byte(`{"iban":"`+gatetest.Stranger+`","name":"Fabrikam"}`))
+	gatetest.Check(t, err)
+	gatetest.Want(t, added, "held")
+	_, err = terminal.Submit(t.Context(), client.Signature{Statement: g.Statement("alice", added.ID).Bytes(), Actions: []string{added.ID}})
+	gatetest.WantError(t, err, "bad_signature")
+}
+
+func TestSigningOutEndsEveryCopyOfTheCookie(t *testing.T) {
+	g := gatetest.StartPayables(t)
+	passkey := g.Enrol("dave", gatetest.NewPasskey(g.Origin), "erin")
+	copied, err := g.SessionToken(passkey)
+	gatetest.Check(t, err)
+	newBrowser(t, g.Origin).send(http.MethodPost, "/sign-out", "", "Origin", g.Origin, "Cookie", "countersign="+copied).location()
+	if _, err := g.Core().Session(t.Context(), copied); err == nil {
+		t.Error("the cookie still works")
+	}
+	again, err := g.SessionToken(passkey)
+	gatetest.Check(t, err)
+	_, err = g.Core().Session(t.Context(), again)
+	gatetest.Check(t, err)
 }

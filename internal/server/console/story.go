@@ -40,9 +40,8 @@ func panelOf(b gate.Briefing, viewer string) *panel {
 		}
 		p.Signers = append(p.Signers, s)
 	}
-	// What rules and the separation of duties ask for ends the message that the agent was told.
-	if _, because, given := strings.Cut(b.Proposal().Payload.Message, " ("); given {
-		p.Conditions = append(p.Conditions, "Why: "+strings.TrimSuffix(because, ")")+".")
+	if because := b.Proposal().Payload.Because; because != nil {
+		p.Conditions = append(p.Conditions, "Why: "+strings.Join(because, "; ")+".")
 	}
 	if needs.Governors > 0 && needs.Governors < needs.Quorum {
 		p.Conditions = append(p.Conditions, fmt.Sprintf("Governance must give at least %d of them.", needs.Governors))
