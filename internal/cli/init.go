@@ -121,7 +121,9 @@ func (c *invocation) enrolFounders(compiled *config.Config, at port) (keys []op.
 	ceremony := app.NewCeremony(compiled)
 	ctx, stop := context.WithCancel(c)
 	served := make(chan error, 1)
-	go func() { served <- server.Serve(ctx, listener, server.Founding(console.Founding(ceremony), compiled.Document.URL)) }()
+	go func() {
+		served <- server.Serve(ctx, listener, server.Founding(console.Founding(ceremony), compiled.Document.URL))
+	}()
 	defer func() {
 		stop()
 		err = errors.Join(err, <-served)
