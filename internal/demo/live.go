@@ -24,12 +24,18 @@ type visit struct {
 // Live lets a visitor sign, with a passkey or in the terminal, and then keeps the gate up until ctx ends.
 func Live(ctx context.Context, dir string, in io.Reader, out io.Writer) error {
 	v := &visit{story: &story{narrator: narrator{out}, dir: dir}, typed: make(chan string)}
+	// A cookie alone says nothing: browsers send an earlier demo's to every port of localhost.
+	var triedPasskey atomic.Bool
 	v.onRequest = func(r *http.Request) {
-		if r.URL.Path == "/" && strings.Contains(r.Header.Get("Cookie"), "countersign") {
+		switch {
+		case r.Method == http.MethodPost && r.URL.Path == "/sign-in":
+			triedPasskey.Store(true)
+		case r.URL.Path == "/" && triedPasskey.Load():
 			v.watching.Store(true)
 		}
 	}
 	go func() {
+		defer close(v.typed) // the end of input then answers every question with an empty line
 		for lines := bufio.NewScanner(in); lines.Scan(); {
 			v.typed <- lines.Text()
 		}
@@ -59,7 +65,7 @@ func (v *visit) welcome(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	v.heading("Open this link, and enrol a passkey:")
+	v.heading("To sign payments you need a passkey. Open this link in a browser on this computer, and make one:")
 	fmt.Fprintf(v.out, "\n  %s\n\nNo passkey? Press Enter, and sign here in the terminal instead.\n", invitation.URL)
 	enrolled := false
 	_, err = v.until(ctx, func() (bool, error) {
@@ -96,8 +102,8 @@ func (v *visit) awaitSignature(ctx context.Context) error {
 	}
 	payment := held[0]
 	v.heading("Your turn: %s", payment.Title)
-	entered := true
-	if v.watching.Load() {
+	entered := payment.State == client.Held // a quick visitor has decided already
+	if entered && v.watching.Load() {
 		v.line("you", "sign it at %s, or press Enter to sign here", payment.URL)
 		entered, err = v.until(ctx, func() (bool, error) {
 			now, err := v.as[setup].Action(ctx, payment.ID, 0)
@@ -111,10 +117,14 @@ func (v *visit) awaitSignature(ctx context.Context) error {
 		return err
 	}
 	now, err := v.as[setup].Action(ctx, payment.ID, 0)
-	if err == nil {
-		v.line("gate", "%s", outcome(now))
+	if err != nil {
+		return err
 	}
-	return err
+	v.line("gate", "%s", outcome(now))
+	if now.State == client.Held {
+		v.line("you", "can sign it later: %s sign %s", v.commandAs(controller), payment.ID)
+	}
+	return nil
 }
 
 func (v *visit) signInTerminal(ctx context.Context, payment client.Detail) error {
@@ -134,6 +144,11 @@ func (v *visit) signInTerminal(ctx context.Context, payment client.Detail) error
 	}
 }
 
+// commandAs returns the start of a shell command that acts with a holder's key file.
+func (v *visit) commandAs(holder string) string {
+	return fmt.Sprintf("COUNTERSIGN_URL=%s COUNTERSIGN_KEY=%q %s", v.url, v.path(holder+".key"), program())
+}
+
 func (v *visit) stay(ctx context.Context) error {
 	grant, err := v.startTask(ctx)
 	if err != nil {
@@ -142,8 +157,8 @@ func (v *visit) stay(ctx context.Context) error {
 	v.heading("The gate stays up until you press Ctrl-C. Connect a real MCP client, such as Claude Code:")
 	fmt.Fprintf(v.out, "  claude mcp add --transport http countersign %s/mcp --header \"Authorization: Bearer %s\"\n", v.url, grant.Token)
 	v.heading("That token lasts 15 minutes. For another:")
-	fmt.Fprintf(v.out, "  COUNTERSIGN_URL=%s COUNTERSIGN_KEY=%q %s task start payables\n", v.url, v.path(nightly+".key"), program())
-	v.heading("Put more invoices in %s.", v.path("inbox"))
+	fmt.Fprintf(v.out, "  %s task start payables\n", v.commandAs(nightly))
+	v.heading("Put more invoices in %s, and ask your agent to pay the new ones.", v.path("inbox"))
 	<-ctx.Done()
 	return nil
 }
