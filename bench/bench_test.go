@@ -15,13 +15,13 @@ func TestMain(m *testing.M) {
 func TestEveryScenarioRunsAndIsReported(t *testing.T) {
 	tiny := options{
 		duration: time.Millisecond, rounds: 1, database: os.Getenv("COUNTERSIGN_TEST_DATABASE"),
-		size: size{tasks: 2, tools: 3, payees: 5, runLines: 3},
+		size: size{tasks: 2, tools: 3, payees: 5, runLines: 3, held: 4, imported: 6},
 	}
 	var out strings.Builder
 	if err := run(t.Context(), tiny, &out, t.Output()); err != nil {
 		t.Fatal(err)
 	}
-	want := []string{"throughput / proxy's"}
+	want := []string{"throughput / proxy's", "console page, with 4 actions held", "to sign", "people"}
 	for _, l := range loads {
 		want = append(want, l.title)
 	}

@@ -2,8 +2,10 @@ package main
 
 import (
 	"bytes"
+	"crypto/ed25519"
 	"crypto/rand"
 	_ "embed"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"os"
@@ -13,10 +15,23 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-const configFile = "gate.yaml"
+const configFile, keyFile = "gate.yaml", "controller.key"
 
 //go:embed gate.yaml.tmpl
 var configTemplate string
+
+func (r *rig) writeKey() (ssh.Signer, error) {
+	_, private, err := ed25519.GenerateKey(nil)
+	if err != nil {
+		return nil, err
+	}
+	block, err := ssh.MarshalPrivateKey(private, "")
+	if err != nil {
+		return nil, err
+	}
+	key, err := ssh.NewSignerFromKey(private)
+	return key, errors.Join(err, os.WriteFile(r.path(keyFile), pem.EncodeToMemory(block), 0o600))
+}
 
 func (r *rig) writeConfig(controller ssh.PublicKey) error {
 	for i := range r.size.tools - 1 { // pay is the last
@@ -24,8 +39,8 @@ func (r *rig) writeConfig(controller ssh.PublicKey) error {
 	}
 	var config bytes.Buffer
 	err := template.Must(template.New(configFile).Parse(configTemplate)).Execute(&config, struct {
-		Key, Upstream string
-		Tools         []string
-	}{strings.TrimSpace(string(ssh.MarshalAuthorizedKey(controller))), r.upstream.address, r.tools})
+		URL, Key, Upstream string
+		Tools              []string
+	}{consoleOrigin, strings.TrimSpace(string(ssh.MarshalAuthorizedKey(controller))), r.upstream.address, r.tools})
 	return errors.Join(err, os.WriteFile(r.path(configFile), config.Bytes(), 0o600), os.WriteFile(r.path("upstream.token"), []byte(rand.Text()), 0o600))
 }

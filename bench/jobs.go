@@ -17,6 +17,8 @@ import (
 // A job is a piece of work that is timed as a whole.
 type job struct {
 	name, title, unit string
+	// once is set for a job that is too long to repeat in each round.
+	once bool
 	// prepare, if set, runs once before the rounds.
 	prepare func(context.Context, *rig) error
 	// run times the part that counts, and checks what came of it.
@@ -49,6 +51,9 @@ func measureJobs(ctx context.Context, r *rig, jobs []job) (all []timings, _ erro
 				return nil, fmt.Errorf("%s: %w", j.name, err)
 			}
 			measured.rounds = append(measured.rounds, t)
+			if j.once {
+				break
+			}
 		}
 		all = append(all, measured)
 	}

@@ -30,11 +30,12 @@ type options struct {
 }
 
 // A size is how much the gate holds before anything is measured.
-type size struct{ tasks, tools, payees, runLines int }
+type size struct{ tasks, tools, payees, runLines, held, imported int }
 
 func main() {
 	exitIfPeer()
-	o := options{size: size{tasks: 100, tools: 50, payees: 1000, runLines: 500}}
+	o := options{size: size{tasks: 100, tools: 50, payees: 1000, runLines: 500, held: 10_000}}
+	flag.IntVar(&o.size.imported, "imported", 100_000, "how many payees to import")
 	flag.DurationVar(&o.duration, "duration", 400*time.Millisecond, "how long each load lasts in each round")
 	flag.IntVar(&o.rounds, "rounds", 3, "how many times to measure everything")
 	flag.StringVar(&o.database, "database", "", "keep the log in a temporary schema of the PostgreSQL database at this `URL`")
@@ -79,6 +80,11 @@ func run(ctx context.Context, o options, out, progress io.Writer) (err error) {
 	}
 	if result.jobs, err = measureJobs(ctx, r, jobs); err != nil {
 		return err
+	}
+	if chosen(o.only, consoleScenario) {
+		if result.pages, err = measureConsole(ctx, r); err != nil {
+			return fmt.Errorf("%s: %w", consoleScenario, err)
+		}
 	}
 	result.peakMiB = r.gate.peakMiB()
 	result.write(out)

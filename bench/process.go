@@ -51,12 +51,22 @@ func (r *rig) launch(env []string, program string, args ...string) (*process, er
 
 // output runs a command to its end.
 func output(ctx context.Context, program string, args ...string) ([]byte, error) {
+	return finish(exec.CommandContext(ctx, program, args...))
+}
+
+// command runs countersign as the controller.
+func (r *rig) command(ctx context.Context, args ...string) ([]byte, error) {
+	cmd := exec.CommandContext(ctx, r.binary, args...)
+	cmd.Env = []string{"COUNTERSIGN_URL=http://" + r.gate.address, "COUNTERSIGN_KEY=" + r.path(keyFile)}
+	return finish(cmd)
+}
+
+func finish(cmd *exec.Cmd) ([]byte, error) {
 	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		return nil, fmt.Errorf("%s %s: %w\n%s", filepath.Base(program), args[0], err, bytes.TrimSpace(stderr.Bytes()))
+		return nil, fmt.Errorf("%s %s: %w\n%s", filepath.Base(cmd.Path), cmd.Args[1], err, bytes.TrimSpace(stderr.Bytes()))
 	}
 	return out, nil
 }

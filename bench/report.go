@@ -19,6 +19,7 @@ type report struct {
 	peakMiB int
 	loads   []series
 	jobs    []timings
+	pages   []pageTimings
 }
 
 // english groups thousands.
@@ -39,6 +40,7 @@ func (r *report) write(w io.Writer) {
 	table(w, "| work | connections | requests/s | min–max | p50 ms | p99 ms | CPU µs/request |\n|---|--:|--:|--:|--:|--:|--:|", r.loadRows())
 	table(w, "| work | connections | throughput / proxy's | throughput / direct | p50 over direct, ms |\n|---|--:|--:|--:|--:|", r.ratioRows())
 	table(w, "| work | size | ms | per second |\n|---|--:|--:|--:|", r.jobRows())
+	table(w, english.Sprintf("| console page, with %d actions held | KiB | median ms | worst ms |\n|---|--:|--:|--:|", r.size.held), r.pageRows())
 }
 
 func table(w io.Writer, head string, rows []string) {
@@ -82,6 +84,14 @@ func (r *report) jobRows() (rows []string) {
 	for _, j := range r.jobs {
 		count, took := j.rounds[0].count, median(j.rounds, func(t timing) time.Duration { return t.took })
 		rows = append(rows, english.Sprintf("| %s | %d %s | %.0f | %.0f |", j.title, count, j.unit, ms(took), float64(count)/took.Seconds()))
+	}
+	return rows
+}
+
+func (r *report) pageRows() (rows []string) {
+	for _, p := range r.pages {
+		typical := median(p.visits, func(took time.Duration) time.Duration { return took })
+		rows = append(rows, english.Sprintf("| %s | %d | %.1f | %.1f |", p.title, p.bytes>>10, ms(typical), ms(slices.Max(p.visits))))
 	}
 	return rows
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"io"
@@ -10,8 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"sync/atomic"
-
-	"golang.org/x/crypto/ssh"
 
 	"github.com/countersign-gate/countersign/client"
 )
@@ -24,6 +21,8 @@ type rig struct {
 	gate, upstream, proxy *process
 	controller            *client.Client
 	tokens, tools, payees []string
+	// imported is the latest gate that took a large list.
+	imported *rig
 
 	requests atomic.Int64
 	cleanups []func() error
@@ -60,12 +59,18 @@ func (r *rig) start(ctx context.Context) (err error) {
 	return r.fill(ctx)
 }
 
-func (r *rig) startGate(ctx context.Context) error {
-	_, private, err := ed25519.GenerateKey(nil)
-	if err != nil {
-		return err
+// another starts an empty gate beside this one, for work that must neither meet its log nor change it.
+func (r *rig) another(ctx context.Context) (other *rig, err error) {
+	other = &rig{options: r.options, progress: r.progress, binary: r.binary, upstream: r.upstream}
+	r.cleanups = append(r.cleanups, other.close)
+	if other.dir, err = os.MkdirTemp(r.dir, "gate-"); err != nil {
+		return nil, err
 	}
-	key, err := ssh.NewSignerFromKey(private)
+	return other, other.startGate(ctx)
+}
+
+func (r *rig) startGate(ctx context.Context) error {
+	key, err := r.writeKey()
 	if err != nil {
 		return err
 	}
@@ -94,6 +99,7 @@ func (r *rig) close() (err error) {
 	for _, cleanup := range slices.Backward(r.cleanups) {
 		err = errors.Join(err, cleanup())
 	}
+	r.cleanups = nil
 	return err
 }
 

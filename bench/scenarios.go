@@ -28,6 +28,8 @@ var jobs = []job{
 	{name: "run", title: "payment run, from signature to bank file", unit: "lines", run: signRun},
 	{name: "export", title: "export", unit: "entries", run: export},
 	{name: "verify", title: "verify", unit: "entries", prepare: exportForVerify, run: verify},
+	{name: "import", title: "list import, signing included", unit: "payees", once: true, run: importList},
+	{name: "list", title: "list show", unit: "payees", prepare: importUnlessDone, run: showList},
 }
 
 func scenarioNames() (names []string) {
@@ -37,8 +39,10 @@ func scenarioNames() (names []string) {
 	for _, j := range jobs {
 		names = append(names, j.name)
 	}
-	return names
+	return append(names, consoleScenario)
 }
+
+func chosen(only []string, name string) bool { return only == nil || slices.Contains(only, name) }
 
 // choose returns the named scenarios, or all of them for no names.
 func choose(only []string) ([]load, []job, error) {
@@ -47,7 +51,6 @@ func choose(only []string) ([]load, []job, error) {
 			return nil, nil, fmt.Errorf("-only: nothing is named %q; use %s", name, strings.Join(known, ", "))
 		}
 	}
-	skipped := func(name string) bool { return only != nil && !slices.Contains(only, name) }
-	return slices.DeleteFunc(slices.Clone(loads), func(l load) bool { return skipped(l.name) }),
-		slices.DeleteFunc(slices.Clone(jobs), func(j job) bool { return skipped(j.name) }), nil
+	return slices.DeleteFunc(slices.Clone(loads), func(l load) bool { return !chosen(only, l.name) }),
+		slices.DeleteFunc(slices.Clone(jobs), func(j job) bool { return !chosen(only, j.name) }), nil
 }
