@@ -9,18 +9,26 @@ import (
 	"github.com/countersign-gate/countersign/internal/entry"
 )
 
-// StandingTask returns the task in which a workload acts with its own token, and
-// starts the next as it runs out. One that was revoked or suspended is not
-// replaced before its time is up, or the workload's next call would undo that.
+// StandingTask returns the task in which a workload acts with its own token, and starts the next as it runs out.
 func (s *State) StandingTask(start Start) (*Task, error) {
-	if claim := s.store.Claim(s.standingKey(start.Caller, start.Role)); claim != nil && s.mayStart(start) == nil {
-		task := s.store.Task(claim.Action)
-		if s.HasTimeLeft(task, s.Now) || (task.Revoked || task.Suspended) && s.Now.Before(s.EndOf(task)) {
-			return task, nil
-		}
+	if task := s.standing(start); task != nil && s.mayStart(start) == nil && (s.HasTimeLeft(task, s.Now) || s.stopped(task)) {
+		return task, nil
 	}
 	start.implicit = true
 	return s.StartTask(start)
+}
+
+func (s *State) standing(start Start) *Task {
+	if claim := s.store.Claim(s.standingKey(start.Caller, start.Role)); claim != nil {
+		return s.store.Task(claim.Action)
+	}
+	return nil
+}
+
+// stopped reports whether a standing task was revoked or suspended before its time.
+// The agent holds the very token that starts tasks, so until then it gets no other.
+func (s *State) stopped(task *Task) bool {
+	return task != nil && (task.Revoked || task.Suspended) && s.Now.Before(s.EndOf(task))
 }
 
 // RolesOf returns the roles whose tasks a person or workload may start.

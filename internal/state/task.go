@@ -145,7 +145,11 @@ type Start struct {
 
 // StartTask begins a task for a person or workload whom the role lists.
 func (s *State) StartTask(start Start) (*Task, error) {
-	if reason := s.mayStart(start); reason != nil {
+	reason := s.mayStart(start)
+	if reason == nil && s.stopped(s.standing(start)) {
+		reason = action.Because(action.NotPermitted, "this workload's task was revoked or suspended; it gets no other of the role until that one's time is up")
+	}
+	if reason != nil {
 		return nil, s.reject("start task", start.Caller, reason)
 	}
 	started := entry.Started{Role: start.Role, By: start.Caller, Ends: s.Now.Add(cmp.Or(start.TTL, s.Config.Roles[start.Role].TTL)), Implicit: start.implicit}

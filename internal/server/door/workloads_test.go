@@ -96,6 +96,7 @@ func TestTheNextCallUndoesNoStop(t *testing.T) {
 				if got := s.Send(s.LogicApp(), "POST /mcp", mcpHealth); !strings.Contains(got.Body, name) {
 					t.Errorf("MCP answers %v", got)
 				}
+				s.Send(s.LogicApp(), "POST /v1/tasks", `{"role":"soc"}`).Want(t, 403, "revoked or suspended")
 			}
 			tasks(t, s, 1)
 			s.WantUpstream(0)
