@@ -136,11 +136,12 @@ func (q *queuePage) newRunLine(b gate.Briefing) (runLine, bool) {
 	for _, warning := range b.Warnings {
 		remark(caution, brief(capitalised(warning)))
 	}
-	if len(b.SignedBy) > 0 {
+	switch {
+	case len(b.SignedBy) > 0:
 		remark("", text("Signed by "+strings.Join(b.SignedBy, ", ")))
-	} else if b.Panel.Quorum > 1 {
+	case b.Panel.Quorum > 1:
 		remark("", text("Needs "+op.Count(b.Panel.Quorum, "signature", "signatures")))
-	} else if b.Panel.NotAlone != "" {
+	case b.Panel.NotAlone != "":
 		remark("", text("Needs someone besides "+b.Panel.NotAlone))
 	}
 	if b.Proposal().Payload.Note != "" {
