@@ -208,6 +208,8 @@ type Moved struct {
 	Charges `json:",embed"`
 	// NoEffect marks a failure of which it is certain that nothing happened upstream.
 	NoEffect bool `json:"no_effect,omitzero"`
+	// Suspect has the keyed hashes by which a payment finds that its invoice, read here, hides text.
+	Suspect []action.Hash `json:"suspect,omitempty"`
 	// SettledBy is the signed action that decided this outcome.
 	SettledBy action.ID `json:"settled_by,omitzero"`
 }

@@ -6,6 +6,8 @@ import (
 	"math/big"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/countersign-gate/countersign/internal/visible"
 )
 
 const (
@@ -32,6 +34,7 @@ type document struct {
 	lineCount    int
 	lineSum      *big.Rat // nil once a line's amount cannot be read
 	hiddenPlaces int
+	deceptive    bool
 }
 
 func newDocument(format string) *document {
@@ -58,10 +61,9 @@ func (d *document) warn(format string, args ...any) {
 // noteHidden names only the first few places, so that they cannot crowd out other warnings.
 func (d *document) noteHidden(element string, text []byte) {
 	const maxPlaces = 5
-	if d.hiddenPlaces == maxPlaces {
-		return
-	}
-	if at := bytes.IndexFunc(text, hidden); at >= 0 {
+	at := bytes.IndexFunc(text, hidden)
+	d.deceptive = d.deceptive || at >= 0 && visible.Deceptive(string(text[at:]))
+	if at >= 0 && d.hiddenPlaces < maxPlaces {
 		d.hiddenPlaces++
 		r, _ := utf8.DecodeRune(text[at:])
 		d.warn("the text of %.60q has invisible characters, such as %U; they can hide instructions or disguise a value", element, r)

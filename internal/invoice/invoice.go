@@ -36,6 +36,8 @@ type Invoice struct {
 	Payable          bool     `json:"payable"` // the document asks the buyer for a transfer
 	Reason           string   `json:"reason,omitempty"`
 	Warnings         []string `json:"warnings"`
+	// Deceptive is set when some of its invisible characters are of a kind that ordinary writing has no use for.
+	Deceptive bool `json:"-"`
 }
 
 // A Line is one item of an invoice. Its amount is before tax.

@@ -37,7 +37,7 @@ func (d *document) invoice() (*Invoice, error) {
 		d.warnIfPaidOtherwise(inv)
 	}
 	inv.IBANs, inv.OtherAccounts = d.accounts()
-	inv.Warnings = d.warnings
+	inv.Warnings, inv.Deceptive = d.warnings, d.deceptive
 	return inv, nil
 }
 

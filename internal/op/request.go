@@ -51,6 +51,8 @@ type Outcome struct {
 	Message  string
 	Result   jsontext.Value
 	Warnings []string
+	// Suspect has the number and the file of an invoice that was read and hides text.
+	Suspect []string
 	// NoEffect marks a failure that certainly never reached the upstream.
 	NoEffect bool
 }

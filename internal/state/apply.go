@@ -52,6 +52,9 @@ func (s *State) Apply(e *entry.Entry) error {
 			}
 		}
 	case f.Moved != nil:
+		for _, key := range f.Moved.Suspect {
+			s.store.SaveClaim(key, &Claim{Action: f.Moved.Action})
+		}
 		return s.step(s.store.Action(f.Moved.Action), e)
 	}
 	return nil

@@ -20,6 +20,9 @@ func (s *State) Finish(id action.ID, outcome op.Outcome) *Action {
 	if outcome.Message != "" {
 		moved.Code = action.Upstream
 	}
+	for _, name := range outcome.Suspect {
+		moved.Suspect = append(moved.Suspect, s.suspectKey(a.Proposed.By, name))
+	}
 	s.record(entry.Facts{Moved: moved}, entry.Payload{Message: outcome.Message, Result: outcome.Result, Warnings: outcome.Warnings})
 	return s.store.Action(id)
 }

@@ -8,6 +8,8 @@ import (
 	"unicode"
 
 	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/contract"
+	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/signature"
 	"github.com/countersign-gate/countersign/internal/visible"
@@ -21,6 +23,7 @@ func (p *proposal) warn() {
 		p.alarm("hidden text: the request or the agent's note has invisible characters, which are spelt out like <U+200B>")
 	}
 	if payment := p.request.Payment; payment != nil {
+		p.warnOfSource(payment)
 		p.warnOfAccount(payment)
 		p.warnOfTwins(payment)
 	}
@@ -51,6 +54,21 @@ func suppliers(rows []op.Row) string {
 }
 
 func (p *proposal) alarm(text string) { p.payload.Alarms = append(p.payload.Alarms, text) }
+
+// suspectKey is shared by tasks that see each other's actions, so that one may read and the next pay.
+func (s *State) suspectKey(agent entry.Caller, name string) action.Hash {
+	return s.keyed("suspect", scopeOf(Principal{Caller: agent, Run: s.taskOf(agent)}), op.FoldInvoice(name))
+}
+
+func (p *proposal) warnOfSource(payment *op.Payment) {
+	sources, _ := contract.Values(p.request.Args, "source")
+	for _, name := range append(sources, payment.Invoice) {
+		if read := p.store.Claim(p.suspectKey(p.call.Caller, name)); read != nil {
+			p.alarm("hidden text: the invoice has invisible characters, which can carry orders to the agent; see what it read, in action " + read.Action.String())
+			return
+		}
+	}
+}
 
 func (p *proposal) warnOfAccount(payment *op.Payment) {
 	entry := p.payeeEntry(p.tool, payment)

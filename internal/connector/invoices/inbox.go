@@ -57,12 +57,16 @@ func (in inbox) do(ctx context.Context, order *state.Order) op.Outcome {
 	if err != nil {
 		return connector.NotSent("the invoice's state cannot be looked up; try again")
 	}
-	return connector.Succeeded(struct {
+	outcome := connector.Succeeded(struct {
 		File             string      `json:"file"`
 		SHA256           action.Hash `json:"sha256"`
 		State            string      `json:"state"`
 		*invoice.Invoice `json:",embed"`
 	}{args.File, digest, standing, read})
+	if read.Deceptive {
+		outcome.Suspect = []string{read.Number, args.File}
+	}
+	return outcome
 }
 
 // ReadFile reads the invoice in a file, and hashes the bytes that it read.
