@@ -83,14 +83,16 @@ func startCloud(t *testing.T) *azuretest.Cloud {
 	return cloud
 }
 
-func start(t *testing.T) *fixture {
+// start takes more of the connector's settings, like "timeout: 1s".
+func start(t *testing.T, settings ...string) *fixture {
 	t.Helper()
 	cloud := startCloud(t)
 	t.Setenv("AZURE_FEDERATED_TOKEN_FILE", "")
 	for name, value := range cloud.Environment() {
 		t.Setenv(name, value)
 	}
-	g := gatetest.Start(t, fmt.Sprintf(preamble, cloud.Connector())+tools)
+	connector := strings.Replace(cloud.Connector(), "type: azure", strings.Join(append(settings, "type: azure"), ", "), 1)
+	g := gatetest.Start(t, fmt.Sprintf(preamble, connector)+tools)
 	return &fixture{g, cloud, g.Agent("soc"), t}
 }
 

@@ -61,6 +61,8 @@ type Reply struct {
 	Status int
 	Header http.Header
 	Body   string
+	// Stall keeps the caller waiting until it gives up: for the rest of Body, or without a Status for any answer.
+	Stall bool
 }
 
 type script struct {
@@ -132,13 +134,21 @@ func (c *Cloud) serve(w http.ResponseWriter, r *http.Request) {
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	service, rest, _ := strings.Cut(strings.TrimPrefix(r.RequestURI, "/"), "/")
 	reply := c.receive(r, Request{Service: Service(service), Method: r.Method, URI: "/" + rest, Header: r.Header, Body: string(body)})
+	if reply.Status != 0 {
+		w.Header().Set("Content-Type", "application/json")
+		maps.Copy(w.Header(), reply.Header)
+		w.WriteHeader(reply.Status)
+		_, _ = io.WriteString(w, reply.Body) // the caller may have left
+	}
+	if reply.Stall {
+		if reply.Status != 0 {
+			_ = http.NewResponseController(w).Flush()
+		}
+		<-r.Context().Done()
+	}
 	if reply.Status == 0 {
 		panic(http.ErrAbortHandler)
 	}
-	w.Header().Set("Content-Type", "application/json")
-	maps.Copy(w.Header(), reply.Header)
-	w.WriteHeader(reply.Status)
-	_, _ = io.WriteString(w, reply.Body) // the caller may have left
 }
 
 func (c *Cloud) receive(r *http.Request, kept Request) Reply {
