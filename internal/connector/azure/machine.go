@@ -100,13 +100,15 @@ func (s *session) actOnMachine(ctx context.Context, d machineDetails) op.Outcome
 }
 
 func (s *session) confirmMachine(ctx context.Context, d machineDetails) error {
-	hosts, _, err := s.hostsOf(ctx, d.In)
+	hosts, all, err := s.hostsOf(ctx, d.In)
 	if err != nil {
 		return err
 	}
 	hosts = slices.DeleteFunc(hosts, func(h host) bool { return h.Machine != d.Machine })
 	named := func(h host) bool { return d.HostName == "" || strings.ToLower(h.HostName) == d.HostName }
 	switch {
+	case len(hosts) == 0 && !all:
+		return fmt.Errorf("only some of the hosts of incident %d could be read, and that machine is not among them; a person must check", d.In.Number)
 	case len(hosts) == 0:
 		return fmt.Errorf("incident %d does not name that machine; choose one of its own", d.In.Number)
 	case !slices.ContainsFunc(hosts, named):

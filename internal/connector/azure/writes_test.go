@@ -123,3 +123,10 @@ func TestAnUnreachableCloudChangesNothing(t *testing.T) {
 	f.cloud.Close()
 	f.run("failed upstream nothing was changed", "close", verdict)
 }
+
+func TestPartOfTheHostsDoesNotClearAMachine(t *testing.T) {
+	f := start(t)
+	f.cloud.Script(http.MethodPost, "/entities", ok(`{"entities":[],"metaData":[{"entityKind":"Host","count":1}]}`))
+	f.run("failed upstream only some of the hosts", "isolate", laptop)
+	wantRequests(t, f.writes(), 0)
+}
