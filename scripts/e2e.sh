@@ -33,6 +33,8 @@ install_programs() {
 	have xmllint || missing+=(libxml2-utils)
 	have ssh-keygen && have ssh-agent || missing+=(openssh-client)
 	have prlimit || missing+=(util-linux)
+	have script || missing+=(bsdutils)
+	have chromium || have chromium-browser || have google-chrome || missing+=(chromium)
 	((${#missing[@]})) || return 0
 	have apt-get || fail "install these first: ${missing[*]}"
 	((EUID == 0)) || sudo=(sudo)
