@@ -6,6 +6,8 @@ require (
 	cel.dev/cel-go v0.33.5
 	github.com/agnivade/levenshtein v1.2.2
 	github.com/bojanz/currency v1.5.1
+	github.com/chromedp/cdproto v0.162.7
+	github.com/chromedp/chromedp v0.25.0
 	github.com/getkin/kin-openapi v0.154.0
 	github.com/go-jose/go-jose/v4 v4.1.9
 	github.com/go-json-experiment/json v1.27.2

@@ -38,16 +38,17 @@ func WriteKey(path string) (string, error) {
 	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(public))), durable.Create(path, pem.EncodeToMemory(block), 0o600)
 }
 
-// Founders returns the governance signers who have no key, and how many of them
-// must enrol a passkey before the gate is made, or nobody could ever sign for theirs.
-func Founders(c *config.Config) (people []string, needed int) {
+// Founders returns the governance signers who have no key that counts, and how many of them must
+// enrol a passkey before the gate is made, or nobody could sign for theirs. Those
+// who have a key file are asked only if someone is attending.
+func Founders(c *config.Config, attended bool) (people []string, needed int) {
 	needed = c.Document.Governance.Quorum
 	for _, name := range c.Governors {
 		keys := c.Document.People[name].SSHKeys
-		if len(keys) == 0 {
-			people = append(people, name)
-		} else if slices.ContainsFunc(keys, func(key signature.SSHKey) bool { return c.SSHHolder(name, key).Counts }) {
+		if slices.ContainsFunc(keys, func(key signature.SSHKey) bool { return c.SSHHolder(name, key).Counts }) {
 			needed--
+		} else if len(keys) == 0 || attended {
+			people = append(people, name)
 		}
 	}
 	return people, max(0, min(needed, len(people)))

@@ -10,8 +10,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/app"
@@ -111,9 +113,12 @@ func placeRecoveryKey(compiled *config.Config, data, asked string) (string, erro
 
 // enrolFounders serves the enrolment page until governance has its quorum of keys. It asks nothing if it has already.
 func (c *invocation) enrolFounders(compiled *config.Config, at port) (keys []op.Key, err error) {
-	founders, needed := app.Founders(compiled)
+	founders, needed := app.Founders(compiled, term.IsTerminal(int(os.Stdin.Fd())))
 	if needed == 0 {
 		return nil, nil
+	}
+	if input, err := os.Stdin.Stat(); err == nil && input.Mode()&os.ModeCharDevice != 0 && !term.IsTerminal(int(os.Stdin.Fd())) {
+		return nil, fmt.Errorf("%s must enrol a passkey, and nobody is here to confirm it; run init in a terminal, or list hardware SSH keys", strings.Join(founders, " or "))
 	}
 	address := defaultAddress
 	if own, err := url.Parse(compiled.Document.URL); err == nil && origin.IsLoopback(own.Hostname()) && own.Port() != "" {
@@ -151,5 +156,6 @@ func (c *invocation) enrolFounders(compiled *config.Config, at port) (keys []op.
 			c.note("That passkey is dropped. A new link for %s: %s", key.Person, ceremony.Invite(key.Person))
 		}
 	}
+	time.Sleep(3 * time.Second) // the last founder's page asks once more, and learns that they are in
 	return keys, nil
 }

@@ -86,7 +86,7 @@ async function register(invitation) {
 /** @param {unknown} error */
 function explain(error) {
   if (!(error instanceof Error)) return String(error);
-  if (error.name === "NotAllowedError") return "The passkey prompt was closed or timed out, so nothing was done. Try again.";
+  if (error.name === "NotAllowedError") return "The passkey prompt was closed or timed out, or this device has no passkey that would do. Nothing was done.";
   return error.message;
 }
 
@@ -309,6 +309,7 @@ function fetchPage() {
     if (touched) request.setRequestHeader("Countersign-Touched", "yes");
     touched = false;
     request.responseType = "document";
+    request.overrideMimeType("text/html"); // a 204 has no type, and would be parsed as broken XML
     request.timeout = 15000;
     request.onload = () => resolve(request);
     request.onerror = request.ontimeout = reject;
