@@ -52,6 +52,8 @@ type Operation struct {
 	Effect action.Effect
 	// Writes keeps an operation whose effect the operator declares from being declared a read.
 	Writes bool
+	// BoundBy names a binding that holds even where the contract lacks that argument, and then denies the tool.
+	BoundBy string
 	// Input is the operation's own schema. It is nil where the operator writes one.
 	Input jsontext.Value
 	// Prepare turns arguments that passed the contract into the request. It is

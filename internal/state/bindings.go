@@ -28,7 +28,12 @@ func Narrows(role *config.Role, name string) bool {
 }
 
 func binds(tool *config.Tool, name string) bool {
-	return tool.Contract.Declares(name) || name == config.BySupplier && tool.Account != ""
+	return tool.Contract.Declares(name) || name == config.BySupplier && tool.Account != "" || closedBy(tool, name)
+}
+
+// closedBy reports whether a binding must hold for a tool whose calls cannot carry it.
+func closedBy(tool *config.Tool, name string) bool {
+	return name != "" && name == tool.Operation.BoundBy && !tool.Contract.Declares(name)
 }
 
 // checkBindings refuses a name that is a slip of the pen for one that would have narrowed the task.
@@ -39,7 +44,7 @@ func checkBindings(role *config.Role, bindings map[string]string) *action.Reason
 	}
 	bindable := map[string]bool{}
 	for _, tool := range role.Tools {
-		for _, name := range append(tool.Contract.Names(), config.BySupplier) {
+		for _, name := range append(tool.Contract.Names(), config.BySupplier, tool.Operation.BoundBy) {
 			bindable[name] = bindable[name] || binds(tool, name)
 		}
 	}
@@ -68,6 +73,9 @@ func withinBindings(task *Task, tool *config.Tool, request *op.Request) *action.
 	for _, name := range slices.Sorted(maps.Keys(task.Bindings)) {
 		if !binds(tool, name) {
 			continue
+		}
+		if closedBy(tool, name) {
+			return action.Because(action.NotPermitted, "%s: this task is bound to %q, and %s reaches beyond it", name, task.Bindings[name], tool.Name)
 		}
 		values, scalars := contract.Values(request.Args, name)
 		fold := func(value string) string { return value }

@@ -61,17 +61,31 @@ func TestABoundTaskTouchesOnlyItsIncident(t *testing.T) {
 	f := start(t)
 	f.agent = f.AgentOf("nightly", client.TaskRequest{Role: "soc", Bindings: map[string]string{"incident": "42"}})
 	for _, c := range everyCall {
-		if strings.Contains(c[1], "41") || c[0] == "incidents" || c[0] == "defender" {
-			f.run("denied not_permitted bound", c[0], c[1])
-		}
+		f.run("denied not_permitted bound", c[0], c[1])
 	}
+	f.run("denied not_permitted bound", "alerts", `{}`)
 	wantRequests(t, f.cloud.Requests(), 0)
 
+	f.run("succeeded", "alerts", `{"incident":42}`)
+	wantText(t, f.cloud.Requests()[0].Body, "let param_incident = long(42);")
 	wantText(t, f.report("incidents", `{"incident":42.0}`, 1, "").Rows[0], "Password spray")
 	// Defender has an incident 42 too, which is another one.
 	f.run("failed upstream has none in Defender XDR", "defender", `{"incident":42}`)
 	f.run("failed upstream does not name that machine", "isolate", `{"incident":42,"machine":"`+azuretest.Laptop+`"}`)
 	wantRequests(t, f.cloud.Requests(azuretest.Graph, azuretest.Defender), 0)
+	f.Verify("alice")
+}
+
+func TestARuleCanDemandABinding(t *testing.T) {
+	f := start(t)
+	f.run("denied rule only for one incident", "alerts", `{"incident":42}`)
+	wantRequests(t, f.cloud.Requests(), 0)
+}
+
+func TestAMisspeltIncidentDoesNotLeaveATaskUnbound(t *testing.T) {
+	f := start(t)
+	_, err := f.As("nightly").StartTask(t.Context(), client.TaskRequest{Role: "reader", Bindings: map[string]string{"Incident": "42"}})
+	gatetest.WantError(t, err, "invalid_argument would narrow nothing")
 }
 
 func TestTokensStayInTheGate(t *testing.T) {

@@ -44,13 +44,18 @@ const tools = `
     input:
       type: object
       properties: { host: { type: string }, others: { type: array, items: { type: string } }, most: { type: integer } }
+  alerts:
+    use: soc.query
+    with: { kql: "SecurityIncident | where IncidentNumber == param_incident | project AlertIds" }
+    input: { type: object, properties: { incident: { type: integer } } }
+    rules: [{ when: '!("incident" in task.bindings)', then: deny, because: only for one incident }]
   comment: { use: soc.comment_incident }
   close:   { use: soc.close_incident }
   isolate: { use: soc.isolate_machine }
   release: { use: soc.release_machine }
 roles:
   soc:
-    tools: [health, audit, incidents, defender, advisories, machines, short, exact, newest, beats, comment, close, isolate, release]
+    tools: [health, audit, incidents, defender, advisories, machines, short, exact, newest, beats, alerts, comment, close, isolate, release]
     started_by: [nightly]
   reader: { tools: [health], started_by: [nightly] }
 `

@@ -86,7 +86,9 @@ func (s *Settings) Bind(at strict.Place, tool op.Tool) *op.Operation {
 	if missing := slices.DeleteFunc(slices.Clone(o.needs), func(key string) bool { return given[key] != "" }); len(missing) > 0 {
 		at.At("use").Errorf("%s needs more settings; add %s to the connector", tool.Operation, strings.Join(missing, ", "))
 	}
-	return o.bind(s, at, tool)
+	bound := o.bind(s, at, tool)
+	bound.BoundBy = "incident" // whatever takes no incident reads the whole workspace or subscription
+	return bound
 }
 
 // Open implements connector.Opener.
