@@ -10,8 +10,8 @@ fail() {
 	exit 1
 }
 
-[[ -d ${COUNTERSIGN_CORPUS:-}/invoices && -d $COUNTERSIGN_CORPUS/iso20022 ]] ||
-	fail "set COUNTERSIGN_CORPUS to the folder that holds invoices/ and iso20022/"
+[[ -d ${COUNTERSIGN_CORPUS:-}/invoices && -d $COUNTERSIGN_CORPUS/iso20022 && -d $COUNTERSIGN_CORPUS/azure ]] ||
+	fail "set COUNTERSIGN_CORPUS to the folder that holds invoices/, iso20022/ and azure/"
 COUNTERSIGN_CORPUS=$(cd "$COUNTERSIGN_CORPUS" && pwd)
 export COUNTERSIGN_CORPUS DO_NOT_TRACK=1
 unset COUNTERSIGN_TEST_DATABASE

@@ -138,7 +138,7 @@ func TestRenderedConfigurationCompiles(t *testing.T) {
 			equal(t, "url", document.URL, "https://gate.soc.example:8443")
 			caller := document.Workloads["logic_app"].Entra
 			equal(t, "the caller", []string{caller.Tenant, caller.ClientID, caller.ObjectID}, []string{guid(1), guid(4), guid(5)})
-			if _, needed := app.Founders(compiled); needed != 0 || document.Governance.RecoveryKey.IsZero() {
+			if _, needed := app.Founders(compiled, true); needed != 0 || document.Governance.RecoveryKey.IsZero() {
 				t.Error("init would ask a question or write a key, and its job can do neither")
 			}
 		})

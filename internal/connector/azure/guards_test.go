@@ -25,7 +25,8 @@ func TestWhatIsNotAllowedReachesNothing(t *testing.T) {
 		{"denied invalid_argument", "incidents", `{"incident":"41 or true"}`},
 		{"denied invalid_argument", "incidents", `{"incident":0}`},
 		{"denied invalid_argument 64 bits", "beats", `{"most":9223372036854775808}`},
-		{"denied invalid_argument", "isolate", `{"incident":41,"machine":"../other"}`},
+		{"denied invalid_argument", "isolate", `{"incident":41,"host_name":"x","machine":"../other"}`},
+		{"denied invalid_argument host_name", "isolate", `{"incident":41,"machine":"` + azuretest.Laptop + `"}`},
 		{"denied invalid_argument give IncorrectAlertLogic or InaccurateData", "close", `{"incident":41,"classification":"FalsePositive"}`},
 		{"denied invalid_argument leave it out", "close", `{"incident":41,"classification":"Undetermined","reason":"InaccurateData"}`},
 		{"held", "close", verdict},
@@ -71,7 +72,7 @@ func TestABoundTaskTouchesOnlyItsIncident(t *testing.T) {
 	wantText(t, f.report("incidents", `{"incident":42.0}`, 1, "").Rows[0], "Password spray")
 	// Defender has an incident 42 too, which is another one.
 	f.run("failed upstream has none in Defender XDR", "defender", `{"incident":42}`)
-	f.run("failed upstream does not name that machine", "isolate", `{"incident":42,"machine":"`+azuretest.Laptop+`"}`)
+	f.run("failed upstream does not name that machine", "isolate", `{"incident":42,"host_name":"laptop-17","machine":"`+azuretest.Laptop+`"}`)
 	wantRequests(t, f.cloud.Requests(azuretest.Graph, azuretest.Defender), 0)
 	f.Verify("alice")
 }

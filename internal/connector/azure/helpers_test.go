@@ -61,7 +61,7 @@ roles:
 `
 
 const (
-	laptop  = `{"incident":41,"machine":"` + azuretest.Laptop + `"}`
+	laptop  = `{"incident":41,"host_name":"laptop-17","machine":"` + azuretest.Laptop + `"}`
 	verdict = `{"incident":41,"classification":"TruePositive"}`
 	remark  = `{"incident":41,"message":"Looked at it."}`
 )

@@ -16,7 +16,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/strict"
 )
 
-const machineInput = `{"type":"object","required":["incident","machine"],"properties":{` + incidentProperty + `,
+const machineInput = `{"type":"object","required":["incident","machine","host_name"],"properties":{` + incidentProperty + `,
 	"machine":{"type":"string","pattern":"^[0-9A-Fa-f]{40}$","description":"The machine's id in Defender for Endpoint. The incident must name it."},
 	"host_name":{"type":"string","minLength":1,"maxLength":255,"description":"Its name, for the signer to read. It must be the one that the incident gives."}}}`
 
@@ -29,13 +29,13 @@ var (
 type machineArgs struct {
 	Incident incidentNumber `json:"incident"`
 	Machine  string         `json:"machine"`
-	HostName string         `json:"host_name,omitzero"`
+	HostName string         `json:"host_name"`
 }
 
 type machineDetails struct {
 	Do        string      `json:"do"`
 	Isolation string      `json:"isolation,omitzero"`
-	HostName  string      `json:"host_name,omitzero"`
+	HostName  string      `json:"host_name"`
 	Machine   string      `json:"machine"`
 	In        incidentRef `json:",embed"`
 	URL       string      `json:"url"`
@@ -105,7 +105,7 @@ func (s *session) confirmMachine(ctx context.Context, d machineDetails) error {
 		return err
 	}
 	hosts = slices.DeleteFunc(hosts, func(h host) bool { return h.Machine != d.Machine })
-	named := func(h host) bool { return d.HostName == "" || strings.ToLower(h.HostName) == d.HostName }
+	named := func(h host) bool { return strings.ToLower(h.HostName) == d.HostName }
 	switch {
 	case len(hosts) == 0 && !all:
 		return fmt.Errorf("only some of the hosts of incident %d could be read, and that machine is not among them; a person must check", d.In.Number)

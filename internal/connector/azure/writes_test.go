@@ -95,7 +95,7 @@ func TestIsolateAndRelease(t *testing.T) {
 func TestOnlyTheIncidentsOwnMachineIsTouched(t *testing.T) {
 	f := start(t)
 	for _, tool := range []string{"isolate", "release"} {
-		f.run("failed upstream does not name that machine", tool, `{"incident":41,"machine":"`+azuretest.Server+`"}`)
+		f.run("failed upstream does not name that machine", tool, `{"incident":41,"host_name":"server-02","machine":"`+azuretest.Server+`"}`)
 		f.run(`failed upstream is "server-02", not "laptop-17"`, tool, `{"incident":42,"host_name":"laptop-17","machine":"`+azuretest.Server+`"}`)
 		f.cloud.Script(http.MethodPost, "/entities", ok(""))
 		f.run("failed upstream nothing was changed", tool, laptop)
