@@ -3,8 +3,8 @@ package op
 import (
 	"bytes"
 	"fmt"
-	"slices"
-	"strings"
+	"math"
+	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -53,27 +53,62 @@ func grouped(text string) string {
 	return text
 }
 
+// maxLines is more than anyone reads one by one. Each line repeats its path, so without a bound a request could grow a hundredfold.
+const maxLines = 2000
+
 // flatten returns a line for every value in raw, labelled with its path.
-func flatten(raw jsontext.Value) (lines []Line) {
-	d := jsontext.NewDecoder(bytes.NewReader(raw))
-	var previous jsontext.Kind
-	for {
-		token, err := d.ReadToken()
-		if err != nil {
-			return lines
-		}
-		kind, value := token.Kind(), token.String()
-		within, position := d.StackIndex(d.StackDepth())
-		empty := previous == '{' && kind == '}' || previous == '[' && kind == ']'
-		if empty {
-			value = string(previous) + value
-		}
-		scalar := !strings.ContainsRune("{}[]", rune(kind)) && (within != '{' || position%2 == 0)
-		if label := strings.Join(slices.Collect(d.StackPointer().Tokens()), "."); scalar || empty && d.StackDepth() > 0 {
-			lines = append(lines, Line{Abbreviate(label, 200), value})
-		}
-		previous = kind
+// If that makes too many, each of raw's own members is one line of JSON.
+func flatten(raw jsontext.Value) []Line {
+	f := flattener{Decoder: jsontext.NewDecoder(bytes.NewReader(raw)), depth: math.MaxInt}
+	if f.value(""); len(f.lines) > maxLines {
+		f = flattener{Decoder: jsontext.NewDecoder(bytes.NewReader(raw)), depth: 1}
+		f.value("")
 	}
+	return f.lines
+}
+
+// A flattener takes JSON apart down to a depth, below which it stays whole.
+type flattener struct {
+	*jsontext.Decoder
+	depth int
+	lines []Line
+}
+
+// value adds the lines of the next value, and reports whether to go on.
+func (f *flattener) value(label string) bool {
+	kind, nested := f.PeekKind(), f.StackDepth() > 0
+	container := kind == '{' || kind == '['
+	if container && f.StackDepth() == f.depth {
+		whole, err := f.ReadValue()
+		return err == nil && f.add(label, string(whole))
+	}
+	token, err := f.ReadToken()
+	if err != nil || !container {
+		return err == nil && f.add(label, token.String())
+	}
+	count := 0
+	for ; f.PeekKind() != '}' && f.PeekKind() != ']'; count++ {
+		path := strconv.Itoa(count)
+		if kind == '{' {
+			if token, err = f.ReadToken(); err != nil {
+				return false
+			}
+			path = token.String()
+		}
+		if nested {
+			path = label + "." + path
+		}
+		if !f.value(Abbreviate(path, 200)) {
+			return false
+		}
+	}
+	token, err = f.ReadToken()
+	return err == nil && (count > 0 || !nested || f.add(label, string(kind)+token.String()))
+}
+
+func (f *flattener) add(label, value string) bool {
+	f.lines = append(f.lines, Line{label, value})
+	return f.depth == 1 || len(f.lines) <= maxLines
 }
 
 // Abbreviate cuts text to at most limit characters, and marks the cut.

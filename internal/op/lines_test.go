@@ -68,6 +68,20 @@ func TestLinesShowEveryValueOfDetails(t *testing.T) {
 	})
 }
 
+func TestLinesDoNotOutgrowTheRequest(t *testing.T) {
+	name := strings.Repeat("k", 500_000)
+	body := func(items int) string { return `{"` + name + `":[` + strings.Repeat("0,", items-1) + `7]}` }
+	linesOf := func(body string) []op.Line {
+		return (&op.Request{Details: []byte(`{"method":"POST","body":` + body + `}`)}).Lines()
+	}
+	if lines := linesOf(body(1999)); len(lines) != 2000 || lines[1999] != (op.Line{Label: "body." + name[:195] + "…", Value: "7"}) {
+		t.Errorf("got %d lines, ending in %.300v", len(lines), lines[len(lines)-1])
+	}
+	if lines := linesOf(body(250_000)); !slices.Equal(lines, []op.Line{{Label: "method", Value: "POST"}, {Label: "body", Value: body(250_000)}}) {
+		t.Errorf("got %d lines, ending in %.300v", len(lines), lines[len(lines)-1])
+	}
+}
+
 func TestRequestThatWouldShowLessThanItHoldsIsRefused(t *testing.T) {
 	for _, stored := range []string{`{"args":{},"also":1}`, `{"change":{"wipe":{}}}`, `{"details":{"a":1,"a":2}}`, `{"args":{}} {}`} {
 		if _, err := op.ParseRequest([]byte(stored)); err == nil {
