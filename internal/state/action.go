@@ -24,7 +24,9 @@ type Action struct {
 }
 
 // A Claim says which action last took a key: a business key, an idempotency
-// key, the identity of a waiting call, a statement's nonce, an invitation, or a payee.
+// key, the identity of a waiting call, a statement's nonce, an invitation, a payee or
+// supplier, or an invoice that hides text. A claim also finds a workload's standing
+// task, and a supplier's accounts.
 type Claim struct {
 	Action action.ID    `json:"action,omitzero"`
 	State  action.State `json:"state,omitzero"`

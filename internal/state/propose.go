@@ -4,57 +4,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/countersign-gate/countersign/internal/action"
-	"github.com/countersign-gate/countersign/internal/builtin"
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/contract"
 	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/signature"
 )
-
-// A Call is one attempt to use a tool, as it came in.
-type Call struct {
-	Caller         entry.Caller
-	Tool           string
-	Body           []byte
-	IdempotencyKey string
-	// DecideOnly asks for a yes or a no, and never for a hold or a run.
-	DecideOnly bool
-	Context    map[string]string
-	// Fault is set by a door that could not even read the call.
-	Fault   *action.Reason
-	Entropy action.Entropy
-	Salt    action.Salt
-
-	checked *checked
-}
-
-type checked struct {
-	tool  *config.Tool
-	args  jsontext.Value
-	note  string
-	fault *action.Reason
-}
-
-// Check holds the call against its tool's contract. Propose does so itself if
-// need be; doing it beforehand keeps the work out of the one writer.
-func (c *Call) Check(in *config.Config) {
-	tool := in.Tools[c.Tool]
-	if c.checked != nil && c.checked.tool == tool {
-		return
-	}
-	result := &checked{tool: tool, fault: c.Fault}
-	if tool != nil && c.Fault == nil {
-		result.args, result.fault = tool.Contract.Check(c.Body)
-	}
-	if result.args != nil && tool.Holdable {
-		result.args, result.note = contract.SplitNote(result.args)
-	}
-	c.checked = result
-}
 
 // Propose decides on a call and records the attempt, whatever comes of it. The
 // permit is not nil when the action may run now, which is once that record is durable.
@@ -148,42 +104,9 @@ func (p *proposal) weigh() (earlier *Action, reason *action.Reason) {
 	return nil, nil
 }
 
-// Permits reports whether a tool, which may be nil, is among a caller's.
-func (h *Head) Permits(who Principal, tool *config.Tool) bool {
-	switch {
-	case tool == nil:
-		return false
-	case who.Run != nil:
-		role := h.Config.Roles[who.Run.Role]
-		return role != nil && role.Tools[tool.Name] != nil
-	case !tool.Own:
-		return false
-	case !who.Invitation.IsZero():
-		return tool.OperationName == builtin.Enrol || tool.OperationName == builtin.Recover
-	case who.Name == config.Recovery:
-		return tool.OperationName == builtin.Invite || tool.OperationName == builtin.Recover
-	}
-	return who.Person && tool.OperationName != builtin.Enrol && tool.OperationName != builtin.Recover
-}
-
-// mayCall is Permits, and keeps a delegated task narrower than those above it however roles change.
-func (s *State) mayCall(who Principal, tool *config.Tool) bool {
-	if who.Run == nil || who.Run.Parent.IsZero() {
-		return s.Permits(who, tool)
-	}
-	return s.Permits(who, tool) && s.mayCall(Principal{Run: s.store.Task(who.Run.Parent)}, tool)
-}
-
 // repeatable reports whether the same call again would risk doing the thing twice.
 func repeatable(state action.State) bool {
 	return state.Waiting() || state == action.Running || state == action.Unknown
-}
-
-func scopeOf(who Principal) string {
-	if who.Run != nil {
-		return string(who.Run.Scope[:])
-	}
-	return "person " + who.Name + " " + who.Invitation.String()
 }
 
 // retried finds the action that the call's idempotency key belongs to. A key has one answer for ever.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/entry"
-	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/strict"
 )
 
@@ -41,93 +40,6 @@ func (h *Head) EndOf(task *Task) time.Time {
 		return task.Began
 	}
 	return earlier(task.Ends, task.Began.Add(role.TTL))
-}
-
-// isStrike tells a try at what the task may not do from a slip, a full cap, a
-// repeat of what is paid, or a question to a door that only decides.
-func isStrike(p *entry.Proposed) bool {
-	forbidden := p.Code == action.NotPermitted || p.Code == action.UnexpectedField || p.Code == action.NotOnList || p.Code == action.Rule
-	return forbidden && p.By.IsAgent() && !p.DecideOnly
-}
-
-func (s *State) suspendIfPersistent(id action.ID) {
-	if task := s.store.Task(id); !task.Suspended && task.Strikes >= s.Config.Roles[task.Role].SuspendAfter {
-		for _, id := range s.family(id) {
-			s.record(entry.Facts{Suspended: &entry.TaskEvent{Task: id}}, entry.Payload{})
-		}
-	}
-}
-
-// family returns a task and all that descend from it by delegation.
-func (s *State) family(id action.ID) []action.ID {
-	ids := []action.ID{id}
-	for i := 0; i < len(ids); i++ {
-		ids = append(ids, s.log.Children(ids[i])...)
-	}
-	return ids
-}
-
-// A Principal is a caller that the gate still accepts.
-type Principal struct {
-	entry.Caller
-	// Run is an agent's task, and nil for a person or workload.
-	Run    *Task
-	Person bool
-}
-
-// Admit checks that what a token says still holds. For an agent, task is the one that the token names.
-func (h *Head) Admit(caller entry.Caller, task *Task, now time.Time) (Principal, *action.Reason) {
-	switch {
-	case !caller.Invitation.IsZero():
-		return Principal{Caller: caller}, nil
-	case !caller.IsAgent() && !h.enrolled(caller):
-		return Principal{}, action.Because(action.Unauthenticated, "this key is no longer enrolled")
-	case !caller.IsAgent():
-		return Principal{Caller: caller, Person: h.Roster[caller.Key].Person}, nil
-	case task == nil || task.Revoked || !h.enrolled(task.By):
-		return Principal{}, action.Because(action.Unauthenticated, "the task, or the key that started it, has been revoked")
-	case !now.Before(h.EndOf(task)):
-		return Principal{}, action.Because(action.Unauthenticated, "the task has ended; its starter can start another")
-	}
-	return Principal{Caller: caller, Run: task}, nil
-}
-
-func (h *Head) enrolled(caller entry.Caller) bool {
-	holder, enrolled := h.Roster[caller.Key]
-	return enrolled && holder.Name == caller.Name
-}
-
-// InvitationKey is the claim that an invitation takes when it is used.
-func (h *Head) InvitationKey(invitation action.ID) action.Hash {
-	return sumParts(h.newMAC(), []string{"invitation", invitation.String()})
-}
-
-// ErrInvitationUsed is the answer to a link's second use.
-var ErrInvitationUsed = action.Because(action.Unauthenticated, "this link has been used. If that was not you, tell a governance signer not to sign the key; then ask for a new link")
-
-func (s *State) admit(caller entry.Caller) (Principal, *action.Reason) {
-	if !caller.Invitation.IsZero() && s.store.Claim(s.InvitationKey(caller.Invitation)) != nil {
-		return Principal{}, ErrInvitationUsed
-	}
-	return s.Admit(caller, s.taskOf(caller), s.Now)
-}
-
-func (s *State) taskOf(caller entry.Caller) *Task {
-	if !caller.IsAgent() {
-		return nil
-	}
-	return s.store.Task(caller.Task)
-}
-
-// Sees reports whether p may know of a task, and so of its actions. A nil task stands for what people did.
-func (p Principal) Sees(task *Task) bool {
-	switch {
-	case p.Person || task == nil:
-		return p.Person
-	case p.Run != nil:
-		return p.Run.Scope == task.Scope
-	}
-	return p.Name == task.By.Name
 }
 
 // A Start asks for a task.
@@ -164,15 +76,6 @@ func (s *State) begin(started entry.Started, starter string, random action.Entro
 	started.Task, started.Scope = action.NewID(s.Size, random), s.keyed(scope...)
 	s.record(entry.Facts{Started: &started}, payload)
 	return s.store.Task(started.Task)
-}
-
-// delegate starts the task that a signed action asked for. It answers to the
-// parent's starter, and sees the actions of no task but its like.
-func (s *State) delegate(by action.ID, d *op.Delegation) *Task {
-	parent := s.store.Task(d.Parent)
-	started := entry.Started{Role: d.Role, By: parent.By, Ends: earlier(s.EndOf(parent), s.Now.Add(time.Duration(d.TTL))), Parent: d.Parent, Delegation: by}
-	random := s.keyed("delegated", by.String())
-	return s.begin(started, string(parent.Scope[:]), action.Entropy(random[:]), entry.Payload{Instruction: d.Instruction, Bindings: d.Bindings})
 }
 
 func (s *State) mayStart(start Start) *action.Reason {

@@ -1,0 +1,51 @@
+package state
+
+import (
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/config"
+	"github.com/countersign-gate/countersign/internal/contract"
+	"github.com/countersign-gate/countersign/internal/entry"
+)
+
+// A Call is one attempt to use a tool, as it came in.
+type Call struct {
+	Caller         entry.Caller
+	Tool           string
+	Body           []byte
+	IdempotencyKey string
+	// DecideOnly asks for a yes or a no, and never for a hold or a run.
+	DecideOnly bool
+	Context    map[string]string
+	// Fault is set by a door that could not even read the call.
+	Fault   *action.Reason
+	Entropy action.Entropy
+	Salt    action.Salt
+
+	checked *checked
+}
+
+type checked struct {
+	tool  *config.Tool
+	args  jsontext.Value
+	note  string
+	fault *action.Reason
+}
+
+// Check holds the call against its tool's contract. Propose does so itself if
+// need be; doing it beforehand keeps the work out of the one writer.
+func (c *Call) Check(in *config.Config) {
+	tool := in.Tools[c.Tool]
+	if c.checked != nil && c.checked.tool == tool {
+		return
+	}
+	result := &checked{tool: tool, fault: c.Fault}
+	if tool != nil && c.Fault == nil {
+		result.args, result.fault = tool.Contract.Check(c.Body)
+	}
+	if result.args != nil && tool.Holdable {
+		result.args, result.note = contract.SplitNote(result.args)
+	}
+	c.checked = result
+}
