@@ -1,29 +1,13 @@
-// Package entry is the format of the log. An entry has facts, which stay, and a
-// payload, which holds whatever may name a person and can be erased. A small
-// leaf commits to each of them separately.
 package entry
 
 import (
-	"slices"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/money"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/signature"
 )
-
-// An Entry is one record of the log. It is never changed once made.
-type Entry struct {
-	Index   int64
-	Time    time.Time
-	Facts   Facts
-	Payload Payload
-	// Hash is the Merkle hash of the entry's leaf.
-	Hash action.Hash
-}
 
 // Facts says what happened. Exactly one field is set.
 type Facts struct {
@@ -122,31 +106,6 @@ type Proposed struct {
 	Hold  *Hold         `json:"hold,omitzero"`
 }
 
-// Charges are what an action takes, all as keyed hashes.
-type Charges struct {
-	// Keys are its business keys.
-	Keys []action.Hash `json:"keys,omitempty"`
-	// Sums are the meters that its amount counts on, and Counts those that count the action.
-	Sums   []action.Hash `json:"sums,omitempty"`
-	Counts []action.Hash `json:"counts,omitempty"`
-}
-
-// Plus returns both sets of charges, which have nothing in common.
-func (c Charges) Plus(more Charges) Charges {
-	return Charges{slices.Concat(c.Keys, more.Keys), slices.Concat(c.Sums, more.Sums), slices.Concat(c.Counts, more.Counts)}
-}
-
-// Minus returns the charges that taken lacks.
-func (c Charges) Minus(taken Charges) Charges {
-	without := func(all, some []action.Hash) []action.Hash {
-		return slices.DeleteFunc(slices.Clone(all), func(h action.Hash) bool { return slices.Contains(some, h) })
-	}
-	return Charges{without(c.Keys, taken.Keys), without(c.Sums, taken.Sums), without(c.Counts, taken.Counts)}
-}
-
-// Len counts the charges.
-func (c Charges) Len() int { return len(c.Keys) + len(c.Sums) + len(c.Counts) }
-
 // A Retry ties an idempotency key to the call that first used it. Both are keyed hashes.
 type Retry struct {
 	Key  action.Hash `json:"key"`
@@ -224,35 +183,4 @@ type Rejected struct {
 	Attempt string      `json:"attempt"`
 	By      Caller      `json:"by"`
 	Code    action.Code `json:"code"`
-}
-
-// A Payload is the part of an entry that can be erased. Each kind of entry uses a few fields.
-type Payload struct {
-	Config  jsontext.Value `json:"config,omitzero"`
-	HashKey action.Hash    `json:"hash_key,omitzero"`
-
-	Instruction string            `json:"instruction,omitzero"`
-	Bindings    map[string]string `json:"bindings,omitempty"`
-
-	// Tool, Args and Unparsed keep a call that did not get as far as a request.
-	Tool     string         `json:"tool,omitzero"`
-	Args     jsontext.Value `json:"args,omitzero"`
-	Unparsed string         `json:"unparsed,omitzero"`
-	Request  jsontext.Value `json:"request,omitzero"`
-	// Definition and RequestSalt let a signer recompute a held action's line.
-	Definition  jsontext.Value `json:"definition,omitzero"`
-	RequestSalt action.Salt    `json:"request_salt,omitzero"`
-	// Context holds the ids by which a caller joins the action to its own records.
-	Context map[string]string `json:"context,omitempty"`
-	// Note is the agent's own words.
-	Note string `json:"note,omitzero"`
-
-	Envelope jsontext.Value `json:"envelope,omitzero"`
-	Message  string         `json:"message,omitzero"`
-	Result   jsontext.Value `json:"result,omitzero"`
-	// Because lists why a held action needs more than its tool usually does.
-	Because []string `json:"because,omitempty"`
-	// Alarms are the serious warnings.
-	Alarms   []string `json:"alarms,omitempty"`
-	Warnings []string `json:"warnings,omitempty"`
 }

@@ -1,0 +1,53 @@
+// Package entry is the format of the log. An entry has facts, which stay, and a
+// payload, which holds whatever may name a person and can be erased. A small
+// leaf commits to each of them separately.
+package entry
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-gate/countersign/internal/action"
+)
+
+// An Entry is one record of the log. It is never changed once made.
+type Entry struct {
+	Index   int64
+	Time    time.Time
+	Facts   Facts
+	Payload Payload
+	// Hash is the Merkle hash of the entry's leaf.
+	Hash action.Hash
+}
+
+// A Payload is the part of an entry that can be erased. Each kind of entry uses a few fields.
+type Payload struct {
+	Config  jsontext.Value `json:"config,omitzero"`
+	HashKey action.Hash    `json:"hash_key,omitzero"`
+
+	Instruction string            `json:"instruction,omitzero"`
+	Bindings    map[string]string `json:"bindings,omitempty"`
+
+	// Tool, Args and Unparsed keep a call that did not get as far as a request.
+	Tool     string         `json:"tool,omitzero"`
+	Args     jsontext.Value `json:"args,omitzero"`
+	Unparsed string         `json:"unparsed,omitzero"`
+	Request  jsontext.Value `json:"request,omitzero"`
+	// Definition and RequestSalt let a signer recompute a held action's line.
+	Definition  jsontext.Value `json:"definition,omitzero"`
+	RequestSalt action.Salt    `json:"request_salt,omitzero"`
+	// Context holds the ids by which a caller joins the action to its own records.
+	Context map[string]string `json:"context,omitempty"`
+	// Note is the agent's own words.
+	Note string `json:"note,omitzero"`
+
+	Envelope jsontext.Value `json:"envelope,omitzero"`
+	Message  string         `json:"message,omitzero"`
+	Result   jsontext.Value `json:"result,omitzero"`
+	// Because lists why a held action needs more than its tool usually does.
+	Because []string `json:"because,omitempty"`
+	// Alarms are the serious warnings.
+	Alarms   []string `json:"alarms,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+}
