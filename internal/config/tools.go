@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -14,7 +13,6 @@ import (
 	"github.com/countersign-gate/countersign/internal/builtin"
 	"github.com/countersign-gate/countersign/internal/contract"
 	"github.com/countersign-gate/countersign/internal/op"
-	"github.com/countersign-gate/countersign/internal/policy"
 	"github.com/countersign-gate/countersign/internal/strict"
 )
 
@@ -73,21 +71,6 @@ func (t *Tool) highestQuorum() (quorum int) {
 	}
 	return quorum
 }
-
-// A ListCheck says that an argument must be on a list.
-type ListCheck struct{ Argument, List string }
-
-// A Rule is a compiled RuleSpec.
-type Rule struct {
-	RuleSpec
-	Condition *policy.Condition
-}
-
-// What a rule can do.
-const (
-	ThenDeny = "deny"
-	ThenSign = "sign"
-)
 
 // A Definition says what a tool does, and leaves out when it may. Changing it voids
 // the signatures collected so far; changing a limit or a rule only decides again.
@@ -211,42 +194,4 @@ func contractOf(at strict.Place, t *Tool, spec *ToolSpec) *contract.Contract {
 		}
 	}
 	return nil
-}
-
-func (c *compiler) guards(at strict.Place, t *Tool, spec *ToolSpec) {
-	for argument, list := range sorted(c.doc.Connectors[t.Connector].OnList) {
-		if t.Contract.Declares(argument) {
-			t.OnList = append(t.OnList, ListCheck{argument, list})
-		}
-	}
-	for argument, list := range sorted(spec.OnList) {
-		if !t.Contract.Declares(argument) {
-			at.At("on_list", argument).Errorf("the tool has no such argument; %s", strict.Choices(t.Contract.Names()))
-		}
-		t.OnList = append(t.OnList, ListCheck{argument, list})
-	}
-	for i, argument := range spec.Unique {
-		if !t.Contract.Requires(argument) {
-			at.At("unique").Item(i).Errorf("a business key is made of required arguments, and %q is not one", argument)
-		}
-	}
-	t.Limits = c.limitsOf(t, spec.Limits)
-	scope := policy.Scope{Contract: t.Contract, MovesMoney: t.Account != "", Lists: slices.Sorted(maps.Keys(c.doc.Lists))}
-	for i, rule := range spec.Rules {
-		at := at.At("rules").Item(i)
-		switch {
-		case rule.Then != ThenDeny && rule.Then != ThenSign:
-			at.At("then").Errorf("a rule can only tighten; use deny or sign")
-		case rule.Then == ThenDeny && rule.Quorum != 0:
-			at.At("quorum").Errorf("a quorum goes with then: sign")
-		case rule.Then == ThenDeny && rule.DeviceBound:
-			at.At("device_bound").Errorf("this goes with then: sign")
-		}
-		checkQuorum(at.At("quorum"), rule.Quorum, t.Signers)
-		if condition, err := policy.Compile(rule.When, scope); err != nil {
-			at.At("when").Errorf("%v", err)
-		} else {
-			t.Rules = append(t.Rules, Rule{rule, condition})
-		}
-	}
 }
