@@ -3,16 +3,11 @@ package console
 import (
 	"cmp"
 	"html/template"
-	"maps"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/gate"
 	"github.com/countersign-gate/countersign/internal/op"
-	"github.com/countersign-gate/countersign/internal/signature"
-	"github.com/countersign-gate/countersign/internal/state"
 )
 
 // An actionPage is the signing page, and afterwards the record of what happened.
@@ -47,24 +42,6 @@ type actionPage struct {
 	Sources     []actionRow
 	MoreSources bool
 	Timeline    []event
-}
-
-type paymentLead struct{ Amount, Payee string }
-
-// A comparison sets what a list holds beside what it would hold.
-type comparison struct {
-	OldTitle, NewTitle string
-	Old, New           []fact
-}
-
-// A history has no Last for a supplier who has never been paid.
-type history struct{ Last *lastPayment }
-
-type lastPayment struct {
-	ID, Amount, Account, Invoice string
-	State                        action.State
-	At                           time.Time
-	SameAccount                  bool
 }
 
 var consequences = map[action.Effect]string{
@@ -141,144 +118,4 @@ func newActionPage(b gate.Briefing, viewer string) *actionPage {
 		p.Sent = op.Abbreviate(string(asked.Args)+asked.Unparsed, 20_000)
 	}
 	return p
-}
-
-// describe shows every line of a request once: in the lead if it belongs there, and otherwise among the facts.
-func (p *actionPage) describe(r *op.Request) {
-	lines := r.Lines()
-	leads := func(label, value string) {
-		if at := slices.Index(lines, op.Line{Label: label, Value: value}); at >= 0 {
-			lines = slices.Delete(lines, at, at+1)
-		}
-	}
-	if payment := r.Payment; payment != nil {
-		p.Payment = &paymentLead{payment.Amount.Grouped(), payment.Name}
-		leads("amount", p.Payment.Amount)
-		leads("payee", payment.Name)
-	}
-	if change := r.Change; change != nil {
-		p.Title = brief(r.Title())
-		switch key := cmp.Or(change.Enrol, change.Recover); {
-		case key != nil:
-			p.Fingerprint = fingerprintOf(key)
-			leads("fingerprint", p.Fingerprint)
-		case change.Config != nil:
-			p.Title, p.Changes = "Change the configuration", op.Differences(change.Config.Before, change.Config.After)
-			for _, words := range p.Changes {
-				leads("change", words)
-			}
-		case change.Add != nil:
-			for _, row := range change.Add.Rows {
-				p.Comparisons = append(p.Comparisons, compare(row)...)
-			}
-			if rows := change.Add.Rows; len(rows) == 1 && rows[0].Retires != "" {
-				p.Title = "Change the bank account of " + text(rows[0].Fields["supplier"])
-				leads("iban", account(rows[0].Key))
-				leads("old account, which goes", account(rows[0].Retires))
-			}
-		}
-	}
-	for _, line := range lines {
-		p.Facts = append(p.Facts, newFact(labelOf(r, line), line.Value))
-	}
-}
-
-// labelOf dresses the labels that the gate itself chose. An argument's name stays as it is spelt.
-func labelOf(r *op.Request, line op.Line) string {
-	switch {
-	case r.Payment == nil && r.Change == nil:
-		return line.Label
-	case line.Label == "iban" || line.Label == "bic":
-		return strings.ToUpper(line.Label)
-	case idIn(line.Label).IsZero():
-		return capitalised(strings.ReplaceAll(line.Label, "_", " "))
-	}
-	return line.Label
-}
-
-// idIn returns the zero ID for text that is not one.
-func idIn(s string) action.ID {
-	id, _ := action.ParseID(s)
-	return id
-}
-
-func fingerprintOf(key *op.Key) string {
-	if key.Passkey != nil {
-		return key.Passkey.Fingerprint()
-	}
-	var ssh signature.SSHKey
-	if ssh.UnmarshalText([]byte(key.SSH)) != nil {
-		return ""
-	}
-	return ssh.Fingerprint()
-}
-
-func compare(row op.Row) (comparisons []comparison) {
-	name := newFact("", row.Fields["supplier"])
-	for _, old := range row.Follows {
-		title := "Old account, which stays"
-		if old == row.Retires {
-			title = "Old account, which goes"
-		}
-		comparisons = append(comparisons, comparison{title, "New account", []fact{newFact("", old), name}, []fact{newFact("", row.Key), name}})
-	}
-	if row.Replaces != nil {
-		values := func(fields map[string]string) (facts []fact) {
-			for _, name := range slices.Sorted(maps.Keys(fields)) {
-				facts = append(facts, newFact(name, fields[name]))
-			}
-			return facts
-		}
-		comparisons = append(comparisons, comparison{"On the list before", "After this change", values(row.Replaces), values(row.Fields)})
-	}
-	return comparisons
-}
-
-// addContext adds what the gate knows beyond the action itself.
-func (c console) addContext(x *exchange, p *actionPage, b gate.Briefing) error {
-	if b.Task != nil {
-		p.Task = new(c.newTaskRow(b.Task))
-		sources, err := c.gate.Sources(x.Context(), x.who, b.Action, sourcesShown+1)
-		if err != nil {
-			return err
-		}
-		p.MoreSources = len(sources) > sourcesShown
-		if p.Sources, err = c.rows(x, sources[:min(len(sources), sourcesShown)]); err != nil {
-			return err
-		}
-	}
-	if p.Payment != nil && b.Proposed.Hold != nil {
-		last, err := c.gate.LastPayment(x.Context(), x.who, b.Action)
-		if err != nil {
-			return err
-		}
-		p.History = historyOf(last, b.Request.Payment)
-	}
-	if !p.Open {
-		return nil
-	}
-	room, err := c.gate.Room(x.Context(), b)
-	for _, use := range room {
-		if use.Per == 0 {
-			p.Caps = append(p.Caps, limitName(use.Limit))
-		} else {
-			p.Rooms = append(p.Rooms, newGauge(limitName(use.Limit), use))
-		}
-	}
-	return err
-}
-
-const sourcesShown = 5
-
-// historyOf returns nil where the last payment can no longer be read, rather than say that there was none.
-func historyOf(last *state.Action, now *op.Payment) *history {
-	if last == nil {
-		return &history{}
-	}
-	request, err := last.Request()
-	if err != nil || request.Payment == nil {
-		return nil
-	}
-	then := request.Payment
-	return &history{&lastPayment{last.ID.String(), then.Amount.Grouped(), account(then.To), then.Invoice, last.State, last.Proposal().Time, then.To == now.To}}
 }
