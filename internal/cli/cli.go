@@ -3,7 +3,6 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/app"
 	"github.com/countersign-gate/countersign/internal/visible"
 )
@@ -100,61 +98,6 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	}, Args: cobra.ArbitraryArgs}
 	cmd.AddCommand(commands...)
 	return cmd
-}
-
-const defaultURL = "http://localhost:8470"
-
-func gateURL() string { return cmp.Or(os.Getenv("COUNTERSIGN_URL"), defaultURL) }
-
-// withKey adapts a command that a person or workload runs.
-func withKey(run func(c *invocation, gate *client.Client, args []string) error) func(*invocation, []string) error {
-	return func(c *invocation, args []string) error {
-		path := os.Getenv("COUNTERSIGN_KEY")
-		if session := strings.TrimSpace(os.Getenv("COUNTERSIGN_SESSION")); path == "" && session != "" {
-			gate, err := client.WithToken(gateURL(), session)
-			if err != nil {
-				return usagef("COUNTERSIGN_URL: %w", err)
-			}
-			return run(c, gate, args)
-		}
-		if path == "" {
-			return usagef("set COUNTERSIGN_KEY to your SSH key file; this command is for people and workloads")
-		}
-		key, err := client.KeyFile(path)
-		if err != nil {
-			return usagef("COUNTERSIGN_KEY: %w", err)
-		}
-		gate, err := client.WithKey(gateURL(), key)
-		if err != nil {
-			return usagef("COUNTERSIGN_URL: %w", err)
-		}
-		return run(c, gate, args)
-	}
-}
-
-// withToken adapts a command that an agent runs.
-func withToken(run func(c *invocation, gate *client.Client, args []string) error) func(*invocation, []string) error {
-	return func(c *invocation, args []string) error {
-		token := strings.TrimSpace(os.Getenv("COUNTERSIGN_TOKEN"))
-		if token == "" {
-			return usagef("set COUNTERSIGN_TOKEN to what `countersign task start ROLE` prints; this command is for agents")
-		}
-		gate, err := client.WithToken(gateURL(), token)
-		if err != nil {
-			return usagef("COUNTERSIGN_URL: %w", err)
-		}
-		return run(c, gate, args)
-	}
-}
-
-// withKeyOrToken adapts a command that an agent may run too. A key comes first.
-func withKeyOrToken(asHolder, asAgent func(c *invocation, gate *client.Client, args []string) error) func(*invocation, []string) error {
-	return func(c *invocation, args []string) error {
-		if os.Getenv("COUNTERSIGN_KEY")+os.Getenv("COUNTERSIGN_SESSION") == "" && os.Getenv("COUNTERSIGN_TOKEN") != "" {
-			return withToken(asAgent)(c, args)
-		}
-		return withKey(asHolder)(c, args)
-	}
 }
 
 // pairs reads arguments of the form KEY=VALUE.
