@@ -17,26 +17,26 @@ type Token struct {
 }
 
 // Challenge returns text that a person or workload signs to get a token.
-func (g *Gate) Challenge() string { return g.issuer.Challenge(g.now()) }
+func (g *Gate) Challenge() string { return g.issuer.Challenge(g.Now()) }
 
 // SignIn trades a signed challenge for a token.
 func (g *Gate) SignIn(host, challenge string, sshSignature []byte) (entry.Caller, Token, error) {
-	caller, err := g.issuer.SignIn(g.View().Roster, host, challenge, sshSignature, g.now())
+	caller, err := g.issuer.SignIn(g.View().Roster, host, challenge, sshSignature, g.Now())
 	if err != nil {
 		return caller, Token{}, err
 	}
-	token, err := g.issue(caller, g.now().Add(identity.TokenLifetime))
+	token, err := g.issue(caller, g.Now().Add(identity.TokenLifetime))
 	return caller, token, err
 }
 
 func (g *Gate) issue(caller entry.Caller, until time.Time) (token Token, err error) {
-	token.Value, token.Expires, err = g.issuer.Issue(caller, g.now(), until)
+	token.Value, token.Expires, err = g.issuer.Issue(caller, g.Now(), until)
 	return token, g.unavailable(err)
 }
 
 // Authenticate returns who a token speaks for. It reads and writes nothing, so a stranger costs no disk.
 func (g *Gate) Authenticate(token string) (entry.Caller, error) {
-	return g.issuer.Verify(token, g.now())
+	return g.issuer.Verify(token, g.Now())
 }
 
 // Admit checks that a caller's task or key is still good, before anything is read to them.
@@ -46,7 +46,7 @@ func (g *Gate) Admit(ctx context.Context, caller entry.Caller) (state.Principal,
 	if err != nil {
 		return state.Principal{}, err
 	}
-	who, reason := g.View().Admit(caller, task, g.now())
+	who, reason := g.View().Admit(caller, task, g.Now())
 	if reason != nil {
 		return who, reason
 	}

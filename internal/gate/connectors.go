@@ -34,7 +34,7 @@ func (g *Gate) connector(key string, settings op.Settings) (connector.Connector,
 	if c, ok := g.connectors.open.Load(key); ok {
 		return c.(connector.Connector), nil
 	}
-	c, err := opener.Open(connector.Env{Now: g.now, PaymentState: g.paymentState})
+	c, err := opener.Open(connector.Env{Now: g.Now, PaymentState: g.paymentState})
 	if err == nil {
 		g.connectors.open.Store(key, c)
 	}

@@ -64,7 +64,7 @@ func New(l *ledger.Ledger, options Options) (_ *Gate, err error) {
 	g.background.Go(g.keepSweeping)
 	g.background.Go(func() {
 		notify.Run(g.stopping, notify.Options{
-			Gate: view.Config.Document.Name, Console: view.Config.Document.URL, Outbox: l, Reveal: connector.Reveal, Log: options.Log, Now: g.now,
+			Gate: view.Config.Document.Name, Console: view.Config.Document.URL, Outbox: l, Reveal: connector.Reveal, Log: options.Log, Now: g.Now,
 			Channels: func() map[string]notice.Channel { return g.View().Config.Document.Notify },
 		})
 	})
@@ -87,11 +87,8 @@ func (g *Gate) Ready(ctx context.Context) bool {
 	return err == nil && g.ledger.Do(func(*state.State) {}) == nil
 }
 
-// Now is the gate's time.
-func (g *Gate) Now() time.Time { return g.now() }
-
-// now is never before the log's last entry, even if the clock has stepped back.
-func (g *Gate) now() time.Time {
+// Now is the gate's time. It is never before the log's last entry, even if the clock has stepped back.
+func (g *Gate) Now() time.Time {
 	now := g.options.Now()
 	if recorded := g.View().Now; now.Before(recorded) {
 		return recorded

@@ -40,7 +40,7 @@ func (g *Gate) findOnList(ctx context.Context, order *state.Order) op.Outcome {
 	}
 	for _, e := range entries[:min(len(entries), most)] {
 		from := g.View().UsableFrom(search.List, e)
-		result.Entries = append(result.Entries, match{e.Fields, !g.now().Before(from), from})
+		result.Entries = append(result.Entries, match{e.Fields, !g.Now().Before(from), from})
 	}
 	outcome := connector.Succeeded(result)
 	if len(entries) > most {

@@ -104,7 +104,7 @@ func (g *Gate) Tasks(ctx context.Context, who state.Principal, includeEnded bool
 	if who.IsAgent() {
 		return nil, action.Because(action.NotPermitted, "an agent's token cannot list tasks")
 	}
-	starter, endsAfter := who.Name, g.now()
+	starter, endsAfter := who.Name, g.Now()
 	if who.Person {
 		starter = ""
 	}
@@ -122,7 +122,7 @@ func (g *Gate) TaskState(task *state.Task) string {
 		return "revoked"
 	case task.Suspended:
 		return "suspended"
-	case g.now().Before(g.View().EndOf(task)):
+	case g.Now().Before(g.View().EndOf(task)):
 		return "running"
 	}
 	return "ended"

@@ -41,7 +41,7 @@ func (g *Gate) sweep() error {
 	g.eachRun(left, action.Running, g.lookUp)
 	g.dispatch(left)
 
-	due, err := g.ledger.Due(ctx, g.now())
+	due, err := g.ledger.Due(ctx, g.Now())
 	if len(due) == 0 {
 		return err
 	}

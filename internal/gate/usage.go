@@ -51,7 +51,7 @@ func (g *Gate) usage(ctx context.Context, limit config.Limit, task *state.Task, 
 	if limit.By == config.BySupplier && request.Payment != nil {
 		u.Supplier = request.Payment.Supplier
 	}
-	now := g.now()
+	now := g.Now()
 	readings, err := g.ledger.Readings(ctx, g.View().MeterKey(limit, task, request), now.Add(-time.Duration(limit.Per)), now)
 	if err != nil {
 		return u, g.unavailable(err)
@@ -137,7 +137,7 @@ func (g *Gate) days(ctx context.Context, limit config.Limit) (days []Day, err er
 	const count, day = 30, 24 * time.Hour
 	midnights := make([]time.Time, count+1)
 	for i := range midnights {
-		midnights[i] = g.now().UTC().Truncate(day).Add(time.Duration(i+1-count) * day)
+		midnights[i] = g.Now().UTC().Truncate(day).Add(time.Duration(i+1-count) * day)
 	}
 	readings, err := g.ledger.Readings(ctx, g.View().MeterKey(limit, nil, nil), midnights...)
 	if err != nil {

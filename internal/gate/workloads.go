@@ -31,7 +31,7 @@ func (g *Gate) enrolled(caller entry.Caller, err error) (entry.Caller, error) {
 	if err != nil {
 		return entry.Caller{}, err
 	}
-	if _, reason := g.View().Admit(caller, nil, g.now()); reason != nil {
+	if _, reason := g.View().Admit(caller, nil, g.Now()); reason != nil {
 		return entry.Caller{}, reason
 	}
 	return caller, nil
@@ -58,7 +58,7 @@ func (g *Gate) AsAgent(caller entry.Caller, role string) (entry.Caller, error) {
 	}
 	role = g.RoleOf(caller, role)
 	key, view := standingKey{caller, role}, g.View()
-	if known, ok := g.standing.Load(key); ok && view.HasTimeLeft(known.(*state.Task), g.now()) && slices.Contains(view.RolesOf(caller.Name), role) {
+	if known, ok := g.standing.Load(key); ok && view.HasTimeLeft(known.(*state.Task), g.Now()) && slices.Contains(view.RolesOf(caller.Name), role) {
 		return entry.Caller{Task: known.(*state.Task).Task}, nil
 	}
 	start := state.Start{Caller: caller, Role: role, Entropy: entropy()}
