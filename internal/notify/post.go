@@ -7,24 +7,20 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"net/http/httptrace"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/origin"
+	"github.com/countersign-gate/countersign/internal/wire"
 )
 
-// A bare transport uses no proxy and follows no redirect. Over HTTP/1 on a fresh connection it never repeats a request.
-var transport = func() *http.Transport {
-	protocols := new(http.Protocols)
-	protocols.SetHTTP1(true)
-	return &http.Transport{Protocols: protocols, DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10}
-}()
+const maxHeaderBytes = 64 << 10
+
+var receivers = wire.New(maxHeaderBytes)
 
 func revealURL(secret *op.Secret, reveal revealer) (string, error) {
 	url, err := revealKey("url", secret, reveal)
@@ -52,17 +48,16 @@ func postJSON[Message any](ctx context.Context, url string, message Message, now
 
 // post goes by the status alone, and never reads the reply's body.
 func post(ctx context.Context, url string, header http.Header, body []byte, now time.Time) error {
-	var connected atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
 	if err != nil {
 		return errors.New("the URL is malformed; copy it again")
 	}
 	request.Header = http.Header{"Content-Type": {"application/json"}, "User-Agent": {"countersign"}}
 	maps.Copy(request.Header, header)
-	response, err := transport.RoundTrip(request)
+	const atMostOnce = true
+	response, connected, err := receivers.Send(request, atMostOnce)
 	switch {
-	case err != nil && connected.Load():
+	case err != nil && connected:
 		return unanswered{unreachable(ctx, err)}
 	case err != nil:
 		return unreachable(ctx, err)

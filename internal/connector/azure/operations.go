@@ -15,6 +15,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
 	"github.com/countersign-gate/countersign/internal/strict"
+	"github.com/countersign-gate/countersign/internal/wire"
 )
 
 // An operation has a pure half, which makes a request's details, and a half that acts on them.
@@ -97,11 +98,11 @@ func (s *Settings) Open(connector.Env) (connector.Connector, error) {
 	if err != nil {
 		return nil, err
 	}
-	wire, timeout := connector.NewWire(), time.Duration(s.Timeout)
+	shared, timeout := wire.New(maxHeaderBytes), time.Duration(s.Timeout)
 	return connector.Func(func(ctx context.Context, order *state.Order) op.Outcome {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
-		one := &session{Endpoints: s.Endpoints, identity: identity, wire: wire, timeout: timeout, action: order.ID}
+		one := &session{Endpoints: s.Endpoints, identity: identity, wire: shared, timeout: timeout, action: order.ID}
 		return operations[order.Operation].run(one, ctx, order.Request.Details)
 	}), nil
 }

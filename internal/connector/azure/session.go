@@ -15,12 +15,14 @@ import (
 	"github.com/countersign-gate/countersign/internal/azureid"
 	"github.com/countersign-gate/countersign/internal/connector"
 	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/wire"
 )
 
 const (
 	// maxReplyBytes counts after decompression.
-	maxReplyBytes = 16 << 20
-	readAttempts  = 3
+	maxReplyBytes  = 16 << 20
+	maxHeaderBytes = 256 << 10
+	readAttempts   = 3
 	// longestWait is the most that a throttled read waits; beyond it the agent is told to come back.
 	longestWait = 10 * time.Second
 )
@@ -29,7 +31,7 @@ const (
 type session struct {
 	Endpoints
 	identity *azureid.Source
-	wire     *connector.Wire
+	wire     *wire.Wire
 	timeout  time.Duration
 	action   action.ID
 }
@@ -99,9 +101,9 @@ func (s *session) exchange(ctx context.Context, c call, atMostOnce bool) (r *rep
 	response, sent, err := s.wire.Send(request, atMostOnce)
 	switch {
 	case err != nil && !sent:
-		return nil, false, fmt.Errorf("%s could not be reached (%s)", c.to.name, connector.Cause(ctx, err, s.timeout))
+		return nil, false, fmt.Errorf("%s could not be reached (%s)", c.to.name, wire.Cause(ctx, err, s.timeout))
 	case err != nil:
-		return nil, true, fmt.Errorf("no answer came from %s (%s)", c.to.name, connector.Cause(ctx, err, s.timeout))
+		return nil, true, fmt.Errorf("no answer came from %s (%s)", c.to.name, wire.Cause(ctx, err, s.timeout))
 	}
 	defer response.Body.Close()
 	// After a 101 the body is the connection itself, which does not heed ctx.
@@ -109,7 +111,7 @@ func (s *session) exchange(ctx context.Context, c call, atMostOnce bool) (r *rep
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes+1))
 	switch {
 	case err != nil:
-		return nil, true, fmt.Errorf("the answer from %s broke off (%s)", c.to.name, connector.Cause(ctx, err, s.timeout))
+		return nil, true, fmt.Errorf("the answer from %s broke off (%s)", c.to.name, wire.Cause(ctx, err, s.timeout))
 	case len(body) > maxReplyBytes:
 		return nil, true, fmt.Errorf("the answer from %s is larger than %d MiB; ask for less", c.to.name, maxReplyBytes>>20)
 	}

@@ -19,21 +19,25 @@ import (
 	"github.com/countersign-gate/countersign/internal/connector"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
+	"github.com/countersign-gate/countersign/internal/wire"
 )
 
-// maxReplyBytes counts after decompression.
-const maxReplyBytes = 4 << 20
+const (
+	// maxReplyBytes counts after decompression.
+	maxReplyBytes  = 4 << 20
+	maxHeaderBytes = 256 << 10
+)
 
 type upstream struct {
 	credentials http.Header
 	redactor    redactor
 	timeout     time.Duration
-	wire        *connector.Wire
+	wire        *wire.Wire
 }
 
 // Open implements connector.Opener.
 func (s *Settings) Open(connector.Env) (connector.Connector, error) {
-	u := &upstream{credentials: http.Header{}, timeout: time.Duration(s.Timeout), wire: connector.NewWire()}
+	u := &upstream{credentials: http.Header{}, timeout: time.Duration(s.Timeout), wire: wire.New(maxHeaderBytes)}
 	add := func(header, prefix string, secret *op.Secret) error {
 		value, err := connector.Reveal(*secret)
 		if err == nil && !httpguts.ValidHeaderFieldValue(value) {
@@ -73,9 +77,9 @@ func (u *upstream) send(ctx context.Context, order *state.Order) op.Outcome {
 	response, connected, err := u.wire.Send(request, atMostOnce)
 	switch {
 	case err != nil && !connected:
-		return connector.NotSent("the upstream could not be reached (%s), so nothing was sent", connector.Cause(ctx, err, u.timeout))
+		return connector.NotSent("the upstream could not be reached (%s), so nothing was sent", wire.Cause(ctx, err, u.timeout))
 	case err != nil:
-		return op.Outcome{State: unsure, Message: fmt.Sprintf("the request was sent and no answer came (%s)", connector.Cause(ctx, err, u.timeout))}
+		return op.Outcome{State: unsure, Message: fmt.Sprintf("the request was sent and no answer came (%s)", wire.Cause(ctx, err, u.timeout))}
 	}
 	defer response.Body.Close()
 	// After a 101 the body is the connection itself, which does not heed ctx.
@@ -123,7 +127,7 @@ func (u *upstream) result(ctx context.Context, body io.Reader) (result jsontext.
 	reply, err := io.ReadAll(io.LimitReader(body, maxReplyBytes+1))
 	switch {
 	case err != nil:
-		return nil, fmt.Sprintf("the reply broke off (%s), and is left out", connector.Cause(ctx, err, u.timeout))
+		return nil, fmt.Sprintf("the reply broke off (%s), and is left out", wire.Cause(ctx, err, u.timeout))
 	case len(reply) > maxReplyBytes:
 		return nil, fmt.Sprintf("the reply is larger than the limit of %d MiB, and is left out; ask for less", maxReplyBytes>>20)
 	case len(reply) == 0:

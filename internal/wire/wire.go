@@ -1,4 +1,5 @@
-package connector
+// Package wire makes HTTP requests that may have an effect, and tells whether one can have left.
+package wire
 
 import (
 	"context"
@@ -16,12 +17,12 @@ type Wire struct {
 	pooled, fresh *http.Transport
 }
 
-// NewWire returns a wire with a pool of its own.
-func NewWire() *Wire {
+// New returns a wire with a pool of its own, and a bound on the size of a reply's headers.
+func New(maxHeaderBytes int64) *Wire {
 	// Over HTTP/2 a transport repeats any request whose stream is reset with a protocol error, even on a fresh connection.
 	protocols := new(http.Protocols)
 	protocols.SetHTTP1(true)
-	pooled := &http.Transport{Protocols: protocols, MaxIdleConnsPerHost: 256, IdleConnTimeout: 30 * time.Second, MaxResponseHeaderBytes: 256 << 10}
+	pooled := &http.Transport{Protocols: protocols, MaxIdleConnsPerHost: 256, IdleConnTimeout: 30 * time.Second, MaxResponseHeaderBytes: maxHeaderBytes}
 	fresh := pooled.Clone()
 	fresh.DisableKeepAlives = true
 	return &Wire{pooled, fresh}
