@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/contract"
@@ -122,14 +123,16 @@ func only(text string, is func(rune) bool) string {
 }
 
 // similar reports whether one folded invoice number is the other with something
-// added or a break moved: 3317, INV3317A, INV3317-2, INV33-17. Neighbours such as
-// INV3317 and INV3318, or RENTJAN27 and RENTFEB27, are not.
+// added, a break moved or letters that may look alike: 3317, INV3317A, INV3317-2, INV33-17, lNV3317.
+// Neighbours such as INV3317 and INV3318, or RENTJAN27 and RENTFEB27, are not.
 func similar(a, b string) bool {
 	if len(a) > len(b) {
 		a, b = b, a
 	}
-	lettersA, lettersB := only(a, unicode.IsLetter), only(b, unicode.IsLetter)
-	if only(a, unicode.IsDigit) == only(b, unicode.IsDigit) && (strings.Contains(lettersB, lettersA) || strings.Contains(lettersA, lettersB)) {
+	letters := func(number string) string { return strings.ReplaceAll(only(number, unicode.IsLetter), "l", "i") }
+	ascii := func(number string) bool { return utf8.RuneCountInString(number) == len(number) }
+	alike := strings.Contains(letters(b), letters(a)) || strings.Contains(letters(a), letters(b)) || ascii(a) != ascii(b)
+	if alike && only(a, unicode.IsDigit) == only(b, unicode.IsDigit) {
 		return true
 	}
 	suffix, extends := strings.CutPrefix(b, a)

@@ -71,6 +71,14 @@ func TestSeriousWarningsMustBeSignedByThemselves(t *testing.T) {
 	f.Verify("erin")
 }
 
+func TestALookAlikeNumberIsALikelyDuplicate(t *testing.T) {
+	f := start(t)
+	for i, lookAlike := range []string{"\u0406NV", "I\u039dV", "lNV"} {
+		f.pay("held", northwind, "100.00", fmt.Sprint("INV-", i))
+		f.wantShown(f.pay("held", northwind, "100.00", fmt.Sprint(lookAlike, "-", i)), fmt.Sprintf(`likely duplicate: invoice "INV-%d"`, i))
+	}
+}
+
 func TestOrdinaryThingsAreNotSerious(t *testing.T) {
 	f := start(t)
 	agent := f.Agent("payables")
