@@ -80,7 +80,7 @@ func TestUnfinishedPaymentsNeverAgeOut(t *testing.T) {
 	g.Advance(5 * 24 * time.Hour)
 	g.Restart()
 	agent = g.Agent("payables")
-	agent.Expect("denied limit_exceeded", "pay", payment(northwind, "0.01", "A3"))
+	agent.Expect("denied limit_exceeded not yet settled count however old", "pay", payment(northwind, "0.01", "A3"))
 
 	g.Govern("alice", "gate.settle", settlement("failed", submitted))
 	agent.Expect("denied limit_exceeded", "pay", payment(northwind, "70.01", "A3"))

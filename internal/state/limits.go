@@ -68,29 +68,32 @@ func (s *State) withinLimits(v *verdict, tool *config.Tool, task *Task, request 
 		meterOf(overall)
 	}
 	for _, limit := range tool.Limits {
-		var use int64
+		var use, unfinished int64
 		switch {
 		case limit.Count > 0:
-			use = s.wouldUse(meterOf(limit), limit.Per, 1, self)
+			use, unfinished = s.wouldUse(meterOf(limit), limit.Per, 1, self)
 		case limit.Total.Currency() == amount.Currency():
-			use = s.wouldUse(meterOf(limit), limit.Per, amount.Minor(), self)
+			use, unfinished = s.wouldUse(meterOf(limit), limit.Per, amount.Minor(), self)
 		case limit.Each.Currency() == amount.Currency():
 			use = amount.Minor()
 		}
-		if use > limit.Cap() {
+		switch {
+		case use-unfinished > limit.Cap():
 			return action.Because(action.LimitExceeded, "this would pass the limit of %s", limit)
+		case use > limit.Cap():
+			return action.Because(action.LimitExceeded, "this would pass the limit of %s, in which actions that are held or not yet settled count however old they are", limit)
 		}
 	}
 	return nil
 }
 
-// wouldUse returns what a window holds once the action is counted in it.
-func (s *State) wouldUse(key action.Hash, window op.Duration, quantity int64, self *Action) int64 {
+// wouldUse returns what a window holds once the action is counted in it, and how much of that never ages out.
+func (s *State) wouldUse(key action.Hash, window op.Duration, quantity int64, self *Action) (use, unfinished int64) {
 	if self != nil && (slices.Contains(self.Sums, key) || slices.Contains(self.Counts, key)) {
 		quantity = 0
 	}
 	now := s.store.Meter(key)
-	return quantity + now.Open + now.Spent - s.store.MeterAt(key, s.Now.Add(-time.Duration(window))).Spent
+	return quantity + now.Open + now.Spent - s.store.MeterAt(key, s.Now.Add(-time.Duration(window))).Spent, now.Open
 }
 
 // meter moves an action's share of each of its meters from what it was to what it is.
