@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/countersign-gate/countersign/internal/contract"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/origin"
 	"github.com/countersign-gate/countersign/internal/strict"
@@ -92,7 +93,16 @@ func compile(report *strict.Report, raw jsontext.Value, dir string, kinds op.Kin
 	c.warnOfAbsences()
 	var err error
 	config.Stored, err = json.Marshal(c.doc, json.Deterministic(true))
+	c.warnOfSize()
 	return config, cmp.Or(report.Err(), err)
+}
+
+// warnOfSize matters most at init, which seals what no request could carry.
+func (c *compiler) warnOfSize() {
+	if request, _ := op.Encode(map[string]string{"config": string(c.Stored)}); len(request) > contract.MaxBytes {
+		c.Warnings = append(c.Warnings, "with its defaults filled in, this is over the 1 MiB that `countersign apply` can send; "+
+			"a gate can be made with it, but changed only to a smaller one")
+	}
 }
 
 var (

@@ -53,6 +53,13 @@ func TestDefaultsAreStored(t *testing.T) {
 	want(t, "an undeclared effect", c.Document.Tools["get_ticket"].Effect, "irreversible")
 }
 
+func TestWarnsOfAConfigurationTooLargeToApply(t *testing.T) {
+	for size, warned := range map[int]string{1_040_000: "false", 1 << 20: "true"} {
+		c := compile(t, "use: inbox.read", "use: inbox.read, description: "+strings.Repeat("x", size))
+		want(t, fmt.Sprint(size), strings.Contains(fmt.Sprint(c.Warnings), "over the 1 MiB that `countersign apply` can send"), warned)
+	}
+}
+
 func TestOnlyHardwareAndMarkedKeysCount(t *testing.T) {
 	c := compile(t, "  treasurer:", "  plain: { ssh_keys: [{{key plain}}] }\n  marked: { ssh_keys: [{{key marked}}], software_keys: true }\n  treasurer:")
 	for name, holder := range map[string]config.Holder{
