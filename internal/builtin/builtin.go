@@ -38,6 +38,9 @@ const (
 	Recover    = "recover"
 )
 
+// RecoverTool is the name under which a recovery is called and recorded.
+const RecoverTool = Name + "." + Recover
+
 // VetoPeriod is how long a recovery is announced before it takes effect.
 const VetoPeriod = 72 * time.Hour
 

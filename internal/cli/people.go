@@ -14,8 +14,6 @@ import (
 	"github.com/countersign-gate/countersign/internal/op"
 )
 
-const recoverTool = builtin.Name + "." + builtin.Recover
-
 func peopleCommand() *cobra.Command {
 	return group("people", "List, invite, revoke and recover people's keys",
 		command("list", "List people, workloads and their keys", 0, 0, withKey(listPeople)),

@@ -119,7 +119,7 @@ func (c *invocation) printDecided(actions []client.Action) error {
 	return c.print(actions, func() {
 		for _, a := range actions {
 			switch {
-			case a.State == client.Held && a.Tool == recoverTool:
+			case a.State == client.Held && a.Tool == builtin.RecoverTool:
 				c.say("%s  %s  held: it takes effect in %s, unless someone else vetoes it", a.ID, a.Tool, op.Duration(builtin.VetoPeriod))
 			case a.State == client.Held:
 				c.say("%s  %s  held: your signature is recorded, and more are needed", a.ID, a.Tool)

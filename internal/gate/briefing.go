@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/builtin"
 	"github.com/countersign-gate/countersign/internal/ledger"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
@@ -87,5 +88,5 @@ func (g *Gate) Count(ctx context.Context, who state.Principal, filter ledger.Fil
 
 // Recoveries returns the recoveries that are held. One is announced once its Matures is not zero.
 func (g *Gate) Recoveries(ctx context.Context, who state.Principal) ([]*state.Action, error) {
-	return g.Actions(ctx, who, ledger.Filter{Tool: recoverTool, Governs: true, States: []action.State{action.Held}, Limit: 10})
+	return g.Actions(ctx, who, ledger.Filter{Tool: builtin.RecoverTool, Governs: true, States: []action.State{action.Held}, Limit: 10})
 }

@@ -20,8 +20,6 @@ import (
 // MaxWait bounds how long one request may wait for an action.
 const MaxWait = time.Minute
 
-const recoverTool = builtin.Name + "." + builtin.Recover
-
 var errPeopleOnly = action.Because(action.NotPermitted, "only a person can see this; use a person's key")
 
 // Tools returns a caller's tools, by name.
@@ -48,7 +46,7 @@ func (g *Gate) Action(ctx context.Context, who state.Principal, id action.ID, wa
 			return nil, err
 		}
 	}
-	if a == nil || !who.Sees(task) && (who.Name != config.Recovery || a.Proposed.Tool != recoverTool) {
+	if a == nil || !who.Sees(task) && (who.Name != config.Recovery || a.Proposed.Tool != builtin.RecoverTool) {
 		return nil, action.Because(action.NotFound, "there is no action %s", id)
 	}
 	if wait <= 0 {
@@ -81,7 +79,7 @@ func (g *Gate) Review(ctx context.Context, who state.Principal, ids ...action.ID
 // Actions returns to a person the actions that match, and to the recovery key the recoveries among them.
 func (g *Gate) Actions(ctx context.Context, who state.Principal, filter ledger.Filter) ([]*state.Action, error) {
 	if who.Name == config.Recovery {
-		filter.Tool, filter.Governs = recoverTool, true
+		filter.Tool, filter.Governs = builtin.RecoverTool, true
 	} else if !who.Person {
 		return nil, errPeopleOnly
 	}
