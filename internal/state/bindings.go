@@ -15,9 +15,17 @@ import (
 	"github.com/countersign-gate/countersign/internal/strict"
 )
 
-// Narrows reports whether a binding of this name can stop any call of the role.
-// One that cannot still keeps the task's actions apart from other tasks'.
-func Narrows(role *config.Role, name string) bool {
+// IdleBindings names, in order, the task's bindings that can stop no call of its role.
+// They still keep its actions apart from other tasks'.
+func (h *Head) IdleBindings(task *Task) []string {
+	role := h.Config.Roles[task.Role]
+	if role == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(task.Bindings)), func(name string) bool { return narrows(role, name) })
+}
+
+func narrows(role *config.Role, name string) bool {
 	for _, tool := range role.Tools {
 		readsBindings := func(rule config.Rule) bool { return rule.Condition.ReadsBindings() }
 		if binds(tool, name) || slices.ContainsFunc(tool.Rules, readsBindings) {

@@ -124,10 +124,8 @@ func (c console) showToken(x *exchange, task *state.Task, token gate.Token) erro
 		Heading: "The task’s token", Secret: token.Value, Expires: token.Expires, Done: "/tasks/" + task.Task.String(),
 		Advice: "Give it to the agent as COUNTERSIGN_TOKEN. It opens the tools of the role " + task.Role + ", and can sign nothing.",
 	}
-	for _, name := range slices.Sorted(maps.Keys(task.Bindings)) {
-		if role := c.gate.View().Config.Roles[task.Role]; role != nil && !state.Narrows(role, name) {
-			p.Warnings = append(p.Warnings, "No tool of this role has an argument “"+name+"”, so that binding stops no call.")
-		}
+	for _, name := range c.gate.View().IdleBindings(task) {
+		p.Warnings = append(p.Warnings, "No tool of this role has an argument “"+name+"”, so that binding stops no call.")
 	}
 	return x.page("secret", p.Heading, p)
 }

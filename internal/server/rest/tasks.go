@@ -2,11 +2,9 @@ package rest
 
 import (
 	"fmt"
-	"maps"
 	"net"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -69,10 +67,8 @@ func (a api) startTask(x *exchange) error {
 }
 
 func (a api) bindingWarnings(task *state.Task) (warnings []string) {
-	for _, name := range slices.Sorted(maps.Keys(task.Bindings)) {
-		if role := a.gate.View().Config.Roles[task.Role]; role != nil && !state.Narrows(role, name) {
-			warnings = append(warnings, fmt.Sprintf("no tool of this role has an argument %q, so that binding stops no call; it only keeps this task's actions apart from others'", name))
-		}
+	for _, name := range a.gate.View().IdleBindings(task) {
+		warnings = append(warnings, fmt.Sprintf("no tool of this role has an argument %q, so that binding stops no call; it only keeps this task's actions apart from others'", name))
 	}
 	return warnings
 }
