@@ -40,7 +40,7 @@ func (c *Contract) Check(raw []byte) (canonical jsontext.Value, refusal *action.
 
 	var note *value
 	if c.takesNote {
-		note = args.remove(NoteField)
+		note = args.remove(noteField)
 	}
 	var r run
 	broken := r.check(c.nodes[0], args)

@@ -15,10 +15,10 @@ import (
 const (
 	MaxBytes = 1 << 20
 	MaxDepth = 64
-	// MaxNumberLength is in characters. A 256-bit integer has 78.
-	MaxNumberLength = 100
-	// MaxExponent bounds what follows the e of a number, in either direction.
-	MaxExponent = 308
+	// maxNumberLength is in characters. A 256-bit integer has 78.
+	maxNumberLength = 100
+	// maxExponent bounds what follows the e of a number, in either direction.
+	maxExponent = 308
 )
 
 // CheckJSON refuses anything but one valid JSON value within the limits, with
@@ -60,12 +60,12 @@ func scan(raw []byte, visit func(jsontext.Token)) *action.Reason {
 
 // checkNumber keeps exact arithmetic cheap: 1e9999999 has ten million digits.
 func checkNumber(number []byte) *action.Reason {
-	if len(number) > MaxNumberLength {
-		return action.Because(action.MalformedRequest, "a number has %d characters, and the limit is %d; write it as a string", len(number), MaxNumberLength)
+	if len(number) > maxNumberLength {
+		return action.Because(action.MalformedRequest, "a number has %d characters, and the limit is %d; write it as a string", len(number), maxNumberLength)
 	}
 	if e := bytes.IndexAny(number, "eE"); e >= 0 {
-		if exponent, err := strconv.Atoi(string(number[e+1:])); err != nil || exponent > MaxExponent || exponent < -MaxExponent {
-			return action.Because(action.MalformedRequest, "the exponent of %s is beyond the limit of %d; write it as a string", quote(string(number)), MaxExponent)
+		if exponent, err := strconv.Atoi(string(number[e+1:])); err != nil || exponent > maxExponent || exponent < -maxExponent {
+			return action.Because(action.MalformedRequest, "the exponent of %s is beyond the limit of %d; write it as a string", quote(string(number)), maxExponent)
 		}
 	}
 	return nil

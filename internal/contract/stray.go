@@ -77,8 +77,8 @@ func (s *straySearch) differentCase(shape *Shape, member *value) string {
 	if shape.Fields[member.name] != nil {
 		return ""
 	}
-	if s.notesBeside(member) && strings.EqualFold(member.name, NoteField) {
-		return NoteField
+	if s.notesBeside(member) && strings.EqualFold(member.name, noteField) {
+		return noteField
 	}
 	return shape.nameLike(member.name)
 }
@@ -115,7 +115,7 @@ func (s *straySearch) found(stray *value, meant string, describing []*node) {
 		}
 	}
 	if s.notesBeside(stray) {
-		accept(quote(NoteField))
+		accept(quote(noteField))
 	}
 	place := ""
 	if stray.depth > 1 {
