@@ -197,16 +197,6 @@ func (s *site) verify(keyFile string) string {
 	return s.run(s.command(binary, "verify", "export", "--key", "log.key", "--checkpoint", "checkpoint"))
 }
 
-// corpus returns the absolute path of a file among the real invoices and schemas.
-func corpus(t *testing.T, name string) string {
-	t.Helper()
-	path := filepath.Join(os.Getenv("COUNTERSIGN_CORPUS"), name)
-	if _, err := os.Stat(path); err != nil || !filepath.IsAbs(path) {
-		t.Fatalf("set COUNTERSIGN_CORPUS to the absolute path of the folder that holds %s", name)
-	}
-	return path
-}
-
 func wantText(t *testing.T, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {

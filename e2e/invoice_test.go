@@ -12,6 +12,7 @@ import (
 
 	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/gatetest"
+	"github.com/countersign-gate/countersign/internal/gatetest/corpus"
 	"github.com/countersign-gate/countersign/internal/invoice"
 )
 
@@ -27,7 +28,7 @@ func TestRealInvoiceFromStockMCPClientToBankFile(t *testing.T) {
 	const file, account = "cen-ubl-tc434-example9.xml", "NL13RABO0377815500"
 	script, err := filepath.Abs("mcp-client.mjs")
 	gatetest.Check(t, err)
-	original, err := os.ReadFile(corpus(t, "invoices/"+file))
+	original, err := os.ReadFile(corpus.Path(t, "invoices/"+file))
 	gatetest.Check(t, err)
 
 	for mode, protocol := range map[string]string{"legacy": "2025-11-25", "auto": "2026-07-28"} {
@@ -71,7 +72,7 @@ func TestRealInvoiceFromStockMCPClientToBankFile(t *testing.T) {
 			call("denied duplicate", "pay", payment)
 
 			written := s.bankFiles(1)[0]
-			s.run(s.command("xmllint", "--nonet", "--noout", "--schema", corpus(t, "iso20022/xsd/pain.001.001.09.xsd"), written))
+			s.run(s.command("xmllint", "--nonet", "--noout", "--schema", corpus.Path(t, "iso20022/xsd/pain.001.001.09.xsd"), written))
 			for path, want := range map[string]string{
 				"GrpHdr/NbOfTxs": "1", "GrpHdr/CtrlSum": "177.87", "Amt/InstdAmt": "177.87",
 				"Cdtr/Nm": "Bluem BV", "CdtrAcct/Id/IBAN": account, "RmtInf/Ustrd": "2015 0483 0000 0000",

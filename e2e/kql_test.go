@@ -17,6 +17,7 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/connector/azure/azuretest"
 	"github.com/countersign-gate/countersign/internal/gatetest"
+	"github.com/countersign-gate/countersign/internal/gatetest/corpus"
 )
 
 // kqlGate takes the connector.
@@ -68,7 +69,7 @@ func analyseKQL(t *testing.T, queries ...string) []kqlAnalysis {
 	encoded, err := json.Marshal(queries)
 	gatetest.Check(t, err)
 	gatetest.Check(t, os.WriteFile(file, encoded, 0o600))
-	node := exec.CommandContext(t.Context(), "node", "kql-check.mjs", filepath.Join(os.Getenv("COUNTERSIGN_CORPUS"), "azure/tables/columns.json"), file)
+	node := exec.CommandContext(t.Context(), "node", "kql-check.mjs", corpus.Path(t, "azure/tables/columns.json"), file)
 	node.Stderr = t.Output()
 	printed, err := node.Output()
 	gatetest.Check(t, err)

@@ -19,6 +19,7 @@ import (
 
 	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/gatetest"
+	"github.com/countersign-gate/countersign/internal/gatetest/corpus"
 	"github.com/countersign-gate/countersign/internal/identity/issuertest"
 )
 
@@ -32,7 +33,7 @@ func TestSentinelExample(t *testing.T) {
 
 func TestPEPSamplesOfTheOriginal(t *testing.T) {
 	sample := func(name string) string {
-		content, err := os.ReadFile(corpus(t, "azure/upstream/pep-"+name+".json"))
+		content, err := os.ReadFile(corpus.Path(t, "azure/upstream/pep-"+name+".json"))
 		gatetest.Check(t, err)
 		return string(content)
 	}

@@ -4,21 +4,17 @@ package iban_test
 
 import (
 	"os"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/countersign-gate/countersign/internal/gatetest/corpus"
 	"github.com/countersign-gate/countersign/internal/iban"
 )
 
 func TestLayoutsAgreeWithTheRegistry(t *testing.T) {
-	corpus := os.Getenv("COUNTERSIGN_CORPUS")
-	if corpus == "" {
-		t.Fatal("set COUNTERSIGN_CORPUS to the folder that holds iso20022/iban-registry.tsv")
-	}
-	registry, err := os.ReadFile(filepath.Join(corpus, "iso20022", "iban-registry.tsv"))
+	registry, err := os.ReadFile(corpus.Path(t, "iso20022/iban-registry.tsv"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,19 +4,16 @@ package invoice_test
 
 import (
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/countersign-gate/countersign/internal/gatetest/corpus"
 )
 
 func TestPublicSamples(t *testing.T) {
-	corpus := os.Getenv("COUNTERSIGN_CORPUS")
-	if corpus == "" {
-		t.Fatal("set COUNTERSIGN_CORPUS to the folder that holds invoices/expected.tsv")
-	}
 	load := func(t *testing.T, name string) string {
-		data, err := os.ReadFile(filepath.Join(corpus, "invoices", name))
+		data, err := os.ReadFile(corpus.Path(t, "invoices/"+name))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -4,21 +4,17 @@ package notify
 
 import (
 	"bytes"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/countersign-gate/countersign/internal/gatetest/corpus"
 )
 
 func TestTeamsCardsMeetTheAdaptiveCardSchema(t *testing.T) {
-	corpus := os.Getenv("COUNTERSIGN_CORPUS")
-	if corpus == "" {
-		t.Fatal("set COUNTERSIGN_CORPUS to the folder that holds azure/teams/adaptive-card-1.4.0.schema.json")
-	}
-	schema, err := jsonschema.NewCompiler().Compile(filepath.Join(corpus, "azure", "teams", "adaptive-card-1.4.0.schema.json"))
+	schema, err := jsonschema.NewCompiler().Compile(corpus.Path(t, "azure/teams/adaptive-card-1.4.0.schema.json"))
 	if err != nil {
 		t.Fatal(err)
 	}

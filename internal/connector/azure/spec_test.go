@@ -7,7 +7,6 @@ import (
 	"maps"
 	"net/http"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -20,14 +19,13 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/connector/azure/azuretest"
 	"github.com/countersign-gate/countersign/internal/gatetest"
+	"github.com/countersign-gate/countersign/internal/gatetest/corpus"
 )
 
-func corpus(t *testing.T, name string) []byte {
+func readCorpus(t *testing.T, name string) []byte {
 	t.Helper()
-	content, err := os.ReadFile(filepath.Join(os.Getenv("COUNTERSIGN_CORPUS"), "azure", name))
-	if err != nil {
-		t.Fatalf("%v; set COUNTERSIGN_CORPUS to the folder that holds azure/", err)
-	}
+	content, err := os.ReadFile(corpus.Path(t, "azure/"+name))
+	gatetest.Check(t, err)
 	return content
 }
 
@@ -62,7 +60,7 @@ var (
 
 func loadSpec(t *testing.T, name string) *spec {
 	t.Helper()
-	source := jsontext.Value(corpus(t, name))
+	source := jsontext.Value(readCorpus(t, name))
 	gatetest.Check(t, source.Compact())
 	text := corrections.Replace(outsideRef.ReplaceAllString(string(source), `"x-outside":true`))
 	document, err := jsonschema.UnmarshalJSON(strings.NewReader(text))
@@ -137,7 +135,7 @@ func TestGraphRepliesFitTheMetadata(t *testing.T) {
 		Fields     map[string]string `json:"incident"`
 		Statuses   []string          `json:"incidentStatus"`
 		Severities []string          `json:"alertSeverity"`
-	}](t, corpus(t, "graph/security-types-v1.0.json"))
+	}](t, readCorpus(t, "graph/security-types-v1.0.json"))
 	f := start(t)
 	f.report("defender", `{}`, 2, "")
 	for _, r := range f.cloud.Requests(azuretest.Graph) {
@@ -158,7 +156,7 @@ func example(t *testing.T, name string, status int) azuretest.Reply {
 	t.Helper()
 	responses := decode[struct {
 		Responses map[int]exampleReply `json:"responses"`
-	}](t, corpus(t, name)).Responses
+	}](t, readCorpus(t, name)).Responses
 	return azuretest.Reply{Status: status, Body: string(responses[status].Body)}
 }
 
@@ -174,16 +172,16 @@ func (e exampleReply) reply() azuretest.Reply {
 func TestExamplesOfReads(t *testing.T) {
 	f := start(t)
 	f.cloud.Script(http.MethodPost, "/query", example(t, "loganalytics/oms-post-example.json", http.StatusOK),
-		ok(string(corpus(t, "synthetic/loganalytics-all-types.json"))), ok(string(corpus(t, "synthetic/loganalytics-partial-200.json"))))
+		ok(string(readCorpus(t, "synthetic/loganalytics-all-types.json"))), ok(string(readCorpus(t, "synthetic/loganalytics-partial-200.json"))))
 	wantText(t, f.report("beats", `{}`, 2, "").Rows[0], `"TotalBatches":`)
 	wantText(t, f.report("beats", `{}`, 1, "").Rows[0], `"d":{"assignedTo":null}`, `"l":9007199254740993`, `"m":"1.50"`)
 	f.run("failed upstream PartialError", "beats", `{}`)
-	for _, e := range decode[[]exampleReply](t, corpus(t, "loganalytics/error-examples.json")) {
+	for _, e := range decode[[]exampleReply](t, readCorpus(t, "loganalytics/error-examples.json")) {
 		f.cloud.Script(http.MethodPost, "/query", e.reply())
 		f.run("failed upstream", "health", `{}`)
 	}
 
-	f.cloud.Script(http.MethodGet, graphList, ok(string(corpus(t, "graph/list-incidents-example.json"))))
+	f.cloud.Script(http.MethodGet, graphList, ok(string(readCorpus(t, "graph/list-incidents-example.json"))))
 	wantText(t, f.report("defender", `{}`, 1, "").Rows[0], "Multi-stage incident", "TruePositive")
 
 	// This example's nextLink is a placeholder.
@@ -211,7 +209,7 @@ func TestExamplesOfWrites(t *testing.T) {
 	defender := decode[struct {
 		Request map[string]string `json:"isolateRequest"`
 		Errors  []exampleReply    `json:"errors"`
-	}](t, corpus(t, "defender/examples.json"))
+	}](t, readCorpus(t, "defender/examples.json"))
 	for _, e := range defender.Errors {
 		f.cloud.Script(http.MethodPost, "/isolate", e.reply())
 		f.run("failed upstream answered "+strconv.Itoa(e.Status), "isolate", laptop)

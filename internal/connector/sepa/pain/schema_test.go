@@ -10,13 +10,10 @@ import (
 	"testing"
 
 	"github.com/countersign-gate/countersign/internal/connector/sepa/pain"
+	"github.com/countersign-gate/countersign/internal/gatetest/corpus"
 )
 
 func TestFilesPassTheISOSchema(t *testing.T) {
-	corpus := os.Getenv("COUNTERSIGN_CORPUS")
-	if corpus == "" {
-		t.Fatal("set COUNTERSIGN_CORPUS to the folder that holds iso20022/xsd/pain.001.001.09.xsd")
-	}
 	largest := sample()
 	for n := range 2000 {
 		transfer := largest.Transfers[n%3]
@@ -27,7 +24,7 @@ func TestFilesPassTheISOSchema(t *testing.T) {
 	for seed := range 100 {
 		files = append(files, anyFile.Example(seed))
 	}
-	args := []string{"--nonet", "--noout", "--schema", filepath.Join(corpus, "iso20022", "xsd", "pain.001.001.09.xsd")}
+	args := []string{"--nonet", "--noout", "--schema", corpus.Path(t, "iso20022/xsd/pain.001.001.09.xsd")}
 	dir := t.TempDir()
 	for n, file := range files {
 		written, err := pain.Write(file)
