@@ -8,22 +8,81 @@ linters:
       ignore-rules: [cancelled]
     depguard:
       rules:
-        core-has-no-io:
-          files:
-            - "**/internal/{action,money,iban,contract,op,policy,signature,config,entry,state,builtin,visible,strict,notice,sheet,origin}/**"
-            - "!$test"
+        # The layers are those of docs/architecture.md. The core imports only itself.
+        core:
+          list-mode: lax
+          files: ["!$test", "**/internal/{action,builtin,config,contract,entry,iban,invoice,money,notice,op,origin,policy,sheet,signature,state,strict,visible}/**"]
           deny:
             - { pkg: os, desc: the core does no I/O }
             - { pkg: net/http, desc: the core does no I/O }
             - { pkg: database/sql, desc: the core does no I/O }
-            - { pkg: github.com/countersign-gate/countersign/internal/ledger, desc: imports point down }
-            - { pkg: github.com/countersign-gate/countersign/internal/connector, desc: the core is handed its kinds }
-        no-server-code:
-          files: ["**/internal/{verify,connector}/**", "**/client/**", "!$test"]
+            - { pkg: crypto/rand, desc: the core is handed its randomness }
+            - { pkg: math/rand, desc: the core is handed its randomness }
+            - { pkg: github.com/countersign-gate/countersign/, desc: the core imports only itself }
+          allow:
+            - github.com/countersign-gate/countersign/internal/action$
+            - github.com/countersign-gate/countersign/internal/builtin$
+            - github.com/countersign-gate/countersign/internal/config$
+            - github.com/countersign-gate/countersign/internal/contract$
+            - github.com/countersign-gate/countersign/internal/entry$
+            - github.com/countersign-gate/countersign/internal/iban$
+            - github.com/countersign-gate/countersign/internal/invoice$
+            - github.com/countersign-gate/countersign/internal/money$
+            - github.com/countersign-gate/countersign/internal/notice$
+            - github.com/countersign-gate/countersign/internal/op$
+            - github.com/countersign-gate/countersign/internal/origin$
+            - github.com/countersign-gate/countersign/internal/policy$
+            - github.com/countersign-gate/countersign/internal/sheet$
+            - github.com/countersign-gate/countersign/internal/signature$
+            - github.com/countersign-gate/countersign/internal/state$
+            - github.com/countersign-gate/countersign/internal/strict$
+            - github.com/countersign-gate/countersign/internal/visible$
+        # Each rule below exempts those who may import a layer, and denies it to everyone else.
+        commands:
+          files: ["!$test", "!**/cmd/countersign/**", "!**/internal/cli/**"]
           deny:
-            - { pkg: github.com/countersign-gate/countersign/internal/gate, desc: imports point down }
-            - { pkg: github.com/countersign-gate/countersign/internal/ledger, desc: imports point down }
+            - { pkg: github.com/countersign-gate/countersign/internal/agent, desc: imports point down }
+            - { pkg: github.com/countersign-gate/countersign/internal/cli, desc: imports point down }
+            - { pkg: github.com/countersign-gate/countersign/internal/demo, desc: imports point down }
+            - { pkg: github.com/countersign-gate/countersign/internal/sanitize, desc: imports point down }
+        app-and-verifier:
+          files: ["!$test", "!**/internal/{cli,demo,gatetest}/**"]
+          deny:
+            - { pkg: github.com/countersign-gate/countersign/internal/app, desc: imports point down }
+            - { pkg: github.com/countersign-gate/countersign/internal/verify, desc: imports point down }
+        doors:
+          files: ["!$test", "!**/internal/{cli,demo,gatetest,app,server}/**"]
+          deny:
             - { pkg: github.com/countersign-gate/countersign/internal/server, desc: imports point down }
+        client:
+          files: ["!$test", "!**/bench/**", "!**/internal/{cli,demo,gatetest,agent,server}/**"]
+          deny:
+            - { pkg: github.com/countersign-gate/countersign/client, desc: imports point down }
+        gate:
+          files: ["!$test", "!**/internal/{cli,demo,gatetest,app,server}/**"]
+          deny:
+            - { pkg: github.com/countersign-gate/countersign/internal/gate$, desc: imports point down }
+        each-connector:
+          files: ["!$test", "!**/internal/{cli,demo,gatetest,app,connector}/**"]
+          deny:
+            - { pkg: github.com/countersign-gate/countersign/internal/connector/, desc: the gate is handed its kinds }
+        connector:
+          files: ["!$test", "!**/internal/{gate,connector}/**"]
+          deny:
+            - { pkg: github.com/countersign-gate/countersign/internal/connector$, desc: imports point down }
+        ledger-and-identity:
+          files: ["!$test", "!**/internal/{cli,demo,gatetest,app,server,gate}/**"]
+          deny:
+            - { pkg: github.com/countersign-gate/countersign/internal/identity, desc: the verifier and the connectors and the client need no server code }
+            - { pkg: github.com/countersign-gate/countersign/internal/ledger, desc: the verifier and the connectors and the client need no server code }
+        stand-ins:
+          files: ["!$test", "!**/bench/**", "!**/internal/{demo,gatetest}/**"]
+          deny:
+            - { pkg: github.com/countersign-gate/countersign/internal/agent/modeltest, desc: this is for tests and the demo }
+            - { pkg: github.com/countersign-gate/countersign/internal/connector/azure/azuretest, desc: this is for tests and the demo }
+            - { pkg: github.com/countersign-gate/countersign/internal/gatetest, desc: this is for tests and the demo }
+            - { pkg: github.com/countersign-gate/countersign/internal/identity/issuertest, desc: this is for tests and the demo }
+            - { pkg: github.com/countersign-gate/countersign/internal/softkey, desc: this is for tests and the demo }
   exclusions:
     presets: [std-error-handling]
     rules:
