@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"io"
 	"net/http"
 	"slices"
 
@@ -17,14 +18,22 @@ func (a api) actions(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	details := make([]client.Detail, len(found))
+	// Written one at a time, since each can be megabytes. A caller that has hung up can ask again.
+	x.ResponseWriter.Header().Set("Content-Type", "application/json")
+	_, _ = io.WriteString(x.ResponseWriter, `{"actions":[`)
 	for i, one := range found {
-		if details[i], err = door.Detail(x.Context(), a.gate, x.who, one); err != nil {
-			return err
+		detail, err := door.Detail(x.Context(), a.gate, x.who, one)
+		if err != nil {
+			panic(http.ErrAbortHandler) // cuts the connection, so that part of the list cannot pass for all of it
 		}
-		details[i].Result = nil // each can be megabytes; one action's detail has it
+		detail.Result = nil // one action's detail has it
+		if i > 0 {
+			_, _ = io.WriteString(x.ResponseWriter, ",")
+		}
+		_, _ = x.ResponseWriter.Write(door.Encode(detail))
 	}
-	return replyList(x, "actions", details)
+	_, _ = io.WriteString(x.ResponseWriter, "]}\n")
+	return nil
 }
 
 func (a api) findActions(x *exchange) (_ []*state.Action, err error) {
