@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/countersign-gate/countersign/internal/action"
-	"github.com/countersign-gate/countersign/internal/builtin"
 	"github.com/countersign-gate/countersign/internal/ledger"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
@@ -75,18 +74,4 @@ func (g *Gate) LastPayment(ctx context.Context, who state.Principal, a *state.Ac
 		return nil, err
 	}
 	return found[0], nil
-}
-
-// Count returns to a person how many actions match. It is quick for states other than succeeded and allowed.
-func (g *Gate) Count(ctx context.Context, who state.Principal, filter ledger.Filter) (int, error) {
-	if !who.Person {
-		return 0, errPeopleOnly
-	}
-	n, err := g.ledger.Count(ctx, filter)
-	return n, g.unavailable(err)
-}
-
-// Recoveries returns the recoveries that are held. One is announced once its Matures is not zero.
-func (g *Gate) Recoveries(ctx context.Context, who state.Principal) ([]*state.Action, error) {
-	return g.Actions(ctx, who, ledger.Filter{Tool: builtin.RecoverTool, Governs: true, States: []action.State{action.Held}, Limit: 10})
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/identity"
 	"github.com/countersign-gate/countersign/internal/state"
@@ -51,37 +50,4 @@ func (g *Gate) Admit(ctx context.Context, caller entry.Caller) (state.Principal,
 		return who, reason
 	}
 	return who, nil
-}
-
-// TaskOf returns an agent's task, and nil for anyone else.
-func (g *Gate) TaskOf(ctx context.Context, caller entry.Caller) (*state.Task, error) {
-	if !caller.IsAgent() {
-		return nil, nil
-	}
-	task, err := g.ledger.Task(ctx, caller.Task)
-	return task, g.unavailable(err)
-}
-
-// StartTask begins a task, and returns its first token.
-func (g *Gate) StartTask(start state.Start) (*state.Task, Token, error) {
-	start.Entropy = entropy()
-	return g.withToken(do(g, func(s *state.State) (*state.Task, error) { return s.StartTask(start) }))
-}
-
-// RenewTask returns a fresh token to the task's starter.
-func (g *Gate) RenewTask(caller entry.Caller, id action.ID) (*state.Task, Token, error) {
-	return g.withToken(do(g, func(s *state.State) (*state.Task, error) { return s.RenewTask(caller, id) }))
-}
-
-// RevokeTask ends a task and all of its tokens.
-func (g *Gate) RevokeTask(caller entry.Caller, id action.ID) (*state.Task, error) {
-	return do(g, func(s *state.State) (*state.Task, error) { return s.RevokeTask(caller, id) })
-}
-
-func (g *Gate) withToken(task *state.Task, err error) (*state.Task, Token, error) {
-	if err != nil {
-		return nil, Token{}, err
-	}
-	token, err := g.issue(entry.Caller{Task: task.Task}, g.View().EndOf(task))
-	return task, token, err
 }

@@ -7,18 +7,14 @@ import (
 	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
-	"github.com/countersign-gate/countersign/internal/audit"
 	"github.com/countersign-gate/countersign/internal/builtin"
 	"github.com/countersign-gate/countersign/internal/config"
-	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/ledger"
-	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
-	"github.com/countersign-gate/countersign/internal/strict"
 )
 
-// MaxWait bounds how long one request may wait for an action.
-const MaxWait = time.Minute
+// maxWait bounds how long one request may wait for an action.
+const maxWait = time.Minute
 
 var errPeopleOnly = action.Because(action.NotPermitted, "only a person can see this; use a person's key")
 
@@ -52,7 +48,7 @@ func (g *Gate) Action(ctx context.Context, who state.Principal, id action.ID, wa
 	if wait <= 0 {
 		return a, nil
 	}
-	waiting, cancel := context.WithTimeout(ctx, min(wait, MaxWait))
+	waiting, cancel := context.WithTimeout(ctx, min(wait, maxWait))
 	defer cancel()
 	if a, err = g.await(waiting, id, func(s action.State) bool { return s == action.Held || underWay(s) }); err != nil {
 		return nil, err
@@ -97,35 +93,6 @@ func (g *Gate) Sources(ctx context.Context, who state.Principal, a *state.Action
 	})
 }
 
-// Tasks returns the newest tasks: all to a person, and its own to a workload.
-func (g *Gate) Tasks(ctx context.Context, who state.Principal, includeEnded bool, limit int) ([]*state.Task, error) {
-	if who.IsAgent() {
-		return nil, action.Because(action.NotPermitted, "an agent's token cannot list tasks")
-	}
-	starter, endsAfter := who.Name, g.Now()
-	if who.Person {
-		starter = ""
-	}
-	if includeEnded {
-		endsAfter = time.Unix(0, 0)
-	}
-	tasks, err := g.ledger.Tasks(ctx, starter, endsAfter, limit)
-	return tasks, g.unavailable(err)
-}
-
-// TaskState says whether a task is running, has ended, or was suspended or revoked.
-func (g *Gate) TaskState(task *state.Task) string {
-	switch {
-	case task.Revoked:
-		return "revoked"
-	case task.Suspended:
-		return "suspended"
-	case g.Now().Before(g.View().EndOf(task)):
-		return "running"
-	}
-	return "ended"
-}
-
 // Config returns to a person the configuration in force.
 func (g *Gate) Config(who state.Principal) (*config.Config, error) {
 	if !who.Person {
@@ -134,36 +101,16 @@ func (g *Gate) Config(who state.Principal) (*config.Config, error) {
 	return g.View().Config, nil
 }
 
-// ListEntries returns to a person the entries of a list that follow the given key, and whose name contains the given one.
-func (g *Gate) ListEntries(ctx context.Context, who state.Principal, list, name, after string, limit int) ([]*op.ListEntry, error) {
+// Count returns to a person how many actions match. It is quick for states other than succeeded and allowed.
+func (g *Gate) Count(ctx context.Context, who state.Principal, filter ledger.Filter) (int, error) {
 	if !who.Person {
-		return nil, errPeopleOnly
+		return 0, errPeopleOnly
 	}
-	lists := g.View().Config.Document.Lists
-	if _, known := lists[list]; !known {
-		return nil, action.Because(action.NotFound, "no list is named %.64q; %s", list, strict.Choices(slices.Collect(maps.Keys(lists))))
-	}
-	entries, err := g.ledger.ListEntries(ctx, list, name, after, limit)
-	return entries, g.unavailable(err)
+	n, err := g.ledger.Count(ctx, filter)
+	return n, g.unavailable(err)
 }
 
-// Checkpoint signs the head of the log as last committed, for a person or a workload.
-func (g *Gate) Checkpoint(who state.Principal) (*ledger.View, []byte, error) {
-	if who.IsAgent() {
-		return nil, nil, action.Because(action.NotPermitted, "an agent's token cannot read the log")
-	}
-	view := g.View()
-	signed, err := audit.Sign(g.options.LogSigner, &view.Tree)
-	return view, signed, g.unavailable(err)
-}
-
-// Export hands a person the first size entries.
-func (g *Gate) Export(ctx context.Context, who state.Principal, size int64, yield func(*entry.Sealed) error) error {
-	if !who.Person {
-		return errPeopleOnly
-	}
-	if size < 1 || size > g.View().Size {
-		return action.Because(action.InvalidArgument, "size: the log has %d entries", g.View().Size)
-	}
-	return g.unavailable(g.ledger.EachEntry(ctx, size, yield))
+// Recoveries returns the recoveries that are held. One is announced once its Matures is not zero.
+func (g *Gate) Recoveries(ctx context.Context, who state.Principal) ([]*state.Action, error) {
+	return g.Actions(ctx, who, ledger.Filter{Tool: builtin.RecoverTool, Governs: true, States: []action.State{action.Held}, Limit: 10})
 }
