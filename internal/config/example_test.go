@@ -3,7 +3,6 @@ package config_test
 import (
 	_ "embed"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/countersign-gate/countersign/internal/app"
@@ -22,14 +21,7 @@ var (
 // some of its text and what to put in the first place where that stands.
 func edited(t testing.TB, edits ...string) string {
 	t.Helper()
-	text := example
-	for i := 0; i < len(edits); i += 2 {
-		if !strings.Contains(text, edits[i]) {
-			t.Fatalf("the example has no %q to edit", edits[i])
-		}
-		text = strings.Replace(text, edits[i], edits[i+1], 1)
-	}
-	return keys.Fill(text)
+	return keys.Fill(gatetest.Edit(t, example, edits...))
 }
 
 func parse(source string) (*config.Config, error) {

@@ -64,7 +64,7 @@ roles:
 // pair of edits is some text of the configuration and what to put in its place.
 func StartPayables(t testing.TB, edits ...string) *Gate {
 	t.Helper()
-	g := Start(t, edit(t, Payables, edits))
+	g := Start(t, editAll(t, Payables, edits))
 	g.Govern("erin", "gate.list_add.payees", `{"iban":"`+Northwind+`","name":"Northwind Supplies"}`)
 	g.Govern("erin", "gate.list_add.payees", `{"iban":"`+Contoso+`","name":"Contoso"}`)
 	return g

@@ -12,6 +12,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -94,6 +95,18 @@ func Database(t testing.TB) string {
 		return url + "&search_path=" + schema
 	}
 	return url + "?search_path=" + schema
+}
+
+// Edit takes pairs of old and new text, and in turn replaces the first place where each stands.
+func Edit(t testing.TB, text string, edits ...string) string {
+	t.Helper()
+	for pair := range slices.Chunk(edits, 2) {
+		if !strings.Contains(text, pair[0]) {
+			t.Fatalf("the configuration has no %q to edit", pair[0])
+		}
+		text = strings.Replace(text, pair[0], pair[1], 1)
+	}
+	return text
 }
 
 // Check ends the test on an error.

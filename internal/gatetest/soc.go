@@ -59,7 +59,7 @@ func StartSOC(t testing.TB, edits ...string) *SOC {
 	t.Cleanup(s.Issuer.Close)
 	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, s.Upstream.Add(1)) }))
 	t.Cleanup(upstream.Close)
-	s.Gate = Start(t, strings.NewReplacer("{{entra}}", s.Issuer.Entra(), "{{issuer}}", s.Issuer.URL, "{{upstream}}", upstream.URL).Replace(edit(t, soc, edits)))
+	s.Gate = Start(t, strings.NewReplacer("{{entra}}", s.Issuer.Entra(), "{{issuer}}", s.Issuer.URL, "{{upstream}}", upstream.URL).Replace(editAll(t, soc, edits)))
 	return s
 }
 
@@ -132,7 +132,7 @@ func (r Reply) Want(t testing.TB, status int, parts ...string) Reply {
 	return r
 }
 
-func edit(t testing.TB, text string, edits []string) string {
+func editAll(t testing.TB, text string, edits []string) string {
 	t.Helper()
 	for i := 0; i < len(edits); i += 2 {
 		if !strings.Contains(text, edits[i]) {

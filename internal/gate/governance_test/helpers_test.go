@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
-	"slices"
 	"strings"
 	"testing"
 
@@ -40,18 +39,7 @@ type firm struct {
 func start(t *testing.T, edits ...string) *firm {
 	t.Helper()
 	t.Parallel()
-	return &firm{gatetest.StartPayables(t, edits...), t, edit(t, gatetest.Payables, edits...)}
-}
-
-func edit(t *testing.T, text string, edits ...string) string {
-	t.Helper()
-	for pair := range slices.Chunk(edits, 2) {
-		if !strings.Contains(text, pair[0]) {
-			t.Fatalf("the configuration has no %q to edit", pair[0])
-		}
-		text = strings.Replace(text, pair[0], pair[1], 1)
-	}
-	return text
+	return &firm{gatetest.StartPayables(t, edits...), t, gatetest.Edit(t, gatetest.Payables, edits...)}
 }
 
 func (f *firm) call(want, key, tool, arguments string) *client.Action {
@@ -65,7 +53,7 @@ func (f *firm) call(want, key, tool, arguments string) *client.Action {
 // propose has someone apply an edited configuration, and returns the action's id.
 func (f *firm) propose(want, key string, edits ...string) string {
 	f.t.Helper()
-	text := strings.ReplaceAll(edit(f.t, f.text, edits...), "{{url}}", f.Origin)
+	text := strings.ReplaceAll(gatetest.Edit(f.t, f.text, edits...), "{{url}}", f.Origin)
 	c, err := config.Parse([]byte(f.Keys.Fill(text)), f.Dir, app.Kinds)
 	check(f.t, err)
 	arguments, err := json.Marshal(map[string]string{"config": string(c.Stored)})
@@ -77,7 +65,7 @@ func (f *firm) propose(want, key string, edits ...string) string {
 func (f *firm) tighten(edits ...string) {
 	f.t.Helper()
 	f.propose("succeeded", "erin", edits...)
-	f.text = edit(f.t, f.text, edits...)
+	f.text = gatetest.Edit(f.t, f.text, edits...)
 }
 
 // widen puts an edit in force with a signature of erin's and, if that is not enough, of alice's.
@@ -88,7 +76,7 @@ func (f *firm) widen(edits ...string) {
 	if check(f.t, err); signed[0].State != client.Succeeded {
 		f.Sign("succeeded", "alice", id)
 	}
-	f.text = edit(f.t, f.text, edits...)
+	f.text = gatetest.Edit(f.t, f.text, edits...)
 }
 
 // pay has a new task propose a payment, and returns the action's id.

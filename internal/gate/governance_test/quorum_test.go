@@ -1,6 +1,10 @@
 package governance_test
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/countersign-gate/countersign/internal/gatetest"
+)
 
 const secondBank = `  bank2:
     type: sepa
@@ -55,7 +59,7 @@ func TestAChangeNeedsTheHighestQuorumThatItAffectsAndAGovernor(t *testing.T) {
 	f.Sign("held", "bob", id)
 	f.Sign("held", "carol", id)
 	f.Sign("succeeded", "erin", id)
-	f.text = edit(t, f.text, "each: 20000.00", "each: 30000.00")
+	f.text = gatetest.Edit(t, f.text, "each: 20000.00", "each: 30000.00")
 	f.Sign("succeeded", "erin", f.propose("held", "erin", "dir: inbox", "dir: ."))
 	f.Verify("erin")
 }
