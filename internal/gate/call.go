@@ -3,9 +3,11 @@ package gate
 import (
 	"context"
 	"crypto/rand"
+	"runtime"
 	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
@@ -16,7 +18,7 @@ import (
 func (g *Gate) Call(call state.Call) (*state.Action, error) {
 	call.Entropy = entropy()
 	rand.Read(call.Salt[:])
-	call.Check(g.View().Config)
+	checkInTurn(&call, g.View().Config)
 
 	mine := []action.ID{action.NewID(0, call.Entropy)}
 	g.inHand.take(mine)
@@ -41,6 +43,19 @@ func (g *Gate) Call(call state.Call) (*state.Action, error) {
 	}
 	// The outcome is not on record yet, so it is not told. That the action is running is.
 	return a, nil
+}
+
+// turns has a place for each processor, since more checks at once would finish no sooner.
+var turns = make(chan struct{}, runtime.GOMAXPROCS(0))
+
+// checkInTurn makes large calls queue, because arguments can take fifty times their size while they are checked.
+func checkInTurn(call *state.Call, in *config.Config) {
+	const large = 16 << 10
+	if len(call.Body) > large {
+		turns <- struct{}{}
+		defer func() { <-turns }()
+	}
+	call.Check(in)
 }
 
 // Sign records a person's decision, and gives what it approved a moment to be sent.
