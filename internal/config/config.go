@@ -57,7 +57,16 @@ func Parse(source []byte, dir string, kinds op.Kinds) (*Config, error) {
 	if raw == nil {
 		return nil, report.Err()
 	}
-	return compile(&report, raw, dir, kinds)
+	config, err := compile(&report, raw, dir, kinds)
+	if err != nil {
+		return nil, err
+	}
+	// A gate made with more than one request can carry could never be changed, even to lower a cap.
+	if request, _ := op.Encode(map[string]string{"config": string(config.Stored)}); len(request) > contract.MaxBytes {
+		report.Root().Errorf("with its defaults filled in, this is over the 1 MiB that `countersign apply` can send; shorten descriptions, or share the tools between two gates")
+		return nil, report.Err()
+	}
+	return config, nil
 }
 
 // Load compiles what the log stores.
@@ -93,16 +102,7 @@ func compile(report *strict.Report, raw jsontext.Value, dir string, kinds op.Kin
 	c.warnOfAbsences()
 	var err error
 	config.Stored, err = json.Marshal(c.doc, json.Deterministic(true))
-	c.warnOfSize()
 	return config, cmp.Or(report.Err(), err)
-}
-
-// warnOfSize matters most at init, which seals what no request could carry.
-func (c *compiler) warnOfSize() {
-	if request, _ := op.Encode(map[string]string{"config": string(c.Stored)}); len(request) > contract.MaxBytes {
-		c.Warnings = append(c.Warnings, "with its defaults filled in, this is over the 1 MiB that `countersign apply` can send; "+
-			"a gate can be made with it, but changed only to a smaller one")
-	}
 }
 
 var (

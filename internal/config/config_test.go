@@ -53,10 +53,13 @@ func TestDefaultsAreStored(t *testing.T) {
 	want(t, "an undeclared effect", c.Document.Tools["get_ticket"].Effect, "irreversible")
 }
 
-func TestWarnsOfAConfigurationTooLargeToApply(t *testing.T) {
-	for size, warned := range map[int]string{1_040_000: "false", 1 << 20: "true"} {
-		c := compile(t, "use: inbox.read", "use: inbox.read, description: "+strings.Repeat("x", size))
-		want(t, fmt.Sprint(size), strings.Contains(fmt.Sprint(c.Warnings), "over the 1 MiB that `countersign apply` can send"), warned)
+func TestRefusesAConfigurationTooLargeToApply(t *testing.T) {
+	described := func(size int) []string {
+		return []string{"use: inbox.read", "use: inbox.read, description: " + strings.Repeat("x", size)}
+	}
+	compile(t, described(1_040_000)...)
+	if _, err := parse(edited(t, described(1<<20)...)); err == nil || !strings.Contains(err.Error(), "over the 1 MiB that `countersign apply` can send") {
+		t.Errorf("got %v", err)
 	}
 }
 
