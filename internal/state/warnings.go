@@ -2,6 +2,7 @@ package state
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -85,16 +86,19 @@ func (p *proposal) warnOfAccount(payment *op.Payment) {
 // warnOfTwins finds earlier payments of the same amount to the same supplier by
 // their marks, so that no number of payments in between can hide one.
 func (p *proposal) warnOfTwins(payment *op.Payment) {
-	number := op.FoldInvoice(payment.Invoice)
-	digits, stem := only(number, unicode.IsDigit), only(strings.TrimRightFunc(number, unicode.IsDigit), unicode.IsDigit)
 	mark := func(kind, text string) action.Hash {
 		return p.keyed("mark", op.FoldName(payment.Supplier), payment.Amount.String(), kind, text)
 	}
 	anyNumber := mark("", "")
-	p.facts.Marks = []action.Hash{anyNumber, mark("digits", digits)}
-	near := []action.Hash{mark("digits", digits), mark("stem", digits)}
-	if stem != "" && stem != digits {
-		p.facts.Marks, near = append(p.facts.Marks, mark("stem", stem)), append(near, mark("digits", stem))
+	p.facts.Marks = []action.Hash{anyNumber}
+	var near []action.Hash
+	numbers := readings(payment.Invoice)
+	for _, number := range numbers {
+		digits, stem := only(number, unicode.IsDigit), only(strings.TrimRightFunc(number, unicode.IsDigit), unicode.IsDigit)
+		p.facts.Marks, near = withOnce(p.facts.Marks, mark("digits", digits)), append(near, mark("digits", digits), mark("stem", digits))
+		if stem != "" && stem != digits {
+			p.facts.Marks, near = withOnce(p.facts.Marks, mark("stem", stem)), append(near, mark("digits", stem))
+		}
 	}
 	describe := func(twin *Action) (invoice, text string) {
 		if request, err := twin.Request(); err == nil && request.Payment != nil {
@@ -104,7 +108,7 @@ func (p *proposal) warnOfTwins(payment *op.Payment) {
 	}
 	for _, key := range near {
 		for _, twin := range p.log.Marked(key, 100) {
-			if invoice, text := describe(twin); similar(number, op.FoldInvoice(invoice)) {
+			if invoice, text := describe(twin); anySimilar(numbers, readings(invoice)) {
 				p.alarm("likely duplicate: " + text + ", with nearly the same number")
 				return
 			}
@@ -116,6 +120,36 @@ func (p *proposal) warnOfTwins(payment *op.Payment) {
 			p.payload.Warnings = append(p.payload.Warnings, text)
 		}
 	}
+}
+
+func withOnce(marks []action.Hash, mark action.Hash) []action.Hash {
+	if slices.Contains(marks, mark) {
+		return marks
+	}
+	return append(marks, mark)
+}
+
+var (
+	word     = regexp.MustCompile(`\pL+`)
+	asDigits = strings.NewReplacer("i", "1", "l", "1", "o", "0")
+)
+
+// readings returns an invoice number folded, and again with any stray I, L or O
+// as the digit that a scanner or a signer could take it for: INV-33l7, INV-2O27.
+func readings(invoice string) []string {
+	misread := word.ReplaceAllStringFunc(op.FoldText(invoice), func(letters string) string {
+		if strings.Trim(letters, "ilo") != "" {
+			return letters
+		}
+		return asDigits.Replace(letters)
+	})
+	return slices.Compact([]string{op.FoldInvoice(invoice), op.FoldInvoice(misread)})
+}
+
+func anySimilar(these, those []string) bool {
+	return slices.ContainsFunc(these, func(a string) bool {
+		return slices.ContainsFunc(those, func(b string) bool { return similar(a, b) })
+	})
 }
 
 func only(text string, is func(rune) bool) string {

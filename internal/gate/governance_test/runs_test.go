@@ -77,6 +77,10 @@ func TestALookAlikeNumberIsALikelyDuplicate(t *testing.T) {
 		f.pay("held", northwind, "100.00", fmt.Sprint("INV-", i))
 		f.wantShown(f.pay("held", northwind, "100.00", fmt.Sprint(lookAlike, "-", i)), fmt.Sprintf(`likely duplicate: invoice "INV-%d"`, i))
 	}
+	for _, pair := range [][2]string{{"INV-3317", "INV-33l7"}, {"2O27/44", "2027/44"}, {"R-1500", "R-I5OO"}, {"8842", "8842L"}} {
+		f.pay("held", northwind, "100.00", pair[0])
+		f.wantShown(f.pay("held", northwind, "100.00", pair[1]), fmt.Sprintf("likely duplicate: invoice %q", pair[0]))
+	}
 }
 
 func TestOrdinaryThingsAreNotSerious(t *testing.T) {
