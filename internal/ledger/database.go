@@ -70,6 +70,8 @@ type statements struct {
 		PrepareContext(context.Context, string) (*sql.Stmt, error)
 	}
 	prepared sync.Map
+	// publishing, on a pool, is held from a commit until the View shows it.
+	publishing *sync.RWMutex
 }
 
 func (s *statements) get(ctx context.Context, query string) (*sql.Stmt, error) {
@@ -104,6 +106,11 @@ func (s *statements) each(ctx context.Context, query string, args, into []any, r
 		if err := row(); err != nil {
 			return err
 		}
+	}
+	if s.publishing != nil {
+		// A row can be read a moment before its commit returns. Nobody may then find the View behind it.
+		s.publishing.RLock()
+		defer s.publishing.RUnlock()
 	}
 	return rows.Err()
 }

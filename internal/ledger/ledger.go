@@ -46,6 +46,7 @@ type Ledger struct {
 	options  Options
 	pool     *sql.DB
 	view     atomic.Pointer[View]
+	viewing  sync.RWMutex
 	// tasks spares the doors a query on every request. The writer does not rely on it.
 	tasks    *lru.Cache[action.ID, *state.Task]
 	watchers watchers
@@ -112,7 +113,7 @@ func Open(ctx context.Context, database Database, options Options) (_ *Ledger, e
 	const readers = 8
 	l.pool.SetMaxOpenConns(readers)
 	l.pool.SetMaxIdleConns(readers)
-	l.Reader = newReader(&statements{on: l.pool})
+	l.Reader = newReader(&statements{on: l.pool, publishing: &l.viewing})
 	l.tasks, _ = lru.New[action.ID, *state.Task](1 << 14) // fails only for a size below one
 	if err := l.pool.PingContext(ctx); err != nil {
 		return nil, err
@@ -130,7 +131,7 @@ func Open(ctx context.Context, database Database, options Options) (_ *Ledger, e
 	return l, nil
 }
 
-// View returns the head as of the last commit.
+// View returns the head as of the last commit. It has all that any read has returned.
 func (l *Ledger) View() *View { return l.view.Load() }
 
 // Do runs a command in the writer and returns once its entries are durable.
@@ -199,6 +200,8 @@ func (l *Ledger) run(batch []*job) {
 func (l *Ledger) commit() error {
 	s := l.session
 	if len(s.entries) > 0 || len(s.outbox) > 0 {
+		l.viewing.Lock()
+		defer l.viewing.Unlock()
 		if err := l.options.AroundCommit(s.commit); err != nil {
 			l.watchers.wake(s.actions.dirty) // it may have been kept, and then no later commit will tell them
 			return err
