@@ -2,16 +2,18 @@ package config
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/countersign-gate/countersign/internal/builtin"
 	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/origin"
 	"github.com/countersign-gate/countersign/internal/strict"
 )
 
 // SettingsKey identifies a connector as it is set up, across changes of configuration.
 func (c *Config) SettingsKey(connector string) string {
 	spec := c.Document.Connectors[connector]
-	return connector + " " + spec.Type + " " + string(spec.Settings)
+	return connector + " " + spec.Type + " " + spec.Rail + " " + string(spec.Settings)
 }
 
 func (c *compiler) connectors() {
@@ -37,6 +39,9 @@ func (c *compiler) connectors() {
 		if movesMoney {
 			c.checkPaymentGuards(at, spec, funded.PayeeArgument())
 		}
+		if spec.Rail != "" {
+			spec.Rail = railURL(at.At("rail"), spec.Rail, movesMoney)
+		}
 		if !at.Failed() {
 			var err error
 			if spec.Settings, err = op.Encode(settings); err != nil {
@@ -45,6 +50,21 @@ func (c *compiler) connectors() {
 		}
 		c.Connectors[name], c.doc.Connectors[name] = settings, spec
 	}
+}
+
+func railURL(at strict.Place, text string, movesMoney bool) string {
+	u, err := origin.Parse(strings.TrimSuffix(text, "/"))
+	switch {
+	case !movesMoney:
+		at.Errorf("only a payment connector can stand behind a rail")
+	case err != nil:
+		at.Errorf("%v", err)
+	case u.Path != "":
+		at.Errorf("the rail needs a host or port of its own; remove the path")
+	default:
+		return strings.ToLower(u.String())
+	}
+	return text
 }
 
 func (c *compiler) checkPaymentGuards(at strict.Place, spec ConnectorSpec, payee string) {

@@ -52,10 +52,12 @@ type GovernanceSpec struct {
 
 // A ConnectorSpec is an upstream. The keys that its type defines are in Settings.
 type ConnectorSpec struct {
-	Type     string            `json:"type"`
-	OnList   map[string]string `json:"on_list,omitempty"`
-	Limits   []op.Limit        `json:"limits,omitempty"`
-	Settings jsontext.Value    `json:",embed"`
+	Type   string            `json:"type"`
+	OnList map[string]string `json:"on_list,omitempty"`
+	Limits []op.Limit        `json:"limits,omitempty"`
+	// Rail is the URL of the countersign-rail that alone opens this connector.
+	Rail     string         `json:"rail,omitzero"`
+	Settings jsontext.Value `json:",embed"`
 }
 
 // A ToolSpec is one use of a connector's operation.

@@ -79,6 +79,7 @@ type Definition struct {
 	Effect    action.Effect  `json:"effect"`
 	Type      string         `json:"type"`
 	Settings  jsontext.Value `json:"settings,omitzero"`
+	Rail      string         `json:"rail,omitzero"`
 	Operation string         `json:"operation"`
 	With      jsontext.Value `json:"with,omitzero"`
 	Input     jsontext.Value `json:"input,omitzero"`
@@ -155,7 +156,7 @@ func (c *compiler) tool(at strict.Place, name string, spec *ToolSpec) *Tool {
 		}
 	}
 	t.Definition, _ = op.Encode(Definition{ // every part is valid JSON already
-		Tool: name, Effect: t.Effect, Type: cmp.Or(connector.Type, builtin.Name), Settings: connector.Settings,
+		Tool: name, Effect: t.Effect, Type: cmp.Or(connector.Type, builtin.Name), Settings: connector.Settings, Rail: connector.Rail,
 		Operation: t.OperationName, With: spec.With, Input: spec.Input,
 	})
 	t.Digest = action.Sum(t.Definition)

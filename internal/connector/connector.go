@@ -40,10 +40,30 @@ type Connector interface {
 	Lookup(record jsontext.Value) *Envelope
 }
 
+// A Poller is a connector that can ask its upstream what became of what it sent.
+type Poller interface {
+	// Poll is given actions that are submitted, unknown, or lately succeeded payments, and
+	// returns the outcome of each of which it has news. It must never repeat an effect.
+	Poll(context.Context, []*Sent) (map[action.ID]op.Outcome, error)
+}
+
+// Sent is an action that has left the gate.
+type Sent struct {
+	state.Order
+	State action.State
+	// At is when it left.
+	At time.Time
+	// Run and Record are those of its envelope. An action that needed no signature has neither.
+	Run    string
+	Record jsontext.Value
+}
+
 // An Envelope is what is about to be sent.
 type Envelope struct {
 	// Record goes into the log first. It is nil where the request already says everything.
 	Record jsontext.Value
+	// Run is the id by which the upstream will speak of the envelope as a whole, if it has one.
+	Run string
 	// Send has the effect, and is called at most once. The outcome is that of every action inside.
 	Send func(context.Context) op.Outcome
 	// Clear, if set, removes what staging left, once the outcome is recorded or the envelope is dropped.

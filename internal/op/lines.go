@@ -21,6 +21,8 @@ type Line struct {
 // Title says in one line what the request does.
 func (r *Request) Title() string {
 	switch p := r.Payment; {
+	case p != nil && p.Part > 0:
+		return fmt.Sprintf("Pay %s to %s, invoice %s, part %d", p.Amount.Grouped(), p.Name, p.Invoice, p.Part)
 	case p != nil:
 		return fmt.Sprintf("Pay %s to %s, invoice %s", p.Amount.Grouped(), p.Name, p.Invoice)
 	case r.Change != nil:
@@ -34,6 +36,9 @@ func (r *Request) Lines() []Line {
 	var lines []Line
 	if p := r.Payment; p != nil {
 		lines = []Line{{"amount", p.Amount.Grouped()}, {"payee", p.Name}, {"account", grouped(p.To)}, {"invoice", p.Invoice}}
+		if p.Part > 0 {
+			lines = append(lines, Line{"part", strconv.Itoa(p.Part)})
+		}
 		if p.Supplier != p.Name {
 			lines = append(lines, Line{"supplier", p.Supplier})
 		}

@@ -1,12 +1,14 @@
 package op
 
 import (
+	"strconv"
 	"strings"
 	"unicode"
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/money"
 )
 
@@ -21,13 +23,25 @@ type Payment struct {
 	Supplier string       `json:"supplier"`
 	Amount   money.Amount `json:"amount"`
 	Invoice  string       `json:"invoice"`
+	// Part numbers an instalment or a repeat that people have allowed. It is zero for an invoice paid once, whole.
+	Part int `json:"part,omitzero"`
 }
 
 // BusinessKeys returns what no second payment may share with this one. The key
 // by account still holds when a supplier has been renamed.
 func (p *Payment) BusinessKeys() (bySupplier, byAccount []string) {
 	invoice := FoldInvoice(p.Invoice)
+	if p.Part > 0 {
+		invoice += "#" + strconv.Itoa(p.Part)
+	}
 	return []string{"supplier", p.From, FoldName(p.Supplier), invoice}, []string{"account", p.From, p.To, invoice}
+}
+
+// Reference is the payment's id upstream. It derives from the business key, so
+// a bank sees the same id however often an invoice is proposed.
+func (p *Payment) Reference() string {
+	bySupplier, _ := p.BusinessKeys()
+	return strings.ToUpper(action.Sum([]byte(strings.Join(bySupplier, "\n"))).String()[:32])
 }
 
 // FoldText drops the differences of case, outer space and Unicode form.

@@ -45,7 +45,7 @@ func Encode(v any) (jsontext.Value, error) { return json.Marshal(v, json.Determi
 
 // An Outcome is what came of a request.
 type Outcome struct {
-	// State is succeeded, failed, submitted or unknown.
+	// State is succeeded, failed, submitted or unknown; or returned, in later news of a payment.
 	State action.State
 	// Message says why it is not a success. The agent reads it.
 	Message  string

@@ -71,7 +71,7 @@ func (o *outbox) Stage(permits []*state.Permit) (*connector.Envelope, error) {
 		d.ExecuteOn = max(d.ExecuteOn, file.Created.Format(time.DateOnly))
 		file.Transfers, ids = append(file.Transfers, transferOf(order.Request.Payment, d)), append(ids, order.ID.String())
 	}
-	file.MessageID = "CS-" + shortHash(strings.Join(ids, "\n"), 20)
+	file.MessageID = "CS-" + strings.ToUpper(action.Sum([]byte(strings.Join(ids, "\n"))).String()[:20])
 	content, err := pain.Write(file)
 	if err != nil {
 		return nil, err
@@ -103,6 +103,7 @@ func (o *outbox) Lookup(record jsontext.Value) *connector.Envelope {
 
 func (o *outbox) envelope(r run) *connector.Envelope {
 	return &connector.Envelope{
+		Run:   r.MessageID,
 		Send:  func(context.Context) op.Outcome { return o.release(r) },
 		Clear: func() { _ = os.RemoveAll(o.folder(r)) }, // what is left there is never sent
 	}
