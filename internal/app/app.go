@@ -14,26 +14,12 @@ import (
 	"strings"
 
 	"github.com/countersign-gate/countersign/internal/config"
-	"github.com/countersign-gate/countersign/internal/connector/azure"
-	"github.com/countersign-gate/countersign/internal/connector/channel"
-	httpconnector "github.com/countersign-gate/countersign/internal/connector/http"
-	"github.com/countersign-gate/countersign/internal/connector/invoices"
-	"github.com/countersign-gate/countersign/internal/connector/sepa"
 	"github.com/countersign-gate/countersign/internal/gate"
 	"github.com/countersign-gate/countersign/internal/ledger"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/server"
 	"github.com/countersign-gate/countersign/internal/strict"
 )
-
-// Kinds are the types of connector.
-var Kinds = op.Kinds{
-	"azure":    azure.New,
-	"channel":  channel.New,
-	"http":     httpconnector.New,
-	"invoices": invoices.New,
-	"sepa":     sepa.New,
-}
 
 // Version is the version of the module that this program was built from.
 func Version() string {

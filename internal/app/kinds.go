@@ -1,0 +1,19 @@
+package app
+
+import (
+	"github.com/countersign-gate/countersign/internal/connector/azure"
+	"github.com/countersign-gate/countersign/internal/connector/channel"
+	httpconnector "github.com/countersign-gate/countersign/internal/connector/http"
+	"github.com/countersign-gate/countersign/internal/connector/invoices"
+	"github.com/countersign-gate/countersign/internal/connector/sepa"
+	"github.com/countersign-gate/countersign/internal/op"
+)
+
+// Kinds are the types of connector.
+var Kinds = op.Kinds{
+	"azure":    azure.New,
+	"channel":  channel.New,
+	"http":     httpconnector.New,
+	"invoices": invoices.New,
+	"sepa":     sepa.New,
+}
