@@ -40,6 +40,11 @@ func (w *Wire) Send(request *http.Request, atMostOnce bool) (response *http.Resp
 	return response, gotConn.Load(), err
 }
 
+// Client is for a library that makes its own requests, none of which has an effect. A redirect is its answer.
+func (w *Wire) Client() *http.Client {
+	return &http.Client{Transport: w.pooled, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+}
+
 // Cause says in our own words why an exchange failed, since a transport's error can quote the address or the upstream's bytes.
 func Cause(ctx context.Context, err error, timeout time.Duration) string {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {

@@ -14,6 +14,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/connector"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/strict"
+	"github.com/countersign-gate/countersign/internal/wire"
 )
 
 const machineInput = `{"type":"object","required":["incident","machine","host_name"],"properties":{` + incidentProperty + `,
@@ -121,7 +122,7 @@ func (s *session) confirmMachine(ctx context.Context, d machineDetails) error {
 func (s *session) watch(ctx context.Context, m machineAction) op.Outcome {
 	var trouble error
 	for _, wait := range pollWaits {
-		if m.state() != action.Submitted || trouble != nil || !pause(ctx, wait) {
+		if m.state() != action.Submitted || trouble != nil || !wire.Pause(ctx, wait) {
 			break
 		}
 		m, trouble = s.poll(ctx, m)

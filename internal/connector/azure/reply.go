@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/wire"
 )
 
 type reply struct {
@@ -48,12 +48,8 @@ func (r *reply) throttled() bool {
 }
 
 func (r *reply) retryAfter() (wait time.Duration, told bool) {
-	value := r.header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
-		return time.Duration(seconds) * time.Second, true
-	}
-	date, err := http.ParseTime(value)
-	return max(time.Until(date), 0).Round(time.Second), err == nil
+	wait, told = wire.RetryAfter(r.header, time.Now())
+	return wait.Round(time.Second), told
 }
 
 // refusal explains any answer but a 2xx.

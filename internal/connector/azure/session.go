@@ -3,8 +3,8 @@ package azure
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strconv"
 	"time"
@@ -61,7 +61,7 @@ func (s *session) read(ctx context.Context, c call) (*reply, error) {
 		if !told {
 			wait = time.Duration(attempt) * time.Second
 		}
-		if wait > longestWait || !pause(ctx, wait) {
+		if wait > longestWait || !wire.Pause(ctx, wait) {
 			return nil, r.refusal()
 		}
 	}
@@ -79,7 +79,7 @@ func (s *session) write(ctx context.Context, c call, judge func(*reply) op.Outco
 		return unknown(err)
 	case r.status/100 == 2:
 		return judge(r)
-	case r.status/100 == 4 && r.status != http.StatusRequestTimeout:
+	case wire.Refuses(r.status):
 		return failed(r.refusal())
 	default:
 		return unknown(r.refusal())
@@ -105,15 +105,12 @@ func (s *session) exchange(ctx context.Context, c call, atMostOnce bool) (r *rep
 	case err != nil:
 		return nil, true, fmt.Errorf("no answer came from %s (%s)", c.to.name, wire.Cause(ctx, err, s.timeout))
 	}
-	defer response.Body.Close()
-	// After a 101 the body is the connection itself, which does not heed ctx.
-	defer context.AfterFunc(ctx, func() { response.Body.Close() })()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes+1))
+	body, err := wire.Read(ctx, response.Body, maxReplyBytes)
 	switch {
+	case errors.Is(err, wire.ErrTooLarge):
+		return nil, true, fmt.Errorf("the answer from %s is larger than %d MiB; ask for less", c.to.name, maxReplyBytes>>20)
 	case err != nil:
 		return nil, true, fmt.Errorf("the answer from %s broke off (%s)", c.to.name, wire.Cause(ctx, err, s.timeout))
-	case len(body) > maxReplyBytes:
-		return nil, true, fmt.Errorf("the answer from %s is larger than %d MiB; ask for less", c.to.name, maxReplyBytes>>20)
 	}
 	return &reply{from: c.to, status: response.StatusCode, header: response.Header, body: redact(body, token)}, true, nil
 }
@@ -149,16 +146,6 @@ func (s *session) mark() string { return "countersign decisionId=" + s.action.St
 
 // serverTimeout has Log Analytics give up when the gate does.
 func (s *session) serverTimeout() string { return "wait=" + strconv.Itoa(int(s.timeout.Seconds())) }
-
-// pause reports whether there is still time after it.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
 
 func failed(err error) op.Outcome { return op.Outcome{State: action.Failed, Message: err.Error()} }
 
