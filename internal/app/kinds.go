@@ -6,6 +6,7 @@ import (
 	httpconnector "github.com/countersign-gate/countersign/internal/connector/http"
 	"github.com/countersign-gate/countersign/internal/connector/invoices"
 	"github.com/countersign-gate/countersign/internal/connector/sepa"
+	"github.com/countersign-gate/countersign/internal/connector/treasury"
 	"github.com/countersign-gate/countersign/internal/op"
 )
 
@@ -16,4 +17,5 @@ var Kinds = op.Kinds{
 	"http":     httpconnector.New,
 	"invoices": invoices.New,
 	"sepa":     sepa.New,
+	"treasury": treasury.New,
 }
