@@ -69,10 +69,12 @@ var successors = map[State][]State{
 	Held:      {Denied, Refused, Expired, Cancelled, Approved},
 	Approved:  {Denied, Expired, Cancelled, Running, Failed},
 	Running:   {Succeeded, Failed, Unknown, Submitted},
-	Unknown:   {Succeeded, Failed, Submitted},
-	Submitted: {Succeeded, Failed},
+	Unknown:   {Succeeded, Failed, Returned, Submitted},
+	Submitted: {Succeeded, Failed, Returned, Submitted}, // the last when the bank says that it has the request
 	Succeeded: {Returned},
-	Failed:    {Failed}, // people confirm the failure, which frees its business keys
+	// People confirm a failure or a return, which frees its business keys. And a bank can pay a file that it, or they, had given up on.
+	Failed:   {Failed, Succeeded},
+	Returned: {Returned},
 }
 
 // CanBecome reports whether an action in state s may move to next.

@@ -21,6 +21,8 @@ const (
 	CoolingOff          Code = "cooling_off"
 	LimitExceeded       Code = "limit_exceeded"
 	Duplicate           Code = "duplicate"
+	DiffersFromSource   Code = "differs_from_source"
+	NotPayable          Code = "not_payable"
 	IdempotencyConflict Code = "idempotency_conflict"
 	Rule                Code = "rule"
 	Frozen              Code = "frozen"
@@ -34,6 +36,7 @@ const (
 	Withdrawn           Code = "withdrawn"
 	TaskRevoked         Code = "task_revoked"
 	Upstream            Code = "upstream"
+	Reported            Code = "reported"
 	Settled             Code = "settled"
 	Unavailable         Code = "unavailable"
 )

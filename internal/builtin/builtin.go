@@ -31,6 +31,8 @@ const (
 	Freeze     = "freeze"
 	Unfreeze   = "unfreeze"
 	Settle     = "settle"
+	Override   = "override"
+	PaidImport = "paid_import"
 	Apply      = "apply"
 	Invite     = "invite"
 	Enrol      = "enrol_key"
@@ -52,8 +54,10 @@ type Gate interface {
 	Accounts(list, name string) []string
 
 	Freeze(op.Freeze) (*op.Change, error)
-	Unfreeze(struct{}) (*op.Change, error)
+	Unfreeze(UnfreezeArgs) (*op.Change, error)
 	Settle(SettleArgs) (*op.Change, error)
+	Override(OverrideArgs) (*op.Change, error)
+	ImportPaid(PaidArgs) (*op.Change, error)
 	Apply(ApplyArgs) (*op.Change, error)
 	RaiseLimit(RaiseArgs) (*op.Change, error)
 	Delegate(DelegateArgs) (*op.Change, error)
@@ -65,6 +69,23 @@ type Gate interface {
 
 // The arguments of the operations.
 type (
+	// UnfreezeArgs are empty for the gate's own freeze.
+	UnfreezeArgs struct {
+		RailFreeze string `json:"rail_freeze,omitzero"`
+	}
+	// OverrideArgs has an amount, like "500.00 EUR", for each part. Connector may be left out if only one pays.
+	OverrideArgs struct {
+		Connector string   `json:"connector,omitzero"`
+		IBAN      string   `json:"iban"`
+		Invoice   string   `json:"invoice"`
+		Amounts   []string `json:"amounts"`
+		Because   string   `json:"because"`
+	}
+	// PaidArgs lists invoices that were paid without the gate.
+	PaidArgs struct {
+		Connector string           `json:"connector,omitzero"`
+		Invoices  []op.PaidInvoice `json:"invoices"`
+	}
 	// SettleArgs names actions whose outcome people have checked.
 	SettleArgs struct {
 		Actions []string     `json:"actions"`
@@ -109,7 +130,17 @@ const keyInput = `{"type":"object","required":["person"],"properties":{
 var changes = map[string]*op.Operation{
 	Freeze: changing(Gate.Freeze, action.Reversible, "Stop every action that is not yet running.",
 		`{"type":"object","properties":{"because":{"type":"string","maxLength":1000}}}`),
-	Unfreeze: changing(Gate.Unfreeze, action.Widening, "End the freeze.", `{"type":"object"}`),
+	Unfreeze: changing(Gate.Unfreeze, action.Widening, "End the gate's freeze, or one that was made at a rail.",
+		`{"type":"object","properties":{"rail_freeze":{"type":"string","maxLength":40}}}`),
+	Override: changing(Gate.Override, action.Widening, "Let an invoice be paid in parts, or again.",
+		`{"type":"object","required":["iban","invoice","amounts","because"],"properties":{
+			"connector":{"type":"string","maxLength":64},"iban":{"type":"string","maxLength":64},"invoice":{"type":"string","minLength":1,"maxLength":100},
+			"amounts":{"type":"array","minItems":1,"maxItems":99,"items":{"type":"string","maxLength":40}},
+			"because":{"type":"string","minLength":1,"maxLength":1000}}}`),
+	PaidImport: changing(Gate.ImportPaid, action.Widening, "Record invoices that were paid without the gate, so that none is paid again.",
+		`{"type":"object","required":["invoices"],"properties":{"connector":{"type":"string","maxLength":64},
+			"invoices":{"type":"array","minItems":1,"items":{"type":"object","required":["invoice"],"properties":{
+				"supplier":{"type":"string","maxLength":256},"iban":{"type":"string","maxLength":64},"invoice":{"type":"string","maxLength":100}}}}}}`),
 	Settle: changing(Gate.Settle, action.Widening, "Record what became of submitted or unknown actions. A failure frees their business keys.",
 		`{"type":"object","required":["actions","outcome"],"properties":{
 			"actions":{"type":"array","minItems":1,"maxItems":1000,"items":{"type":"string"}},

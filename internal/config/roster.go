@@ -43,6 +43,9 @@ type Holder struct {
 // Recovery is the name under which the recovery key acts. No person can have it.
 const Recovery = "(recovery key)"
 
+// TheGate is the name under which a rail records what its gate brought it, and a gate what it did unasked.
+const TheGate = "(the gate)"
+
 // SSHHolder returns the holder of a person's SSH key.
 func (c *Config) SSHHolder(person string, key signature.SSHKey) Holder {
 	return Holder{Name: person, Person: true, Counts: key.Hardware() || c.Document.People[person].SoftwareKeys, DeviceBound: key.Hardware()}

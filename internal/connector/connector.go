@@ -4,6 +4,7 @@ package connector
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -24,9 +25,22 @@ type Opener interface {
 // Env is what the gate lends to a connector.
 type Env struct {
 	Now func() time.Time
-	// PaymentState returns the state of the latest payment of an invoice to this
-	// seller or to one of these accounts, or "" if there has been none.
-	PaymentState func(ctx context.Context, invoice, seller string, accounts []string) (action.State, error)
+	// Standing says what has been paid of an invoice, from any funding account.
+	Standing  func(context.Context, Bill) (Standing, error)
+	Documents Documents
+	// Change returns the nth change that a rail must follow, from 1, or nil if there is none yet.
+	Change func(ctx context.Context, n int64) (*state.Delivery, error)
+	// Vouch signs a request to a rail with the gate's token key. It is set only for a rail's connector.
+	Vouch func(message []byte) []byte
+}
+
+// ErrLater, in an error from Stage, leaves signed actions approved, to be tried again until their deadline.
+var ErrLater = errors.New("it will be tried again")
+
+// A Follower is the connector to a rail.
+type Follower interface {
+	// CatchUp brings the rail every change that it has not had, in order.
+	CatchUp(context.Context) error
 }
 
 // A Connector does what permits say.
@@ -64,7 +78,7 @@ type Envelope struct {
 	Record jsontext.Value
 	// Run is the id by which the upstream will speak of the envelope as a whole, if it has one.
 	Run string
-	// Send has the effect, and is called at most once. The outcome is that of every action inside.
+	// Send has the effect, and is called at most once. The outcome is that of every action inside, but for those in its Each.
 	Send func(context.Context) op.Outcome
 	// Clear, if set, removes what staging left, once the outcome is recorded or the envelope is dropped.
 	Clear func()

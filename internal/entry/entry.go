@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/op"
 )
 
 // An Entry is one record of the log. It is never changed once made.
@@ -29,6 +30,9 @@ type Payload struct {
 	Instruction string            `json:"instruction,omitzero"`
 	Bindings    map[string]string `json:"bindings,omitempty"`
 
+	// Task is, in a rail's log, the gate's word for the task that proposed an action.
+	Task *TaskName `json:"task,omitzero"`
+
 	// Tool, Args and Unparsed keep a call that did not get as far as a request.
 	Tool     string         `json:"tool,omitzero"`
 	Args     jsontext.Value `json:"args,omitzero"`
@@ -42,6 +46,13 @@ type Payload struct {
 	// Note is the agent's own words.
 	Note string `json:"note,omitzero"`
 
+	// Source is what the gate read in the file that a payment names, and Twin the payment that it may repeat.
+	Source *op.Source `json:"source,omitzero"`
+	Twin   action.ID  `json:"twin,omitzero"`
+	// Document is the content of a file that is kept.
+	Document  []byte     `json:"document,omitempty"`
+	Statement *Statement `json:"statement,omitzero"`
+
 	Envelope jsontext.Value `json:"envelope,omitzero"`
 	Message  string         `json:"message,omitzero"`
 	Result   jsontext.Value `json:"result,omitzero"`
@@ -50,4 +61,22 @@ type Payload struct {
 	// Alarms are the serious warnings.
 	Alarms   []string `json:"alarms,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+}
+
+// A TaskName is what a rule can see of a task, beside its instruction and bindings.
+type TaskName struct {
+	ID      action.ID `json:"id"`
+	Role    string    `json:"role"`
+	Starter string    `json:"starter"`
+}
+
+// A Statement is what came of importing a file from the bank.
+type Statement struct {
+	File    string      `json:"file"`
+	SHA256  action.Hash `json:"sha256"`
+	Kind    string      `json:"kind"`
+	Entries int         `json:"entries"`
+	// Moved counts payments by the state that the file took them to.
+	Moved map[action.State]int `json:"moved,omitempty"`
+	Notes []string             `json:"notes,omitempty"`
 }

@@ -23,6 +23,8 @@ type Facts struct {
 	Moved      *Moved      `json:"moved,omitzero"`
 	Reminded   *Reminded   `json:"reminded,omitzero"`
 	Rejected   *Rejected   `json:"rejected,omitzero"`
+	Kept       *Kept       `json:"kept,omitzero"`
+	Imported   *Imported   `json:"imported,omitzero"`
 }
 
 // Kinds counts the fields that are set.
@@ -30,6 +32,7 @@ func (f *Facts) Kinds() (n int) {
 	for _, set := range [...]bool{
 		f.Founded != nil, f.Started != nil, f.Renewed != nil, f.Revoked != nil, f.Suspended != nil, f.Proposed != nil,
 		f.Repeated != nil, f.Signed != nil, f.Dispatched != nil, f.Moved != nil, f.Reminded != nil, f.Rejected != nil,
+		f.Kept != nil, f.Imported != nil,
 	} {
 		if set {
 			n++
@@ -47,6 +50,19 @@ type Founded struct {
 	RecoveryKey string `json:"recovery_key,omitzero"`
 	// Passkeys are those of the first roster.
 	Passkeys []op.Key `json:"passkeys,omitempty"`
+	// Follows is set in the log of a rail.
+	Follows *Follows `json:"follows,omitzero"`
+}
+
+// Follows pins the gate whose people's signatures a rail obeys.
+type Follows struct {
+	// Gate is the hash of that gate's first entry, and TokenKey its key.
+	Gate     action.Hash `json:"gate"`
+	TokenKey []byte      `json:"token_key"`
+	// URL is what the gate's configuration calls this rail.
+	URL string `json:"url"`
+	// From is the size of the gate's log when the rail was made. No earlier payment is made here.
+	From int64 `json:"from"`
 }
 
 // A Caller is who asked: an agent by its task, or a person or workload by name and key.
@@ -86,6 +102,9 @@ type TaskEvent struct {
 type Proposed struct {
 	Action action.ID `json:"action"`
 	By     Caller    `json:"by"`
+	// Origin is, in a rail's log, the action's id at the gate, and Sequence a change's place among that gate's changes.
+	Origin   action.ID `json:"origin,omitzero"`
+	Sequence int64     `json:"sequence,omitzero"`
 	// Tool is empty if no such tool exists; the payload then has the name that was asked for.
 	Tool   string        `json:"tool,omitzero"`
 	Effect action.Effect `json:"effect,omitzero"`
@@ -100,7 +119,7 @@ type Proposed struct {
 	Payee    action.Hash `json:"payee,omitzero"`
 	Supplier action.Hash `json:"supplier,omitzero"`
 	Charges  `json:",embed"`
-	// Marks are keyed hashes by which a later payment finds this one as its near duplicate.
+	// Marks are keyed hashes by which a payment is found: from a statement, from its source, or as a near duplicate.
 	Marks []action.Hash `json:"marks,omitempty"`
 	Retry *Retry        `json:"retry,omitzero"`
 	Hold  *Hold         `json:"hold,omitzero"`
@@ -155,6 +174,8 @@ type Signed struct {
 type Dispatched struct {
 	Connector string      `json:"connector"`
 	Actions   []action.ID `json:"actions"`
+	// Run is what the upstream calls the envelope.
+	Run string `json:"run,omitzero"`
 }
 
 // Moved takes one action to its next state.
@@ -167,15 +188,32 @@ type Moved struct {
 	Charges `json:",embed"`
 	// NoEffect marks a failure of which it is certain that nothing happened upstream.
 	NoEffect bool `json:"no_effect,omitzero"`
-	// Suspect has the keyed hashes by which a payment finds that its invoice, read here, hides text.
-	Suspect []action.Hash `json:"suspect,omitempty"`
+	// Seen has the keyed hashes by which a payment finds what its task has read of its invoice.
+	Seen []action.Hash `json:"seen,omitempty"`
+	// News is the keyed hash of the bank's event that this entry records.
+	News action.Hash `json:"news,omitzero"`
 	// SettledBy is the signed action that decided this outcome.
 	SettledBy action.ID `json:"settled_by,omitzero"`
 }
 
-// Reminded notes that people were told of a held action's deadline.
+// Reminded notes that people were told of a held action's deadline, or that the bank has said nothing of a submitted one's run.
 type Reminded struct {
 	Action action.ID `json:"action"`
+}
+
+// Kept has, in its payload, a file that a payment names as its source.
+type Kept struct {
+	// Digest is the keyed hash of the file's SHA-256.
+	Digest action.Hash `json:"digest"`
+}
+
+// Imported is a file from the bank. The entries that follow it move the payments that it speaks of.
+type Imported struct {
+	Connector string      `json:"connector"`
+	By        Caller      `json:"by"`
+	Digest    action.Hash `json:"digest"`
+	// Previous is the index of the import before, or zero.
+	Previous int64 `json:"previous,omitzero"`
 }
 
 // Rejected is an attempt at something other than a call, such as a bad signature.

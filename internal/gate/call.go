@@ -19,6 +19,11 @@ func (g *Gate) Call(call state.Call) (*state.Action, error) {
 	call.Entropy = entropy()
 	rand.Read(call.Salt[:])
 	checkInTurn(&call, g.View().Config)
+	call.Source = g.sourceOf(&call)
+	var err error
+	if call.Alarms, err = g.warnOfFiles(&call); err != nil {
+		return nil, err
+	}
 
 	mine := []action.ID{action.NewID(0, call.Entropy)}
 	g.inHand.take(mine)
@@ -29,8 +34,12 @@ func (g *Gate) Call(call state.Call) (*state.Action, error) {
 		a, permit = s.Propose(&call)
 		return a, nil
 	})
-	if err != nil || permit == nil {
-		return a, err
+	if err != nil {
+		return nil, err
+	}
+	if permit == nil {
+		g.recall(a)
+		return a, nil
 	}
 	var outcome op.Outcome
 	if envelope, err := g.stage(permit); err != nil {
@@ -64,6 +73,12 @@ func (g *Gate) Sign(ctx context.Context, signing state.Signing) ([]*state.Action
 	if err != nil {
 		return nil, err
 	}
+	return g.carryOn(ctx, actions), nil
+}
+
+// carryOn does outside the log what follows from signatures, and returns the actions as they then stand.
+func (g *Gate) carryOn(ctx context.Context, actions []*state.Action) []*state.Action {
+	g.recall(actions...)
 	g.dispatch(actions)
 	const patience = 10 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, patience)
@@ -75,7 +90,7 @@ func (g *Gate) Sign(ctx context.Context, signing state.Signing) ([]*state.Action
 			}
 		}
 	}
-	return actions, nil
+	return actions
 }
 
 func underWay(s action.State) bool { return s == action.Approved || s == action.Running }

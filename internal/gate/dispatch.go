@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -112,11 +113,18 @@ func (g *Gate) send(ids []action.ID) {
 		ids[i] = permit.ID()
 	}
 	envelope, err := g.stage(permits...)
+	if errors.Is(err, connector.ErrLater) {
+		g.options.Log.Warn("signed actions are waiting to be sent", "error", err)
+		for range 10 { // they stay in hand meanwhile, so the sweep leaves them alone
+			g.pause()
+		}
+		return
+	}
 	if err != nil {
 		g.finish(ids, g.notStaged(err), nil)
 		return
 	}
-	switch started, err := do(g, func(s *state.State) (bool, error) { return s.Dispatch(name, ids, envelope.Record), nil }); {
+	switch started, err := do(g, func(s *state.State) (bool, error) { return s.Dispatch(name, envelope.Run, ids, envelope.Record), nil }); {
 	case err != nil: // it may be on record after all, so what is staged must stay for the sweep to look up
 	case started:
 		g.finish(ids, envelope.Send(context.Background()), envelope.Clear)
@@ -137,10 +145,17 @@ func (g *Gate) finish(ids []action.ID, outcome op.Outcome, done func()) []*state
 	record := func() []*state.Action {
 		finished, err := do(g, func(s *state.State) (finished []*state.Action, _ error) {
 			for _, id := range ids {
-				finished = append(finished, s.Finish(id, outcome))
+				own, differs := outcome.Each[id]
+				if !differs {
+					own = outcome
+				}
+				finished = append(finished, s.Finish(id, own))
 			}
 			return finished, nil
 		})
+		if slices.ContainsFunc(finished, func(a *state.Action) bool { return a != nil && a.State.Unsettled() }) {
+			g.leftOpen.Store(true)
+		}
 		// What led to an unknown outcome is evidence for whoever settles it.
 		if err == nil && done != nil && outcome.State != action.Unknown {
 			done()

@@ -9,6 +9,7 @@ import (
 	"crypto/rand"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/mod/sumdb/note"
@@ -31,6 +32,9 @@ type Options struct {
 	EasyAuth bool
 	Now      func() time.Time
 	Log      *slog.Logger
+	// Documents reads invoices, and Rail gives the connector to the rail at a URL. A rail needs neither.
+	Documents connector.Documents
+	Rail      func(url string) connector.Opener
 }
 
 // A Gate decides, records and acts. An error from its methods is an
@@ -43,6 +47,10 @@ type Gate struct {
 	standing   sync.Map // the latest *state.Task of each standingKey
 	connectors connectors
 	inHand     inHand
+	// leftOpen is set when an action ends submitted or unknown, so that it is soon asked after.
+	leftOpen   atomic.Bool
+	importing  sync.Mutex
+	unreadable atomic.Pointer[[]Unreadable]
 
 	stopping   context.Context
 	stop       context.CancelFunc
@@ -58,10 +66,16 @@ func New(l *ledger.Ledger, options Options) (_ *Gate, err error) {
 	}
 	// A stopped gate could not take the change that mends an earlier one, so after any it starts regardless.
 	if err := g.tryOutside(view.Config); err != nil && !view.Amended {
+		g.closeConnectors(nil)
 		return nil, err
 	}
 	g.stopping, g.stop = context.WithCancel(context.Background())
 	g.background.Go(g.keepSweeping)
+	g.background.Go(g.keepAsking)
+	g.background.Go(g.keepImporting)
+	if !view.IsRail() {
+		g.background.Go(g.keepRailsCurrent)
+	}
 	g.background.Go(func() {
 		notify.Run(g.stopping, notify.Options{
 			Gate: view.Config.Document.Name, Console: view.Config.Document.URL, Outbox: l, Reveal: connector.Reveal, Log: options.Log, Now: g.Now,
@@ -75,6 +89,7 @@ func New(l *ledger.Ledger, options Options) (_ *Gate, err error) {
 func (g *Gate) Close() error {
 	g.stop()
 	g.background.Wait()
+	g.closeConnectors(nil)
 	return g.ledger.Close()
 }
 

@@ -1,7 +1,9 @@
 package gate
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -9,6 +11,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/builtin"
 	"github.com/countersign-gate/countersign/internal/connector"
+	"github.com/countersign-gate/countersign/internal/ledger"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
 )
@@ -49,31 +52,58 @@ func (g *Gate) findOnList(ctx context.Context, order *state.Order) op.Outcome {
 	return outcome
 }
 
-// paymentState implements connector.Env.PaymentState, over every funding account.
-func (g *Gate) paymentState(ctx context.Context, invoice, seller string, accounts []string) (action.State, error) {
+// standingOf implements connector.Env.Standing.
+func (g *Gate) standingOf(ctx context.Context, bill connector.Bill) (standing connector.Standing, err error) {
 	view := g.View()
-	var latest *state.Claim
-	for _, payment := range g.possiblePayments(invoice, seller, accounts) {
-		for _, key := range view.PaymentKeys(payment) {
-			claim, err := g.ledger.Claim(ctx, key)
-			if err != nil {
-				return "", g.unavailable(err)
-			}
-			if claim != nil && !claim.Free {
-				return claim.State, nil
-			}
-			if claim != nil && (latest == nil || claim.Action.Index() > latest.Action.Index()) {
-				latest = claim
+	claims := func(keys ...action.Hash) (found []*state.Claim) {
+		for _, key := range keys {
+			claim, failure := g.ledger.Claim(ctx, key)
+			if err = cmp.Or(err, failure); claim != nil {
+				found = append(found, claim)
 			}
 		}
+		return found
 	}
-	if latest == nil {
-		return "", nil
+	// The payments that named the file say who is paid, however the invoice spells the seller.
+	named, err := g.ledger.Actions(ctx, ledger.Filter{Mark: view.SourceMark(bill.SHA256), Limit: 10})
+	payments := g.possiblePayments(bill.Number, bill.Seller, bill.IBANs)
+	for _, a := range named {
+		if request, err := a.Request(); err == nil {
+			payments = append(payments, request.Payment)
+		}
 	}
-	return latest.State, nil
+	stateOf := func(part int) action.State {
+		var all []*state.Claim
+		for _, payment := range payments {
+			payment.Part = part
+			if all = append(all, claims(view.PaymentKeys(payment)...)...); part == 0 {
+				all = append(all, claims(view.PaidKey(payment.From, payment.Supplier, payment.Invoice), view.PaidKey(payment.From, payment.To, payment.Invoice))...)
+			}
+		}
+		if i := slices.IndexFunc(all, func(claim *state.Claim) bool { return !claim.Free }); i >= 0 {
+			return all[i].State
+		}
+		if len(all) > 0 && slices.MaxFunc(all, func(a, b *state.Claim) int { return cmp.Compare(a.Action.Index(), b.Action.Index()) }).State == action.Refused {
+			return action.Refused
+		}
+		return ""
+	}
+	standing.State = stateOf(0)
+	for _, payment := range payments {
+		if allowed := claims(view.PartsKeys(*payment)...); allowed != nil {
+			for i, amount := range allowed[0].Parts {
+				standing.Parts = append(standing.Parts, connector.Part{Amount: amount, State: stateOf(i + 1)})
+			}
+			break
+		}
+	}
+	return standing, g.unavailable(err)
 }
 
 func (g *Gate) possiblePayments(invoice, seller string, accounts []string) (payments []*op.Payment) {
+	if invoice == "" {
+		return nil
+	}
 	if len(accounts) == 0 {
 		accounts = []string{""}
 	}

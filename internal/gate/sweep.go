@@ -12,7 +12,7 @@ import (
 
 // keepSweeping runs recovery all the time, not only at start-up, so that it cannot decay unnoticed.
 func (g *Gate) keepSweeping() {
-	var lastFailure string
+	failures := failureLog{g, "unfinished actions could not be looked after", ""}
 	var tried *config.Config
 	for ok := true; ok; ok = g.pause() {
 		if inForce := g.View().Config; inForce != tried {
@@ -20,15 +20,9 @@ func (g *Gate) keepSweeping() {
 				g.options.Log.Error("part of the configuration cannot be used; its calls fail, and its notices wait, until this is mended", "error", err)
 			}
 			tried = inForce
+			g.background.Go(func() { g.closeConnectors(g.View().Config) })
 		}
-		failure := ""
-		if err := g.sweep(); err != nil {
-			failure = err.Error()
-		}
-		if failure != "" && failure != lastFailure {
-			g.options.Log.Error("unfinished actions could not be looked after", "error", failure)
-		}
-		lastFailure = failure
+		failures.note(g.sweep())
 	}
 }
 

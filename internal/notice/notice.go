@@ -29,22 +29,25 @@ type Event string
 
 // The events.
 const (
-	Held      Event = "held"      // an action waits for a signature
-	Expiring  Event = "expiring"  // little time is left to sign it
-	Expired   Event = "expired"   // nobody signed it in time
-	Denied    Event = "denied"    // the gate said no
-	Submitted Event = "submitted" // a bank file is in the outbox
-	Succeeded Event = "succeeded" // a signed action or a change to the gate took effect
-	Failed    Event = "failed"    // anything but a read failed
-	Unknown   Event = "unknown"   // an action may or may not have happened
-	Frozen    Event = "frozen"    // someone froze the gate
-	Suspended Event = "suspended" // a task kept trying what is forbidden
-	Recovery  Event = "recovery"  // the recovery key has started its 72 hours
+	Held        Event = "held"        // an action waits for a signature
+	Expiring    Event = "expiring"    // little time is left to sign it
+	Expired     Event = "expired"     // nobody signed it in time
+	Denied      Event = "denied"      // the gate said no
+	Submitted   Event = "submitted"   // a bank file is in the outbox
+	Succeeded   Event = "succeeded"   // a signed action or a change to the gate took effect
+	Failed      Event = "failed"      // anything but a read failed
+	Unknown     Event = "unknown"     // an action may or may not have happened
+	Returned    Event = "returned"    // a payment came back
+	Unconfirmed Event = "unconfirmed" // the bank has said nothing of a run
+	Statement   Event = "statement"   // something in a file from the bank needs a person
+	Frozen      Event = "frozen"      // someone froze the gate
+	Suspended   Event = "suspended"   // a task kept trying what is forbidden
+	Recovery    Event = "recovery"    // the recovery key has started its 72 hours
 )
 
 // Events returns every event, the most urgent first.
 func Events() []Event {
-	return []Event{Recovery, Frozen, Unknown, Suspended, Expiring, Held, Failed, Expired, Submitted, Succeeded, Denied}
+	return []Event{Recovery, Frozen, Unknown, Suspended, Returned, Statement, Unconfirmed, Expiring, Held, Failed, Expired, Submitted, Succeeded, Denied}
 }
 
 // UnmarshalText implements encoding.TextUnmarshaler.

@@ -19,6 +19,8 @@ type Change struct {
 	Freeze   *Freeze          `json:"freeze,omitzero"`
 	Unfreeze *Unfreeze        `json:"unfreeze,omitzero"`
 	Settle   *Settlement      `json:"settle,omitzero"`
+	Override *Override        `json:"override,omitzero"`
+	Paid     *Paid            `json:"paid,omitzero"`
 	Config   *Reconfiguration `json:"config,omitzero"`
 	Invite   *Invitation      `json:"invite,omitzero"`
 	Enrol    *Key             `json:"enrol,omitzero"`
@@ -61,6 +63,8 @@ type Freeze struct {
 // An Unfreeze names the freeze that it ends, so that it cannot end a later one.
 type Unfreeze struct {
 	Freeze action.ID `json:"freeze"`
+	// AtRail is set for a freeze that people made at a rail.
+	AtRail bool `json:"at_rail,omitzero"`
 }
 
 // A Settlement is people's word on outcomes that the gate cannot learn by itself.
@@ -73,6 +77,28 @@ type Settlement struct {
 type Titled struct {
 	ID    action.ID `json:"id"`
 	Title string    `json:"title"`
+}
+
+// An Override lets an invoice be paid in parts, or again. Each part is then proposed and signed like any payment.
+type Override struct {
+	// Parts differ only in number and amount.
+	Parts   []Payment `json:"parts"`
+	Because string    `json:"because"`
+}
+
+// Paid lists invoices that were paid from an account without the gate.
+type Paid struct {
+	From string `json:"from"`
+	// List is the account's list of payees.
+	List     string        `json:"list"`
+	Invoices []PaidInvoice `json:"invoices"`
+}
+
+// A PaidInvoice names its payee by supplier, by account, or by both.
+type PaidInvoice struct {
+	Supplier string `json:"supplier,omitzero"`
+	IBAN     string `json:"iban,omitzero"`
+	Invoice  string `json:"invoice"`
 }
 
 // A Reconfiguration holds both documents, so that a signer's own program can work out the differences.

@@ -20,10 +20,17 @@ func (c *Change) title() string {
 		return fmt.Sprintf("Remove %s from the list %s", c.Remove.subject(), c.Remove.List)
 	case c.Freeze != nil:
 		return "Freeze the gate"
+	case c.Unfreeze != nil && c.Unfreeze.AtRail:
+		return "Unfreeze the rail"
 	case c.Unfreeze != nil:
 		return "Unfreeze the gate"
 	case c.Settle != nil:
 		return fmt.Sprintf("Settle %s as %s", Count(len(c.Settle.Actions), "action", "actions"), c.Settle.Outcome)
+	case c.Override != nil:
+		first := c.Override.Parts[0]
+		return fmt.Sprintf("Allow %s of invoice %s to %s", Count(len(c.Override.Parts), "separate payment", "separate payments"), first.Invoice, first.Name)
+	case c.Paid != nil:
+		return fmt.Sprintf("Record %s as paid already", Count(len(c.Paid.Invoices), "invoice", "invoices"))
 	case c.Config != nil:
 		changes := Differences(c.Config.Before, c.Config.After)
 		if len(changes) == 1 {
@@ -75,6 +82,18 @@ func (c *Change) lines() (lines []Line) {
 	case c.Settle != nil:
 		for _, a := range c.Settle.Actions {
 			add(a.ID.String(), a.Title)
+		}
+	case c.Override != nil:
+		first := c.Override.Parts[0]
+		lines = []Line{{"payee", first.Name}, {"account", grouped(first.To)}, {"invoice", first.Invoice}, {"from account", grouped(first.From)}}
+		for _, part := range c.Override.Parts {
+			add(fmt.Sprint("part ", part.Part), part.Amount.Grouped())
+		}
+		add("because", c.Override.Because)
+	case c.Paid != nil:
+		add("from account", grouped(c.Paid.From))
+		for _, paid := range c.Paid.Invoices {
+			add("invoice "+paid.Invoice, strings.TrimSpace(paid.Supplier+" "+grouped(paid.IBAN)))
 		}
 	case c.Config != nil:
 		for _, change := range Differences(c.Config.Before, c.Config.After) {

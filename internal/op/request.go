@@ -51,8 +51,10 @@ type Outcome struct {
 	Message  string
 	Result   jsontext.Value
 	Warnings []string
-	// Suspect has the number and the file of an invoice that was read and hides text.
-	Suspect []string
+	// Seen is what a later payment should know of an invoice that was read.
+	Seen []Sighting
 	// NoEffect marks a failure that certainly never reached the upstream.
 	NoEffect bool
+	// Each has the outcomes of those actions of an envelope that fared otherwise.
+	Each map[action.ID]Outcome
 }

@@ -1,12 +1,14 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/entry"
+	"github.com/countersign-gate/countersign/internal/money"
 	"github.com/countersign-gate/countersign/internal/op"
 )
 
@@ -25,8 +27,8 @@ type Action struct {
 
 // A Claim says which action last took a key: a business key, an idempotency
 // key, the identity of a waiting call, a statement's nonce, an invitation, a payee or
-// supplier, or an invoice that hides text. A claim also finds a workload's standing
-// task, and a supplier's accounts.
+// supplier, or something seen in an invoice. A claim also finds whatever else is
+// looked up by a key, such as a workload's standing task, a supplier's accounts or a kept file.
 type Claim struct {
 	Action action.ID    `json:"action,omitzero"`
 	State  action.State `json:"state,omitzero"`
@@ -36,6 +38,12 @@ type Claim struct {
 	Call action.Hash `json:"call,omitzero"`
 	// Accounts are those that a supplier has on a list.
 	Accounts []string `json:"accounts,omitempty"`
+	// Parts are the amounts in which people have let an invoice be paid.
+	Parts []money.Amount `json:"parts,omitempty"`
+	// Invoices are numbers that were imported as paid.
+	Invoices []op.PaidInvoice `json:"invoices,omitempty"`
+	// Index is that of an entry, or a count.
+	Index int64 `json:"index,omitzero"`
 }
 
 // Fold returns the action that these entries, in order, have made.
@@ -63,7 +71,7 @@ func (a *Action) after(e *entry.Entry) (*Action, error) {
 		if (next.State == action.Held) != (f.Proposed.Hold != nil) {
 			return nil, fmt.Errorf("action %s is %s, which does not fit its hold", next.ID, next.State)
 		}
-	case aside(e) && before == action.Held:
+	case aside(e) && before == action.Held, f.Reminded != nil && before == action.Submitted:
 		return &next, nil
 	case f.Dispatched != nil && a != nil:
 		next.State = action.Running
@@ -75,6 +83,11 @@ func (a *Action) after(e *entry.Entry) (*Action, error) {
 		if f.Moved.NoEffect || before.Waiting() && !next.State.Waiting() {
 			next.KeepsKeys = false
 		}
+		if before == action.Failed && next.State == action.Succeeded {
+			if next.KeepsKeys = true; a.Dispatch() == nil {
+				return nil, fmt.Errorf("action %s never left the gate, so it cannot have succeeded", next.ID)
+			}
+		}
 	default:
 		return nil, fmt.Errorf("entry %d does not belong to the story of an open action", e.Index)
 	}
@@ -84,7 +97,7 @@ func (a *Action) after(e *entry.Entry) (*Action, error) {
 	return &next, nil
 }
 
-// aside reports whether an entry belongs to a held action's story without changing its state.
+// aside reports whether an entry belongs to an action's story without changing its state.
 func aside(e *entry.Entry) bool { return e.Facts.Signed != nil || e.Facts.Reminded != nil }
 
 // Proposal returns the first entry.
@@ -97,6 +110,22 @@ func (a *Action) Latest() *entry.Entry {
 		i--
 	}
 	return a.Entries[i]
+}
+
+// Dispatch returns the entry by which a signed action left the gate, or nil.
+func (a *Action) Dispatch() *entry.Entry {
+	if i := slices.IndexFunc(a.Entries, func(e *entry.Entry) bool { return e.Facts.Dispatched != nil }); i >= 0 {
+		return a.Entries[i]
+	}
+	return nil
+}
+
+// SignedAs returns the id under which people sign the action: at a rail, the gate's.
+func (a *Action) SignedAs() action.ID { return cmp.Or(a.Proposed.Origin, a.ID) }
+
+// Acknowledged reports whether the upstream has said anything of the action since it was sent.
+func (a *Action) Acknowledged() bool {
+	return slices.ContainsFunc(a.Entries, func(e *entry.Entry) bool { return e.Facts.Moved != nil && e.Facts.Moved.Code == action.Reported })
 }
 
 // Reason returns why the action is in its state, or nil where that needs no saying.
@@ -135,9 +164,9 @@ func (a *Action) Change() *op.Change {
 }
 
 // Settleable reports whether people may give the action this outcome. A failure
-// that keeps its business keys can be confirmed, which frees them.
+// or a return that keeps its business keys can be confirmed, which frees them.
 func (a *Action) Settleable(outcome action.State) bool {
-	return a.State.Unsettled() || a.State == action.Failed && outcome == action.Failed && a.KeepsKeys && len(a.Keys) > 0
+	return a.State.Unsettled() || (a.State == action.Failed || a.State == action.Returned) && outcome == action.Failed && a.KeepsKeys && len(a.Keys) > 0
 }
 
 // Due returns when time alone next changes the action, or the zero time if it never will.

@@ -8,6 +8,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/notice"
+	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/signature"
 )
 
@@ -34,20 +35,26 @@ func (s *State) noticeOf(e *entry.Entry) notice.Notice {
 		task := s.store.Task(f.Suspended.Task)
 		text := fmt.Sprintf("A task of the role %s, started by %s, kept trying what is forbidden", task.Role, task.By.Name)
 		return notice.Notice{Event: notice.Suspended, Text: text, URL: console + "/tasks/" + task.Task.String()}
+	case f.Imported != nil && e.Payload.Statement.Notes != nil:
+		text := fmt.Sprintf("A file from the bank has %s for a person", op.Count(len(e.Payload.Statement.Notes), "note", "notes"))
+		return notice.Notice{Event: notice.Statement, Text: text, URL: console + "/runs"}
+	case f.Reminded != nil && e.Payload.Message != "":
+		run := s.store.Action(f.Reminded.Action).Dispatch().Facts.Dispatched.Run
+		return notice.Notice{Event: notice.Unconfirmed, Action: f.Reminded.Action.String(), Text: e.Payload.Message, URL: console + "/runs/" + run}
 	case f.Proposed != nil:
 		id = f.Proposed.Action
 	case f.Moved != nil:
 		id = f.Moved.Action
 	case f.Reminded != nil:
 		id = f.Reminded.Action
-	case f.Signed != nil:
-		id = f.Signed.Lines[0].Action
+	case f.Signed != nil && s.signedAs(f.Signed.Lines[0].Action) != nil:
+		id = s.signedAs(f.Signed.Lines[0].Action).ID
 	default:
 		return notice.Notice{}
 	}
 	a := s.store.Action(id)
 	event := eventOf(e, a)
-	if event == "" {
+	if event == "" || event == notice.Held && s.IsRail() {
 		return notice.Notice{}
 	}
 	text := headline(a)
@@ -57,7 +64,12 @@ func (s *State) noticeOf(e *entry.Entry) notice.Notice {
 	case notice.Denied:
 		text += " (" + string(a.Reason().Code) + ")"
 	}
-	return notice.Notice{Event: event, Action: id.String(), Tool: a.Proposed.Tool, Text: text, URL: console + "/actions/" + id.String()}
+	n := notice.Notice{Event: event, Action: a.SignedAs().String(), Tool: a.Proposed.Tool, Text: text, URL: console + "/actions/" + id.String()}
+	if s.IsRail() {
+		// With no link: the console is the gate's, and the rail speaks for when the gate lies.
+		n.Text, n.URL = "At the rail: "+text, ""
+	}
+	return n
 }
 
 func eventOf(e *entry.Entry, a *Action) notice.Event {
@@ -72,8 +84,12 @@ func eventOf(e *entry.Entry, a *Action) notice.Event {
 		return ""
 	}
 	switch a.State {
-	case action.Held, action.Expired, action.Denied, action.Submitted, action.Unknown:
+	case action.Held, action.Expired, action.Denied, action.Unknown, action.Returned:
 		return notice.Event(a.State)
+	case action.Submitted:
+		if !a.Acknowledged() {
+			return notice.Submitted
+		}
 	case action.Failed:
 		if a.Proposed.Effect != action.Read {
 			return notice.Failed
@@ -97,7 +113,7 @@ func headline(a *Action) string {
 		return "A call to a tool that does not exist"
 	case err == nil && request.Payment != nil:
 		return fmt.Sprintf("Pay %s to %s", request.Payment.Amount.Grouped(), request.Payment.Name)
-	case err == nil && request.Change != nil && !a.Proposed.By.IsAgent():
+	case err == nil && request.Change != nil && !a.Proposed.By.IsAgent(): // at a rail, people have signed it
 		return request.Title()
 	}
 	return "A call to " + a.Proposed.Tool

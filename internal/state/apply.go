@@ -45,15 +45,26 @@ func (s *State) Apply(e *entry.Entry) error {
 		s.applyRetry(f.Repeated.Retry, f.Repeated.Action)
 	case f.Signed != nil:
 		return s.applySigned(e)
+	case f.Kept != nil:
+		s.store.SaveClaim(f.Kept.Digest, &Claim{Index: e.Index})
+	case f.Imported != nil:
+		s.store.SaveClaim(f.Imported.Digest, &Claim{Index: e.Index})
+		s.store.SaveClaim(s.LastImportKey(), &Claim{Index: e.Index})
 	case f.Dispatched != nil:
+		if run := f.Dispatched.Run; run != "" {
+			s.noteRun(run, e.Index)
+		}
 		for _, id := range f.Dispatched.Actions {
 			if err := s.step(s.store.Action(id), e); err != nil {
 				return err
 			}
 		}
 	case f.Moved != nil:
-		for _, key := range f.Moved.Suspect {
+		for _, key := range f.Moved.Seen {
 			s.store.SaveClaim(key, &Claim{Action: f.Moved.Action})
+		}
+		if !f.Moved.News.IsZero() {
+			s.store.SaveClaim(f.Moved.News, &Claim{Action: f.Moved.Action})
 		}
 		return s.step(s.store.Action(f.Moved.Action), e)
 	}
@@ -80,6 +91,9 @@ func (s *State) applyProposed(e *entry.Entry) error {
 	if !p.By.Invitation.IsZero() && s.store.Claim(s.InvitationKey(p.By.Invitation)) == nil {
 		s.store.SaveClaim(s.InvitationKey(p.By.Invitation), &Claim{Action: p.Action})
 	}
+	if !p.Origin.IsZero() {
+		s.applyAdopted(p)
+	}
 	if isStrike(p) {
 		if err := s.editTask(p.By.Task, func(t *Task) { t.Strikes++ }); err != nil {
 			return err
@@ -102,7 +116,7 @@ func (s *State) applySigned(e *entry.Entry) error {
 	s.store.SaveClaim(s.nonceKey(statement), &Claim{})
 	for _, line := range e.Facts.Signed.Lines {
 		// A line whose action ended while the signer was reading does not spoil the rest of the run.
-		if a := s.store.Action(line.Action); a != nil && a.State == action.Held {
+		if a := s.signedAs(line.Action); a != nil && a.State == action.Held {
 			if err := s.step(a, e); err != nil {
 				return err
 			}
@@ -123,7 +137,10 @@ func (s *State) step(before *Action, e *entry.Entry) error {
 	}
 	claim := &Claim{Action: a.ID, State: a.State, Free: !a.KeepsKeys}
 	for _, key := range a.Keys {
-		s.store.SaveClaim(key, claim)
+		// A payment that went through after people had freed its key takes it back from any other, for good.
+		if held := s.store.Claim(key); held == nil || held.Free || held.Action == a.ID || a.State == action.Succeeded {
+			s.store.SaveClaim(key, claim)
+		}
 	}
 	if hold := a.Proposed.Hold; hold != nil && (before == nil || repeatable(before.State)) {
 		s.store.SaveClaim(hold.Repeat, claim)
@@ -138,6 +155,7 @@ func (s *State) step(before *Action, e *entry.Entry) error {
 		return nil
 	}
 	if change := a.Change(); change != nil {
+		s.number(a, change)
 		return s.applyChange(a, change)
 	}
 	return fmt.Errorf("action %s names no change", a.ID)

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -53,21 +54,25 @@ func (s *State) Audit(e *entry.Entry) error {
 func (s *State) auditProposal(e *entry.Entry) error {
 	p := e.Facts.Proposed
 	tool := s.Config.Tools[p.Tool]
-	who, reason := s.admit(p.By)
-	if reason != nil || !s.mayCall(who, tool) || s.StoppedByFreeze(tool) != nil {
-		return fmt.Errorf("action %s uses the tool %q, which its caller could not use at the time", p.Action, p.Tool)
-	}
 	request, err := op.ParseRequest(e.Payload.Request)
 	if err != nil {
 		return err
 	}
+	who, reason := s.admit(p.By)
+	permitted := reason == nil && s.mayCall(who, tool) && p.Origin.IsZero()
+	if s.followed(p.By) {
+		permitted = s.mayAdopt(p.Origin, tool, request) == nil
+	}
+	if !permitted || s.frozenFor(tool, p) != nil {
+		return fmt.Errorf("action %s uses the tool %q, which its caller could not use at the time", p.Action, p.Tool)
+	}
 	if p.Governs || request.Change != nil {
 		// A change is folded from its request, so it must be one that this tool makes.
-		if _, stored, _ := s.prepare(tool, request.Args, p.By, e.Time); string(stored) != string(e.Payload.Request) {
+		if _, stored, _ := s.prepareAgain(tool, request, p.By, e.Time); string(stored) != string(e.Payload.Request) {
 			return fmt.Errorf("action %s changes the gate in a way that %s does not", p.Action, tool.Name)
 		}
 	}
-	v, reason := s.decide(tool, who.Run, request, nil)
+	v, reason := s.decide(tool, s.taskFor(e), request, &e.Payload, nil)
 	if reason != nil {
 		return fmt.Errorf("action %s should have been denied: %w", p.Action, reason)
 	}
@@ -88,7 +93,7 @@ func (s *State) auditHold(e *entry.Entry, tool *config.Tool, request *op.Request
 		}
 		return nil
 	}
-	line, err := signature.LineFor(p.Action, tool.Definition, e.Payload.RequestSalt, e.Payload.Request)
+	line, err := signature.LineFor(cmp.Or(p.Origin, p.Action), tool.Definition, e.Payload.RequestSalt, e.Payload.Request)
 	if err != nil || line != hold.Line {
 		return errors.Join(fmt.Errorf("what people sign for action %s is not its request", p.Action), err)
 	}
@@ -98,14 +103,15 @@ func (s *State) auditHold(e *entry.Entry, tool *config.Tool, request *op.Request
 	return nil
 }
 
-// auditSettlement checks that an open outcome was closed by people's signed word.
+// auditSettlement checks that what had left the gate was moved on only by people's
+// signed word, or else by the upstream's, which frees no business key.
 func (s *State) auditSettlement(moved *entry.Moved) error {
-	if a := s.store.Action(moved.Action); moved.SettledBy.IsZero() && (a == nil || !a.Settleable(action.Failed)) {
+	a := s.store.Action(moved.Action)
+	if a == nil || moved.SettledBy.IsZero() && (a.State.Waiting() || a.State == action.Running || moved.Code == action.Reported && !moved.NoEffect) {
 		return nil
 	}
 	if by := s.store.Action(moved.SettledBy); by != nil && by.State == action.Running && by.Change() != nil {
-		settle := by.Change().Settle
-		if settle != nil && settle.Outcome == moved.State && slices.ContainsFunc(settle.Actions, func(t op.Titled) bool { return t.ID == moved.Action }) {
+		if settle := by.Change().Settle; settle != nil && a.settledAs(settle.Outcome) == moved.State && slices.Contains(settle.Actions, a.titled()) {
 			return nil
 		}
 	}

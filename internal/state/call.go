@@ -18,6 +18,10 @@ type Call struct {
 	// DecideOnly asks for a yes or a no, and never for a hold or a run.
 	DecideOnly bool
 	Context    map[string]string
+	// Source is the file that a payment names, if an inbox has it.
+	Source *SourceFile
+	// Alarms are what the gate has found outside the log that a signer must know.
+	Alarms []string
 	// Fault is set by a door that could not even read the call.
 	Fault   *action.Reason
 	Entropy action.Entropy
@@ -31,6 +35,14 @@ type checked struct {
 	args  jsontext.Value
 	note  string
 	fault *action.Reason
+}
+
+// Args returns the tool and the arguments of a call that has passed Check, or else nil.
+func (c *Call) Args() (*config.Tool, jsontext.Value) {
+	if c.checked.args == nil {
+		return nil, nil
+	}
+	return c.checked.tool, c.checked.args
 }
 
 // Check holds the call against its tool's contract. Propose does so itself if

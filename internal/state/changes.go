@@ -26,7 +26,17 @@ func (in inputs) Accounts(list, supplier string) []string  { return in.s.account
 
 func (inputs) Freeze(freeze op.Freeze) (*op.Change, error) { return &op.Change{Freeze: &freeze}, nil }
 
-func (in inputs) Unfreeze(struct{}) (*op.Change, error) {
+func (in inputs) Unfreeze(args builtin.UnfreezeArgs) (*op.Change, error) {
+	if args.RailFreeze != "" {
+		freeze, err := action.ParseID(args.RailFreeze)
+		if err == nil && (freeze == in.s.Freeze) != in.s.IsRail() {
+			err = errors.New("this is not the rail's freeze; give the id that the rail names when it refuses a payment")
+		}
+		if err != nil {
+			return nil, op.Invalid("rail_freeze", err)
+		}
+		return &op.Change{Unfreeze: &op.Unfreeze{Freeze: freeze, AtRail: true}}, nil
+	}
 	if in.s.Freeze.IsZero() {
 		return nil, action.Because(action.WrongState, "the gate is not frozen")
 	}
@@ -51,7 +61,16 @@ func (in inputs) Settle(args builtin.SettleArgs) (*op.Change, error) {
 		if !a.Settleable(args.Outcome) {
 			return nil, action.Because(action.WrongState, "action %s is %s; only what is submitted or unknown can be settled", id, a.State)
 		}
-		settlement.Actions = append(settlement.Actions, op.Titled{ID: id, Title: a.ToolName() + ": " + a.Title()})
+		settlement.Actions = append(settlement.Actions, a.titled())
 	}
 	return &op.Change{Settle: settlement}, nil
+}
+
+// titled changes when the bank speaks, so that people's word given before that no longer counts.
+func (a *Action) titled() op.Titled {
+	t := op.Titled{ID: a.SignedAs(), Title: a.ToolName() + ": " + a.Title()}
+	if a.State == action.Submitted && a.Acknowledged() {
+		t.Title += " (the bank has accepted it)"
+	}
+	return t
 }

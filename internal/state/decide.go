@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/big"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -29,9 +30,15 @@ type verdict struct {
 
 // decide is the policy. It runs when an action is proposed, at each signature
 // and before dispatch; self is then the action, which must not stand in its own way.
-func (s *State) decide(tool *config.Tool, task *Task, request *op.Request, self *Action) (v verdict, reason *action.Reason) {
+// known has what was recorded with the proposal, such as what its source states.
+func (s *State) decide(tool *config.Tool, task *Task, request *op.Request, known *entry.Payload, self *Action) (v verdict, reason *action.Reason) {
 	if tool.Effect.NeedsSignature() {
 		v.Panel = s.panel(tool, request.Change)
+	}
+	if request.Change != nil && s.IsRail() {
+		// Changes can reach a rail in a burst, long after they were made. Their limits were the gate's to keep.
+		reason = s.rules(&v, tool, task, request)
+		return v, reason
 	}
 	if request.Payment != nil {
 		s.separateDuties(&v, tool, request.Payment)
@@ -42,7 +49,10 @@ func (s *State) decide(tool *config.Tool, task *Task, request *op.Request, self 
 	if reason = s.onLists(tool, request); reason != nil {
 		return v, reason
 	}
-	if reason = s.unique(&v, tool, request, self); reason != nil {
+	if reason = s.unique(&v, tool, request, known.Source, self); reason != nil {
+		return v, reason
+	}
+	if reason = known.Source.Forbids(request.Payment); reason != nil {
 		return v, reason
 	}
 	if reason = s.withinLimits(&v, tool, task, request, self); reason != nil {
@@ -57,13 +67,16 @@ func (h *Head) StoppedByFreeze(tool *config.Tool) *action.Reason {
 	if h.Freeze.IsZero() || tool != nil && tool.Own {
 		return nil
 	}
+	if h.IsRail() {
+		return action.Because(action.Frozen, "the rail is frozen; nothing is paid until people sign `countersign unfreeze --rail %s` at the gate", h.Freeze)
+	}
 	return action.Because(action.Frozen, "the gate is frozen; nothing runs until people sign `countersign unfreeze`")
 }
 
 // appliesAtOnce reports whether a change can only take access away, and comes from someone who governs.
 func (s *State) appliesAtOnce(tool *config.Tool, request *op.Request, by entry.Caller) bool {
 	tightens := tool.Tightens || request.Change != nil && request.Change.Config != nil && request.Change.Config.Tightens
-	return tightens && s.Governs(by)
+	return tightens && (s.Governs(by) || s.followed(by))
 }
 
 // separateDuties keeps whoever alone signed an account onto the list from alone signing its first payment.
@@ -94,12 +107,11 @@ func (s *State) prepare(tool *config.Tool, args jsontext.Value, by entry.Caller,
 
 // PaymentKeys returns the claims that a payment takes.
 func (h *Head) PaymentKeys(payment *op.Payment) []action.Hash {
-	mac := h.newMAC()
 	bySupplier, byAccount := payment.BusinessKeys()
-	return []action.Hash{sumParts(mac, bySupplier), sumParts(mac, byAccount)}
+	return []action.Hash{h.key(bySupplier...), h.key(byAccount...)}
 }
 
-func (s *State) unique(v *verdict, tool *config.Tool, request *op.Request, self *Action) *action.Reason {
+func (s *State) unique(v *verdict, tool *config.Tool, request *op.Request, source *op.Source, self *Action) *action.Reason {
 	take := func(key action.Hash, what string) *action.Reason {
 		v.Keys = append(v.Keys, key)
 		claim := s.store.Claim(key)
@@ -109,7 +121,14 @@ func (s *State) unique(v *verdict, tool *config.Tool, request *op.Request, self 
 		return action.Because(action.Duplicate, "%s belongs to an earlier action, which is %s; do not send it again", what, claim.State)
 	}
 	if payment := request.Payment; payment != nil {
-		for _, key := range s.PaymentKeys(payment) {
+		if reason := cmp.Or(s.withinOverride(payment), s.notPaidBefore(tool, payment)); reason != nil {
+			return reason
+		}
+		keys := s.PaymentKeys(payment)
+		if source != nil && source.Stated != nil { // or one that states no account could be paid to two suppliers
+			keys = append(keys, s.keyed("e-invoice", payment.From, source.SHA256.String(), strconv.Itoa(payment.Part)))
+		}
+		for _, key := range keys {
 			if reason := take(key, fmt.Sprintf("invoice: %q of %s", payment.Invoice, payment.Supplier)); reason != nil {
 				return reason
 			}

@@ -20,8 +20,8 @@ func (s *State) Finish(id action.ID, outcome op.Outcome) *Action {
 	if outcome.Message != "" {
 		moved.Code = action.Upstream
 	}
-	for _, name := range outcome.Suspect {
-		moved.Suspect = append(moved.Suspect, s.suspectKey(a.Proposed.By, name))
+	for _, seen := range outcome.Seen {
+		moved.Seen = append(moved.Seen, s.seenKey(a.Proposed.By, seen))
 	}
 	s.record(entry.Facts{Moved: moved}, entry.Payload{Message: outcome.Message, Result: outcome.Result, Warnings: outcome.Warnings})
 	return s.store.Action(id)
@@ -34,10 +34,13 @@ func (s *State) Current(id action.ID) *Action { return s.store.Action(id) }
 func (s *State) carryOut(id action.ID, change *op.Change) {
 	if settle := change.Settle; settle != nil {
 		for _, settled := range settle.Actions {
-			s.record(
-				entry.Facts{Moved: &entry.Moved{Action: settled.ID, State: settle.Outcome, Code: action.Settled, NoEffect: settle.Outcome == action.Failed, SettledBy: id}},
-				entry.Payload{Message: "people signed that it " + string(settle.Outcome) + ", in action " + id.String()},
-			)
+			// A rail settles only what it has, and only if people were told what it knows.
+			if a := s.signedAs(settled.ID); a != nil && a.Settleable(settle.Outcome) && a.titled() == settled {
+				s.record(
+					entry.Facts{Moved: &entry.Moved{Action: a.ID, State: a.settledAs(settle.Outcome), Code: action.Settled, NoEffect: settle.Outcome == action.Failed, SettledBy: id}},
+					entry.Payload{Message: "people signed that it " + string(settle.Outcome) + ", in action " + id.String()},
+				)
+			}
 		}
 	}
 	outcome := op.Outcome{State: action.Succeeded}
@@ -46,6 +49,13 @@ func (s *State) carryOut(id action.ID, change *op.Change) {
 		outcome.Result = fmt.Appendf(nil, `{"task":%q}`, s.delegate(id, change.Delegate).Task)
 	}
 	s.Finish(id, outcome)
+}
+
+func (a *Action) settledAs(outcome action.State) action.State {
+	if a.State == action.Returned {
+		return a.State
+	}
+	return outcome
 }
 
 // Withdraw cancels a held action for whoever proposed it.

@@ -138,9 +138,15 @@ func (s *State) applyChange(a *Action, change *op.Change) error {
 			s.saveListEntry(change.Remove.List, row.Key, nil)
 		}
 		return nil
+	case change.Override != nil:
+		s.allowParts(a, change.Override)
+		return nil
+	case change.Paid != nil:
+		s.notePaid(change.Paid)
+		return nil
 	case change.Freeze != nil:
 		g.Freeze = a.ID
-	case change.Unfreeze != nil:
+	case change.Unfreeze != nil && change.Unfreeze.Freeze == g.Freeze:
 		g.Freeze = action.ID{}
 	case change.Config != nil:
 		next, err := s.compile(change.Config.After)

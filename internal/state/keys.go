@@ -20,7 +20,9 @@ func (in inputs) person(name string) error {
 }
 
 // speaksFor reports whether the caller may look after someone's keys: their own, or anyone's if they govern.
-func (in inputs) speaksFor(name string) bool { return in.by.Name == name || in.s.Governs(in.by) }
+func (in inputs) speaksFor(name string) bool {
+	return in.by.Name == name || in.s.Governs(in.by) || in.s.followed(in.by)
+}
 
 func (in inputs) Invite(invitation op.Invitation) (*op.Change, error) {
 	if !in.speaksFor(invitation.Person) && in.by.Name != config.Recovery {
@@ -41,7 +43,7 @@ func (in inputs) newKey(key op.Key) error {
 	if err := in.person(key.Person); err != nil {
 		return err
 	}
-	if (key.Passkey == nil) == (key.SSH == "") || key.Passkey != nil && in.by.Invitation.IsZero() {
+	if (key.Passkey == nil) == (key.SSH == "") || key.Passkey != nil && in.by.Invitation.IsZero() && !in.s.followed(in.by) {
 		return op.Invalid("ssh", errors.New("give the line of an SSH public key; a passkey is enrolled by link"))
 	}
 	if err := visible.Check(key.Label); err != nil {
@@ -67,6 +69,9 @@ func (in inputs) newKey(key op.Key) error {
 func (in inputs) RevokeKey(args builtin.RevokeArgs) (*op.Change, error) {
 	holder, enrolled := in.s.Roster[args.Key]
 	switch {
+	case !enrolled && in.s.IsRail() && in.s.Governs(in.by) && !in.s.beingRecovered(in.by.Name):
+		// So that a key which the gate has held back, or a recovery that is being announced, never comes to count.
+		holder.Name = "nobody yet"
 	case !enrolled:
 		return nil, action.Because(action.NotFound, "no enrolled key has the fingerprint %q; see `countersign people list`", args.Key)
 	case !in.speaksFor(holder.Name):
@@ -74,7 +79,7 @@ func (in inputs) RevokeKey(args builtin.RevokeArgs) (*op.Change, error) {
 	case holder.Name == config.Recovery:
 		// Or one stolen key could revoke everyone's, and then the way back. Its 72 hours leave time to sign.
 		return nil, action.Because(action.NotPermitted, "the recovery key is replaced, not revoked: put a new key's public half under governance.recovery_key, and apply that")
-	case holder.Name != in.by.Name && !in.s.Roster[in.by.Key].Counts:
+	case holder.Name != in.by.Name && !in.s.Roster[in.by.Key].Counts && !in.s.followed(in.by):
 		return nil, action.Because(action.NotPermitted, "a plain key file revokes only its owner's keys; use a passkey or a hardware (sk-) key")
 	}
 	return &op.Change{Revoke: &op.Revocation{Key: args.Key, Holder: holder.Name}}, nil

@@ -27,7 +27,7 @@ func (m Meter) Sent() int64 { return m.Spent + m.Open - m.Waiting }
 
 // MeterKey returns the meter on which a limit measures a request. A limit with no By needs neither task nor request.
 func (h *Head) MeterKey(limit config.Limit, task *Task, request *op.Request) action.Hash {
-	return sumParts(h.newMAC(), meterName(limit, task, request))
+	return h.key(meterName(limit, task, request)...)
 }
 
 func meterName(limit config.Limit, task *Task, request *op.Request) []string {

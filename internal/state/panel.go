@@ -103,7 +103,7 @@ func (s *State) approvers(a *Action, p Panel) (people []string) {
 			continue
 		}
 		d, err := s.open(signed)
-		if err == nil && d.Decision == signature.Approve && d.lines[a.ID] == a.Proposed.Hold.Line && (!p.DeviceBound || s.Roster[d.key].DeviceBound) {
+		if err == nil && s.Now.Unix() < s.countsUntil(d, a) && d.Decision == signature.Approve && d.lines[a.SignedAs()] == a.Proposed.Hold.Line && (!p.DeviceBound || s.Roster[d.key].DeviceBound) {
 			people = append(people, signed.Person)
 		}
 	}

@@ -27,11 +27,14 @@ type Order struct {
 	Operation string
 	Effect    action.Effect
 	Request   *op.Request
+	// Signed and Task are for a connector whose upstream checks signatures itself. An action that needed none has neither.
+	Signed *Action
+	Task   *Task
 }
 
-func newPermit(id action.ID, tool *config.Tool, request *op.Request) *Permit {
+func newPermit(id action.ID, tool *config.Tool, request *op.Request, signed *Action, task *Task) *Permit {
 	p := &Permit{id: id, tool: tool}
-	p.order.Store(&Order{id, tool.OperationName, tool.Effect, request})
+	p.order.Store(&Order{id, tool.OperationName, tool.Effect, request, signed, task})
 	return p
 }
 
@@ -65,7 +68,7 @@ func (s *State) Authorize(ids []action.ID) (permits []*Permit) {
 		case !s.quorate(a, v.Panel):
 			s.end(id, action.Denied, entry.Caller{}, errNoQuorum)
 		default:
-			permits = append(permits, newPermit(id, tool, request))
+			permits = append(permits, newPermit(id, tool, request, a, s.taskFor(a.Proposal())))
 		}
 	}
 	return permits
@@ -73,11 +76,11 @@ func (s *State) Authorize(ids []action.ID) (permits []*Permit) {
 
 // Dispatch records a staged envelope and starts its actions. Staging takes time,
 // so it decides once more; if any action may no longer run, none starts.
-func (s *State) Dispatch(connector string, ids []action.ID, envelope jsontext.Value) bool {
+func (s *State) Dispatch(connector, run string, ids []action.ID, envelope jsontext.Value) bool {
 	if len(s.Authorize(ids)) != len(ids) {
 		return false
 	}
-	s.record(entry.Facts{Dispatched: &entry.Dispatched{Connector: connector, Actions: ids}}, entry.Payload{Envelope: envelope})
+	s.record(entry.Facts{Dispatched: &entry.Dispatched{Connector: connector, Actions: ids, Run: run}}, entry.Payload{Envelope: envelope})
 	return true
 }
 
@@ -88,10 +91,10 @@ func (s *State) decideAgain(a *Action) (tool *config.Tool, request *op.Request, 
 		return nil, nil, v, false
 	}
 	tool = s.Config.Tools[a.Proposed.Tool]
-	task := s.taskOf(a.Proposed.By)
+	task := s.taskFor(a.Proposal())
 	request, reason := s.unchanged(a, tool, task)
 	if reason == nil {
-		v, reason = s.decide(tool, task, request, a)
+		v, reason = s.decide(tool, task, request, &a.Proposal().Payload, a)
 	}
 	if reason != nil {
 		s.end(a.ID, action.Denied, entry.Caller{}, reason)
@@ -107,14 +110,14 @@ func (s *State) unchanged(a *Action, tool *config.Tool, task *Task) (*op.Request
 	switch {
 	case err != nil:
 		return nil, action.ReasonFor(err, action.Changed)
-	case tool == nil || tool.Digest != a.Proposed.Hold.Line.Definition || a.Proposed.Hold.Line.Action != a.ID:
+	case tool == nil || tool.Digest != a.Proposed.Hold.Line.Definition || a.Proposed.Hold.Line.Action != a.SignedAs():
 		return nil, action.Because(action.Changed, "the tool's definition has changed since this was proposed; propose it again")
 	case a.Proposed.By.IsAgent() && (task == nil || task.Revoked || !s.mayCall(Principal{Run: task}, tool)):
 		return nil, action.Because(action.NotPermitted, "the task that proposed this no longer has the tool %s", tool.Name)
-	case s.StoppedByFreeze(tool) != nil:
-		return nil, s.StoppedByFreeze(tool)
+	case s.frozenFor(tool, a.Proposed) != nil:
+		return nil, s.frozenFor(tool, a.Proposed)
 	}
-	request, stored, reason := s.prepare(tool, held.Args, a.Proposed.By, a.Proposal().Time)
+	request, stored, reason := s.prepareAgain(tool, held, a.Proposed.By, a.Proposal().Time)
 	if reason == nil && !bytes.Equal(stored, a.Proposal().Payload.Request) {
 		reason = action.Because(action.Changed, "something that the request was made from, such as a list's entry or the configuration, has changed; propose it again")
 	}

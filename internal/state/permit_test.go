@@ -11,7 +11,7 @@ import (
 )
 
 func TestPermitIsSpentOnce(t *testing.T) {
-	permit := newPermit(action.ID{1}, new(config.Tool), new(op.Request))
+	permit := newPermit(action.ID{1}, new(config.Tool), new(op.Request), nil, nil)
 	var spent atomic.Int64
 	var spenders sync.WaitGroup
 	for range 100 {

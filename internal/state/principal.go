@@ -41,7 +41,7 @@ func (h *Head) enrolled(caller entry.Caller) bool {
 
 // InvitationKey is the claim that an invitation takes when it is used.
 func (h *Head) InvitationKey(invitation action.ID) action.Hash {
-	return sumParts(h.newMAC(), []string{"invitation", invitation.String()})
+	return h.key("invitation", invitation.String())
 }
 
 // ErrInvitationUsed is the answer to a link's second use.
@@ -77,6 +77,8 @@ func (h *Head) Permits(who Principal, tool *config.Tool) bool {
 	switch {
 	case tool == nil:
 		return false
+	case h.IsRail(): // all else reaches a rail signed, by way of its gate
+		return who.Person && tool.Own && (tool.OperationName == builtin.Freeze || tool.OperationName == builtin.RevokeKey)
 	case who.Run != nil:
 		role := h.Config.Roles[who.Run.Role]
 		return role != nil && role.Tools[tool.Name] != nil

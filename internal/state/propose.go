@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -38,7 +39,7 @@ func (s *State) Propose(c *Call) (*Action, *Permit) {
 	case p.facts.Governs:
 		s.carryOut(id, p.request.Change)
 	default:
-		return s.store.Action(id), newPermit(id, p.tool, p.request)
+		return s.store.Action(id), newPermit(id, p.tool, p.request, nil, nil)
 	}
 	return s.store.Action(id), nil
 }
@@ -86,7 +87,7 @@ func (p *proposal) weigh() (earlier *Action, reason *action.Reason) {
 			return p.store.Action(claim.Action), nil
 		}
 	}
-	verdict, reason := p.decide(p.tool, who.Run, p.request, nil)
+	verdict, reason := p.decide(p.tool, who.Run, p.request, &p.payload, nil)
 	if reason != nil {
 		return nil, reason
 	}
@@ -140,21 +141,31 @@ func (p *proposal) prepare() (reason *action.Reason) {
 	if p.request, p.payload.Request, reason = p.State.prepare(p.tool, p.call.checked.args, p.call.Caller, p.Now); reason != nil {
 		return reason
 	}
+	p.describe()
+	return p.readSource()
+}
+
+// describe fills in the facts that follow from the request.
+func (p *proposal) describe() {
 	p.facts.Governs = p.request.Change != nil
 	if payment := p.request.Payment; payment != nil {
 		p.facts.Amount, p.facts.Payee, p.facts.Supplier = payment.Amount, p.payeeKey(payment), p.keyed("supplier", op.FoldName(payment.Supplier))
 	}
-	return nil
 }
 
 func (p *proposal) hold(v verdict, repeat action.Hash) *action.Reason {
-	line, err := signature.LineFor(p.facts.Action, p.tool.Definition, p.call.Salt, p.payload.Request)
+	line, err := signature.LineFor(cmp.Or(p.facts.Origin, p.facts.Action), p.tool.Definition, p.call.Salt, p.payload.Request)
 	if err != nil {
 		return action.ReasonFor(err, action.InvalidArgument)
 	}
 	deadline := p.Now.Add(p.tool.SignWithin)
 	p.facts.State, p.facts.Code = action.Held, action.SignatureRequired
-	p.warn()
+	if payment := p.request.Payment; payment != nil {
+		p.facts.Marks = append(p.facts.Marks, p.ReferenceMark(payment.Reference()))
+	}
+	if p.facts.Origin.IsZero() { // warnings are for before people sign
+		p.warn()
+	}
 	change := p.request.Change
 	p.facts.Hold = &entry.Hold{
 		Quorum: v.Quorum, Deadline: deadline, DeviceBound: v.DeviceBound, NotAlone: v.NotAlone, Delay: op.Duration(p.tool.Delay), Line: line, Repeat: repeat,

@@ -36,7 +36,7 @@ func (in inputs) reconfigure(stored jsontext.Value) (*op.Change, error) {
 
 func (in inputs) RaiseLimit(args builtin.RaiseArgs) (*op.Change, error) {
 	tool := in.s.Config.Tools[args.Tool]
-	if !in.s.Permits(Principal{Run: in.s.taskOf(in.by)}, tool) {
+	if tool == nil || !in.s.followed(in.by) && !in.s.Permits(Principal{Run: in.s.taskOf(in.by)}, tool) {
 		return nil, action.Because(action.NotPermitted, "tool: you have no tool named %q", args.Tool)
 	}
 	var per op.Duration

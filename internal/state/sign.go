@@ -142,7 +142,7 @@ type decision struct {
 	lines map[action.ID]signature.Line
 }
 
-// open checks a signature from its bytes, and that it counts at this moment.
+// open checks a signature from its bytes, and that its key counts at this moment.
 func (s *State) open(signed *entry.Signed) (*decision, error) {
 	d := s.opened[signed]
 	if d == nil {
@@ -160,8 +160,6 @@ func (s *State) open(signed *entry.Signed) (*decision, error) {
 		return nil, fmt.Errorf("the key %s is not enrolled for %s", d.key, signed.Person)
 	case !holder.Counts:
 		return nil, fmt.Errorf("the key %s is a plain key file, which does not count toward a quorum; sign with a passkey or a hardware (sk-) key", d.key)
-	case s.Now.Unix() >= d.Expires:
-		return nil, errors.New("the statement has expired; sign again")
 	}
 	return d, nil
 }
@@ -171,7 +169,7 @@ func (s *State) verify(signed *entry.Signed) (*decision, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case statement.Gate != s.Identity:
+	case statement.Gate != s.signedFor():
 		return nil, errors.New("the statement was made for another gate")
 	case statement.Signer != action.Sum([]byte(signed.Person)):
 		return nil, errors.New("the statement names another signer")
@@ -202,8 +200,11 @@ func (s *State) verify(signed *entry.Signed) (*decision, error) {
 // openFresh adds the checks that are made once, when a signature enters the log.
 func (s *State) openFresh(signed *entry.Signed) (*decision, error) {
 	d, err := s.open(signed)
-	if err != nil {
-		return nil, err
+	if err != nil || s.IsRail() { // a rail has another history, and takes each action once, whichever signatures come with it
+		return d, err
+	}
+	if s.Now.Unix() >= d.Expires {
+		return nil, errors.New("the statement has expired; sign again")
 	}
 	if s.store.Claim(s.nonceKey(d.Statement)) != nil {
 		return nil, errors.New("this signature has been used already")

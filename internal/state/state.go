@@ -138,6 +138,9 @@ func (s *State) reject(attempt string, by entry.Caller, reason *action.Reason) e
 // keyed hashes parts under the log's key, so that facts can be matched without revealing them.
 func (s *State) keyed(parts ...string) action.Hash { return sumParts(s.mac, parts) }
 
+// key is keyed for whoever has only a Head.
+func (h *Head) key(parts ...string) action.Hash { return sumParts(h.newMAC(), parts) }
+
 func (h *Head) newMAC() hash.Hash { return hmac.New(sha256.New, h.hashKey[:]) }
 
 func sumParts(mac hash.Hash, parts []string) (sum action.Hash) {

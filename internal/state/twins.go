@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -19,7 +20,7 @@ func (p *proposal) warnOfTwins(payment *op.Payment) {
 	supplier, amount := op.FoldName(payment.Supplier), payment.Amount.String()
 	mark := func(kind, text string) action.Hash { return p.keyed("mark", supplier, amount, kind, text) }
 	anyNumber := mark("", "")
-	p.facts.Marks = []action.Hash{anyNumber}
+	p.facts.Marks = append(p.facts.Marks, anyNumber)
 	var near []action.Hash
 	numbers := readings(payment.Invoice)
 	for _, number := range numbers {
@@ -38,9 +39,12 @@ func (p *proposal) warnOfTwins(payment *op.Payment) {
 		}
 		return invoice, fmt.Sprintf("invoice %q of %s (%s) is for the same supplier and amount", invoice, twin.Proposal().Time.Format(time.DateOnly), twin.State)
 	}
+	// People have signed for each part of an invoice to be paid.
+	otherPart := func(invoice string) bool { return payment.Part > 0 && op.FoldInvoice(invoice) == numbers[0] }
 	for _, key := range near {
 		for _, twin := range p.log.Marked(key, 100) {
-			if invoice, text := describe(twin); anySimilar(numbers, readings(invoice)) {
+			if invoice, text := describe(twin); anySimilar(numbers, readings(invoice)) && !otherPart(invoice) {
+				p.payload.Twin = twin.ID
 				p.alarm("likely duplicate: " + text + ", with nearly the same number")
 				return
 			}
@@ -49,7 +53,8 @@ func (p *proposal) warnOfTwins(payment *op.Payment) {
 	const recent = 7 * 24 * time.Hour
 	for _, twin := range p.log.Marked(anyNumber, 1) {
 		if _, text := describe(twin); p.Now.Sub(twin.Proposal().Time) < recent {
-			p.payload.Warnings = append(p.payload.Warnings, text)
+			p.payload.Twin = cmp.Or(p.payload.Twin, twin.ID)
+			p.caution(text)
 		}
 	}
 }

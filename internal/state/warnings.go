@@ -4,9 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/countersign-gate/countersign/internal/action"
-	"github.com/countersign-gate/countersign/internal/contract"
-	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/signature"
 	"github.com/countersign-gate/countersign/internal/visible"
@@ -15,6 +12,7 @@ import (
 // warn notes what a signer should know of an action that is about to be held.
 // An alarm costs the signer a touch of its own, so nothing ordinary may be one.
 func (p *proposal) warn() {
+	p.payload.Alarms = slices.Clone(p.call.Alarms)
 	deceptive := func(line op.Line) bool { return visible.Deceptive(line.Label) || visible.Deceptive(line.Value) }
 	if slices.ContainsFunc(p.request.Lines(), deceptive) || visible.Deceptive(p.payload.Note) {
 		p.alarm("hidden text: the request or the agent's note has invisible characters, which are spelt out like <U+200B>")
@@ -23,6 +21,13 @@ func (p *proposal) warn() {
 		p.warnOfSource(payment)
 		p.warnOfAccount(payment)
 		p.warnOfTwins(payment)
+		p.warnOfPaid(payment)
+	}
+	if change := p.request.Change; change != nil && change.Override != nil {
+		p.warnOfOverride(change.Override)
+	}
+	if change := p.request.Change; change != nil && change.Paid != nil {
+		p.warnOfStrangers(change.Paid)
 	}
 	if change := p.request.Change; change != nil && change.Add != nil {
 		changed := slices.DeleteFunc(slices.Clone(change.Add.Rows), func(row op.Row) bool { return len(row.Follows) == 0 })
@@ -52,20 +57,7 @@ func suppliers(rows []op.Row) string {
 
 func (p *proposal) alarm(text string) { p.payload.Alarms = append(p.payload.Alarms, text) }
 
-// suspectKey is shared by tasks that see each other's actions, so that one may read and the next pay.
-func (s *State) suspectKey(agent entry.Caller, name string) action.Hash {
-	return s.keyed("suspect", scopeOf(Principal{Caller: agent, Run: s.taskOf(agent)}), op.FoldInvoice(name))
-}
-
-func (p *proposal) warnOfSource(payment *op.Payment) {
-	sources, _ := contract.Values(p.request.Args, "source")
-	for _, name := range append(sources, payment.Invoice) {
-		if read := p.store.Claim(p.suspectKey(p.call.Caller, name)); read != nil {
-			p.alarm("hidden text: the invoice has invisible characters, which can carry orders to the agent; see what it read, in action " + read.Action.String())
-			return
-		}
-	}
-}
+func (p *proposal) caution(text string) { p.payload.Warnings = append(p.payload.Warnings, text) }
 
 func (p *proposal) warnOfAccount(payment *op.Payment) {
 	entry := p.payeeEntry(p.tool, payment)
@@ -74,6 +66,6 @@ func (p *proposal) warnOfAccount(payment *op.Payment) {
 	case entry.Follows != nil || p.store.Claim(p.facts.Supplier) != nil:
 		p.alarm("changed account: this is the first payment to this account, and the supplier had another before")
 	default:
-		p.payload.Warnings = append(p.payload.Warnings, "this is the first payment to this account")
+		p.caution("this is the first payment to this account")
 	}
 }

@@ -52,7 +52,7 @@ func (m *memory) SaveAction(a *state.Action) {
 		}
 	}
 	m.counts[a.State]++
-	if a.State.Unfinished() || a.Settleable(action.Failed) {
+	if a.State.Unfinished() || a.Settleable(action.Failed) || a.Dispatch() != nil && !a.Proposed.Amount.IsZero() { // a bank can always have more to say
 		m.actions[a.ID] = a
 	} else {
 		delete(m.actions, a.ID)

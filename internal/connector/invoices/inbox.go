@@ -64,7 +64,7 @@ func (in inbox) do(ctx context.Context, order *state.Order) op.Outcome {
 		*invoice.Invoice `json:",embed"`
 	}{args.File, digest, standing, read})
 	if read.Deceptive {
-		outcome.Suspect = []string{read.Number, args.File}
+		outcome.Seen = []op.Sighting{op.Hiding(read.Number), op.Hiding(args.File)}
 	}
 	return outcome
 }
@@ -158,7 +158,7 @@ func (in inbox) list(ctx context.Context, folder fs.FS, args listArgs) op.Outcom
 
 // standing says whether an agent should still propose to pay an invoice.
 func (in inbox) standing(ctx context.Context, read *invoice.Invoice) (string, error) {
-	switch last, err := in.env.PaymentState(ctx, read.Number, read.Seller, read.IBANs); last {
+	switch last, err := in.env.Standing(ctx, connector.Bill{Number: read.Number, Seller: read.Seller, IBANs: read.IBANs}); last.State {
 	case action.Held, action.Approved:
 		return "held", err
 	case action.Refused:

@@ -1,0 +1,112 @@
+package gate
+
+import (
+	"context"
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/connector"
+	"github.com/countersign-gate/countersign/internal/state"
+)
+
+// keepRailsCurrent brings each change to the gate's rails at once, since a cooling-off starts there only when it arrives.
+func (g *Gate) keepRailsCurrent() {
+	const retry = 5 * time.Second
+	var told int64 = -1
+	var failed time.Time
+	failures := failureLog{g, "a rail has not taken the latest changes; it is tried again", ""}
+	for ok := true; ok; ok = g.pause() {
+		var rails []string
+		for name, spec := range g.View().Config.Document.Connectors {
+			if spec.Rail != "" {
+				rails = append(rails, name)
+			}
+		}
+		if rails == nil || g.Now().Sub(failed) < retry {
+			continue
+		}
+		count, err := g.Changes(g.stopping)
+		if err == nil && count == told {
+			continue
+		}
+		for _, name := range rails {
+			c, failure := g.named(name)
+			if follower, ok := c.(connector.Follower); ok {
+				failure = follower.CatchUp(g.stopping)
+			}
+			err = errors.Join(err, failure)
+		}
+		if failures.note(err); err != nil {
+			failed, count = g.Now(), -1
+		}
+		told = count
+	}
+}
+
+// Changes counts the changes that a gate has for its rails. At a rail it is the number of the last that was taken.
+func (g *Gate) Changes(ctx context.Context) (int64, error) {
+	count, err := g.ledger.Claim(ctx, g.View().ChangeKey(0))
+	if count == nil || err != nil {
+		return 0, g.unavailable(err)
+	}
+	return count.Index, nil
+}
+
+// change implements connector.Env.Change.
+func (g *Gate) change(ctx context.Context, n int64) (*state.Delivery, error) {
+	claim, err := g.ledger.Claim(ctx, g.View().ChangeKey(n))
+	if claim == nil || err != nil {
+		return nil, err
+	}
+	a, err := g.ledger.Action(ctx, claim.Action)
+	if a == nil {
+		return nil, errors.Join(fmt.Errorf("change %d is missing", n), err)
+	}
+	task, err := g.TaskOf(ctx, a.Proposed.By)
+	var d state.Delivery
+	d.Add(a, task, n)
+	return &d, err
+}
+
+// Vouched is what a gate signs to show a rail that a request is its own. No token can begin so.
+func Vouched(request []byte) []byte { return append([]byte("countersign/rail/v1\n"), request...) }
+
+func (g *Gate) vouch(request []byte) []byte {
+	return ed25519.Sign(g.options.TokenKey, Vouched(request))
+}
+
+// Adopt is a rail's door for its gate. It decides on what was brought, sends what passes, and returns each action as far as it got.
+func (g *Gate) Adopt(ctx context.Context, d *state.Delivery) ([]*state.Action, error) {
+	actions, err := do(g, func(s *state.State) ([]*state.Action, error) { return s.Adopt(d) })
+	if err != nil {
+		return nil, err
+	}
+	return g.carryOn(ctx, actions), nil
+}
+
+// Adopted returns a rail's actions by their ids at the gate, with nil for any that it has never been brought.
+func (g *Gate) Adopted(ctx context.Context, origins []action.ID) (actions []*state.Action, err error) {
+	actions = make([]*state.Action, len(origins))
+	for i, origin := range origins {
+		if actions[i], err = g.signedAs(ctx, origin); err != nil {
+			return nil, err
+		}
+	}
+	return actions, nil
+}
+
+// signedAs returns the action that people sign under an id, or nil.
+func (g *Gate) signedAs(ctx context.Context, id action.ID) (*state.Action, error) {
+	if view := g.View(); view.IsRail() {
+		claim, err := g.ledger.Claim(ctx, view.OriginKey(id))
+		if claim == nil || err != nil {
+			return nil, g.unavailable(err)
+		}
+		id = claim.Action
+	}
+	a, err := g.ledger.Action(ctx, id)
+	return a, g.unavailable(err)
+}

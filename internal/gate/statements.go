@@ -1,0 +1,186 @@
+package gate
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/config"
+	"github.com/countersign-gate/countersign/internal/connector"
+	"github.com/countersign-gate/countersign/internal/entry"
+	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/state"
+	"github.com/countersign-gate/countersign/internal/strict"
+)
+
+// reconcilers returns, by name, the connectors that this process has open and that hear back in files.
+func (g *Gate) reconcilers() map[string]connector.Reconciler {
+	found := map[string]connector.Reconciler{}
+	for name, settings := range g.View().Config.Connectors {
+		if _, pays := settings.(op.Funded); pays {
+			c, _ := g.named(name) // one that cannot be opened is reported by the sweep
+			if reconciler, ok := c.(connector.Reconciler); ok {
+				found[name] = reconciler
+			}
+		}
+	}
+	return found
+}
+
+// Banks names the connectors whose statements a person may import and whose runs they may download:
+// those for whose payments they sign.
+func (g *Gate) Banks(who state.Principal) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(g.reconcilers())), func(name string) bool { return !g.signsFor(who, name) })
+}
+
+func (g *Gate) signsFor(who state.Principal, connector string) bool {
+	for _, tool := range g.View().Config.Tools {
+		if who.Person && tool.Connector == connector && slices.Contains(tool.Signers, who.Name) {
+			return true
+		}
+	}
+	return false
+}
+
+// ImportStatement takes a file from the bank, from a person who signs that bank's payments.
+// The connector need not be named if there is only one.
+func (g *Gate) ImportStatement(ctx context.Context, who state.Principal, bank, name string, file io.ReaderAt, size int64) (*entry.Statement, error) {
+	banks := g.Banks(who)
+	if bank == "" && len(banks) == 1 {
+		bank = banks[0]
+	}
+	if slices.Contains(banks, bank) {
+		return g.importStatement(ctx, who.Caller, bank, name, file, size)
+	}
+	if len(banks) > 0 {
+		return nil, action.Because(action.InvalidArgument, "connector: name one whose payments you sign; %s", strict.Choices(banks))
+	}
+	for _, spec := range g.View().Config.Document.Connectors {
+		if who.Person && spec.Rail != "" && !g.View().IsRail() {
+			return nil, action.Because(action.NotPermitted, "the rail keeps its own books, and takes no statement from the gate; import it with COUNTERSIGN_URL=%s", spec.Rail)
+		}
+	}
+	return nil, action.Because(action.NotPermitted, "only someone who signs a sepa connector's payments can import its statements")
+}
+
+func (g *Gate) importStatement(ctx context.Context, by entry.Caller, bank, name string, file io.ReaderAt, size int64) (*entry.Statement, error) {
+	// One at a time, so that each is matched against what the last has done.
+	g.importing.Lock()
+	defer g.importing.Unlock()
+	view, reconciler := g.View(), g.reconcilers()[bank]
+	funded, pays := view.Config.Connectors[bank].(op.Funded)
+	if reconciler == nil || !pays {
+		return nil, action.Because(action.Changed, "the connector %s has changed; try again", bank)
+	}
+	hash := sha256.New()
+	if _, err := io.Copy(hash, io.NewSectionReader(file, 0, size)); err != nil {
+		return nil, action.ReasonFor(err, action.Unavailable)
+	}
+	statement := entry.Statement{File: op.Abbreviate(name, 200), SHA256: action.Hash(hash.Sum(nil))}
+	if by.Name == config.TheGate { // a folder keeps its files, and each is read once
+		if known, err := g.ledger.Claim(ctx, view.ImportKey(bank, statement.SHA256)); known != nil || err != nil {
+			return nil, g.unavailable(err)
+		}
+	}
+	read, err := reconciler.Reconcile(ctx, file, size, books{g, funded.Account()})
+	if err != nil {
+		return nil, action.ReasonFor(err, action.InvalidArgument)
+	}
+	statement.Kind, statement.Entries, statement.Notes = read.Kind, read.Entries, read.Notes
+	news := make([]state.News, len(read.News))
+	for i, n := range read.News {
+		news[i] = state.News(n)
+	}
+	return do(g, func(s *state.State) (*entry.Statement, error) { return s.Import(by, bank, statement, news), nil })
+}
+
+// Statements returns to a person the entries of the latest imports, newest first.
+func (g *Gate) Statements(ctx context.Context, who state.Principal, limit int) (imports []*entry.Entry, err error) {
+	if !who.Person {
+		return nil, errPeopleOnly
+	}
+	e, err := g.entryAt(ctx, g.View().LastImportKey())
+	for e != nil && e.Facts.Imported != nil && err == nil {
+		if imports = append(imports, e); len(imports) == limit || e.Facts.Imported.Previous == 0 {
+			break
+		}
+		e, err = g.ledger.Entry(ctx, e.Facts.Imported.Previous)
+		err = g.unavailable(err)
+	}
+	return imports, err
+}
+
+// An Unreadable is a file in a statements folder that could not be imported.
+type Unreadable struct{ Connector, File, Problem string }
+
+// UnreadableStatements returns to a person what lies in the folders and was not imported.
+func (g *Gate) UnreadableStatements(who state.Principal) []Unreadable {
+	if files := g.unreadable.Load(); files != nil && who.Person {
+		return *files
+	}
+	return nil
+}
+
+// A droppedFile is one version of a file in a statements folder.
+type droppedFile struct {
+	bank, path string
+	size       int64
+	changed    time.Time
+}
+
+// keepImporting reads each file that appears in a statements folder, and again whenever it changes.
+func (g *Gate) keepImporting() {
+	var tried map[droppedFile]error
+	for ok := true; ok; ok = g.pause() {
+		now := map[droppedFile]error{}
+		var unreadable []Unreadable
+		for _, file := range g.droppedFiles() {
+			err, done := tried[file]
+			if !done && g.stopping.Err() == nil {
+				if err = g.importDropped(file); err != nil {
+					g.options.Log.Warn("a file in the statements folder was not imported", "file", file.path, "error", err)
+				}
+			}
+			if reason, ok := errors.AsType[*action.Reason](err); !ok || reason.Code == action.InvalidArgument {
+				now[file] = err // only a passing failure is tried again
+			}
+			if err != nil {
+				unreadable = append(unreadable, Unreadable{file.bank, filepath.Base(file.path), err.Error()})
+			}
+		}
+		tried = now
+		g.unreadable.Store(&unreadable)
+	}
+}
+
+func (g *Gate) droppedFiles() (files []droppedFile) {
+	for bank, reconciler := range g.reconcilers() {
+		entries, _ := os.ReadDir(reconciler.Statements()) // the connector made the folder, if it has one
+		for _, e := range entries {
+			if info, err := e.Info(); err == nil && info.Mode().IsRegular() && info.Size() > 0 && !strings.HasPrefix(e.Name(), ".") {
+				files = append(files, droppedFile{bank, filepath.Join(reconciler.Statements(), e.Name()), info.Size(), info.ModTime()})
+			}
+		}
+	}
+	slices.SortStableFunc(files, func(a, b droppedFile) int { return a.changed.Compare(b.changed) })
+	return files
+}
+
+func (g *Gate) importDropped(dropped droppedFile) error {
+	file, err := os.Open(dropped.path)
+	if err != nil {
+		return fmt.Errorf("it cannot be opened: %w", errors.Unwrap(err))
+	}
+	defer file.Close()
+	_, err = g.importStatement(g.stopping, entry.Caller{Name: config.TheGate}, dropped.bank, filepath.Base(dropped.path), file, dropped.size)
+	return err
+}
