@@ -5,9 +5,6 @@ import (
 	"fmt"
 	"math/big"
 	"slices"
-	"unicode/utf8"
-
-	"github.com/countersign-gate/countersign/internal/visible"
 )
 
 const (
@@ -34,7 +31,7 @@ type document struct {
 	lineCount    int
 	lineSum      *big.Rat // nil once a line's amount cannot be read
 	hiddenPlaces int
-	deceptive    bool
+	hidden       []Hidden
 }
 
 func newDocument(format string) *document {
@@ -62,11 +59,14 @@ func (d *document) warn(format string, args ...any) {
 func (d *document) noteHidden(element string, text []byte) {
 	const maxPlaces = 5
 	at := bytes.IndexFunc(text, hidden)
-	d.deceptive = d.deceptive || at >= 0 && visible.Deceptive(string(text[at:]))
-	if at >= 0 && d.hiddenPlaces < maxPlaces {
+	if at < 0 {
+		return
+	}
+	if found := invisibles(0, string(text)); len(found) > 0 {
+		d.hidden = quote(d.hidden, found...)
+	} else if d.hiddenPlaces < maxPlaces {
 		d.hiddenPlaces++
-		r, _ := utf8.DecodeRune(text[at:])
-		d.warn("the text of %.60q has invisible characters, such as %U; they can hide instructions or disguise a value", element, r)
+		d.warn("the text of %.60q has invisible characters, which can disguise a value", element)
 	}
 }
 

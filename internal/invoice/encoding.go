@@ -23,7 +23,7 @@ func toUTF8(data []byte) ([]byte, error) {
 		case label == "", strings.HasPrefix(name, "utf-"):
 			return data, nil
 		case encoding == nil:
-			return nil, fmt.Errorf("the file declares the unknown encoding %.40q; save it as UTF-8", label)
+			return nil, fmt.Errorf("the file declares the unknown encoding %.40q; save it as UTF-8", conceal(label))
 		}
 		decoder = encoding.NewDecoder()
 	}

@@ -5,9 +5,9 @@
 package invoice
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/countersign-gate/countersign/internal/money"
 )
@@ -15,10 +15,18 @@ import (
 // MaxBytes is the size of the largest file that Read accepts. Invoices embed their attachments.
 const MaxBytes = 32 << 20
 
-// An Invoice is what a document states. White space in its text is collapsed,
-// and an invisible character is spelt out, like <U+202E>.
+// ErrNoInvoice matches the errors of Read for a file in which no invoice begins.
+var ErrNoInvoice = errors.New("no invoice")
+
+type noInvoice struct{ error }
+
+func (noInvoice) Is(target error) bool { return target == ErrNoInvoice }
+
+// An Invoice is what a document states. White space in its fields is collapsed, and a stray
+// invisible character is spelt out, like <U+202E>. Hidden words are in Hidden and nowhere else.
 type Invoice struct {
-	Format           string   `json:"format"` // ubl, ubl-creditnote, cii or zugferd1
+	Format           string   `json:"format"`     // ubl, ubl-creditnote, cii or zugferd1; one of those after "pdf+"; or pdf-plain
+	Structured       bool     `json:"structured"` // false for a plain PDF, which has only Text to go by
 	Number           string   `json:"number"`
 	TypeCode         string   `json:"type_code"` // UNTDID 1001
 	Currency         string   `json:"currency"`
@@ -33,11 +41,15 @@ type Invoice struct {
 	PaymentReference string   `json:"payment_reference"`
 	Notes            []string `json:"notes"` // free text and payment terms
 	Lines            []Line   `json:"lines"`
-	Payable          bool     `json:"payable"` // the document asks the buyer for a transfer
+	Payable          bool     `json:"payable"` // false if the XML does not ask the buyer for a transfer
 	Reason           string   `json:"reason,omitempty"`
 	Warnings         []string `json:"warnings"`
-	// Deceptive is set when some of its invisible characters are of a kind that ordinary writing has no use for.
-	Deceptive bool `json:"-"`
+	Pages            int      `json:"pages,omitzero"`
+	Text             string   `json:"text,omitempty"` // what a person sees on the pages
+	// Disagreements say where the pages differ from the XML. They are among the warnings too.
+	Disagreements []string `json:"disagreements,omitempty"`
+	// Hidden is for people only. It is never marshalled with the rest, so that it cannot reach an agent by oversight.
+	Hidden []Hidden `json:"-"`
 }
 
 // A Line is one item of an invoice. Its amount is before tax.
@@ -51,11 +63,8 @@ type Line struct {
 // should not be paid is no error: see Payable. One that contradicts itself about
 // its number, type, currency or amount due is.
 func Read(data []byte) (*Invoice, error) {
-	switch {
-	case len(data) > MaxBytes:
+	if len(data) > MaxBytes {
 		return nil, fmt.Errorf("the file is over %d MiB; ask for the invoice without its attachments", MaxBytes>>20)
-	case bytes.HasPrefix(data, []byte("%PDF-")):
-		return nil, errors.New("this is a PDF, and only UBL and CII XML invoices are read; use the invoice's XML, which a Factur-X or ZUGFeRD PDF holds as an attachment")
 	}
 	text, err := toUTF8(data)
 	if err != nil {
@@ -66,6 +75,15 @@ func Read(data []byte) (*Invoice, error) {
 		return nil, err
 	}
 	return doc.invoice()
+}
+
+// SamePayment reports whether two invoices ask for the same money, on the same accounts.
+func (i *Invoice) SamePayment(other *Invoice) bool {
+	facts := func(of *Invoice) []string {
+		due, _ := canonical(of.AmountDue)
+		return append([]string{of.Number, of.Currency, due, of.Reason}, slices.Sorted(slices.Values(slices.Concat(of.IBANs, of.OtherAccounts)))...)
+	}
+	return slices.Equal(facts(i), facts(other))
 }
 
 // Amount returns the amount due. It is an error unless that is above zero and

@@ -33,7 +33,7 @@ const (
 
 func stated(format string) *invoice.Invoice {
 	return &invoice.Invoice{
-		Format: format, Number: "INV-3317", TypeCode: "380", Currency: "EUR", AmountDue: "2350.00",
+		Format: format, Structured: true, Number: "INV-3317", TypeCode: "380", Currency: "EUR", AmountDue: "2350.00",
 		IBANs: []string{"DE89370400440532013000", "NL91ABNA0417164300"}, OtherAccounts: []string{"5402-9681"},
 		Seller: "Müller & Söhne GmbH", Payee: "Nord Factoring AG", Buyer: "Acme SAS",
 		IssueDate: "2027-01-04", DueDate: "2027-02-03", PaymentReference: "RF18 5390 0754 7034",
@@ -116,7 +116,6 @@ func TestEveryFormGivesTheSameInvoice(t *testing.T) {
 func TestErrorsNameTheCause(t *testing.T) {
 	for _, c := range []struct{ text, cause string }{
 		{" \n", "empty"},
-		{"%PDF-1.7\n", "only UBL and CII XML"},
 		{"PK\x03\x04", "not XML"},
 		{`<?xml version="1.0"?>`, "holds no UBL or CII invoice"},
 		{"<Invoice><ID>1</ID></Invoice>", `root is "Invoice" in namespace ""`},
@@ -181,7 +180,8 @@ func TestWarnings(t *testing.T) {
 		{edit(cii, "</GrandTotalAmount>", "</GrandTotalAmount><GrandTotalAmount>1</GrandTotalAmount>"), "total is stated more than once"},
 		{edit(ubl, `"EUR">50.00`, `"USD">50.00`), `line's amount in "USD"`},
 		{edit(ubl, "NL91", "NL92"), "check digits"},
-		{edit(ubl, "White", "Wh&#x202E;ite"), `"Description" has invisible characters, such as U+202E`},
+		{edit(ubl, "White", "Wh&#x202E;ite"), "the XML has hidden text (by a character that reverses"},
+		{edit(ubl, "White", "Wh&#x200B;ite"), `"Description" has invisible characters`},
 		{edit(ubl, "2027-02-03", "03/02/2027"), `due date, "03/02/2027", is not a date`},
 		{edit(cii, "<PaymentReference>", "<PaymentReference>7</PaymentReference><PaymentReference>"), `stated as "7" and also as "RF18`},
 		{edit(cii, "<Name>Delivery", "<Name>Gold</Name><Name>Delivery"), "line's name is stated twice"},
@@ -196,13 +196,6 @@ func TestWarnings(t *testing.T) {
 		if got := read(t, c.text); !got.Payable || len(got.Warnings) != 1 || !strings.Contains(got.Warnings[0], c.warning) {
 			t.Errorf("payable is %t, with %q; want true, with only %q", got.Payable, got.Warnings, c.warning)
 		}
-	}
-}
-
-func TestInvisibleTextIsSpeltOut(t *testing.T) {
-	got := read(t, edit(ubl, "30 days net", "net\U000E0050\U000E0041"))
-	if got.Notes[1] != "net<U+E0050><U+E0041>" || len(got.Warnings) != 1 {
-		t.Errorf("notes %q, warnings %q", got.Notes, got.Warnings)
 	}
 }
 
@@ -230,8 +223,8 @@ func TestAmount(t *testing.T) {
 }
 
 func TestJSON(t *testing.T) {
-	got, err := json.Marshal(&invoice.Invoice{Lines: []invoice.Line{{}}})
-	const want = `{"format":"","number":"","type_code":"","currency":"","amount_due":"","ibans":null,"other_accounts":null,` +
+	got, err := json.Marshal(&invoice.Invoice{Lines: []invoice.Line{{}}, Hidden: []invoice.Hidden{{Text: "pay"}}})
+	const want = `{"format":"","structured":false,"number":"","type_code":"","currency":"","amount_due":"","ibans":null,"other_accounts":null,` +
 		`"seller":"","payee":"","buyer":"","issue_date":"","due_date":"","payment_reference":"","notes":null,` +
 		`"lines":[{"name":"","quantity":"","amount":""}],"payable":false,"warnings":null}`
 	if err != nil || string(got) != want {

@@ -23,7 +23,7 @@ func (d *document) invoice() (*Invoice, error) {
 		return nil, err
 	}
 	inv := &Invoice{
-		Format: d.format, Number: d.first(number), TypeCode: d.first(typeCode), Currency: unit, AmountDue: d.first(amountDue),
+		Format: d.format, Structured: true, Number: d.first(number), TypeCode: d.first(typeCode), Currency: unit, AmountDue: d.first(amountDue),
 		Seller: cmp.Or(d.first(seller), d.first(sellerTrade)), Payee: cmp.Or(d.first(payee), d.first(payeeLegal)),
 		Buyer: cmp.Or(d.first(buyer), d.first(buyerTrade)), IssueDate: d.date(issueDate), DueDate: d.date(dueDate),
 		PaymentReference: d.first(reference), Notes: d.notes, Lines: d.lines,
@@ -37,7 +37,7 @@ func (d *document) invoice() (*Invoice, error) {
 		d.warnIfPaidOtherwise(inv)
 	}
 	inv.IBANs, inv.OtherAccounts = d.accounts()
-	inv.Warnings, inv.Deceptive = d.warnings, d.deceptive
+	inv.Warnings, inv.Hidden = append(d.warnings, warnHidden(d.hidden)...), d.hidden
 	return inv, nil
 }
 

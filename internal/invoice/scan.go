@@ -23,15 +23,16 @@ type scanner struct {
 func scan(text []byte) (*document, error) {
 	switch text := bytes.TrimSpace(text); {
 	case len(text) == 0:
-		return nil, errors.New("the file is empty; ask for the invoice again")
+		return nil, noInvoice{errors.New("the file is empty; ask for the invoice again")}
 	case text[0] != '<':
-		return nil, errors.New("the file is not XML, and only UBL and CII XML invoices are read; if it is an archive or an email, take the XML out of it")
+		return nil, noInvoice{errors.New("the file is not XML or PDF; if it is an archive or an email, take the invoice out of it")}
 	}
 	s := scanner{tokens: newTokens(text)}
-	if err := s.outside(); err != nil {
-		return nil, err
+	err := s.outside()
+	if err != nil && s.doc == nil {
+		err = noInvoice{err}
 	}
-	return s.doc, nil
+	return s.doc, err
 }
 
 // outside reads what surrounds the invoice, to the end, so that a second one cannot go unseen.
@@ -68,7 +69,7 @@ func (s *scanner) root(name xml.Name) error {
 	case s.doc != nil:
 		return fmt.Errorf("a second document starts at line %d; put each invoice in a file of its own", s.line())
 	case !known:
-		return fmt.Errorf("the XML is not a UBL or CII invoice: its root is %.60q in namespace %.100q; ask for the invoice as UBL or CII", name.Local, name.Space)
+		return fmt.Errorf("the XML is not a UBL or CII invoice: its root is %.60q in namespace %.100q; ask for the invoice as UBL or CII", name.Local, conceal(name.Space))
 	}
 	s.syntax, s.doc = syntax, newDocument(syntax.format)
 	return s.children(name.Local, syntax.root)
@@ -108,7 +109,7 @@ func (s *scanner) element(start xml.StartElement, at *node) error {
 		return s.children(name, nil)
 	// Other readers would pass over a look-alike, and show people something else than is paid.
 	case !slices.ContainsFunc(s.syntax.namespaces, func(own string) bool { return strings.HasPrefix(start.Name.Space, own) }):
-		return s.damaged(fmt.Sprintf("%s is in the foreign namespace %q", name, start.Name.Space))
+		return s.damaged(fmt.Sprintf("%s is in the foreign namespace %q", name, conceal(start.Name.Space)))
 	case len(at.children) == 0:
 		return s.leaf(start, at.field)
 	}

@@ -8,9 +8,14 @@ import (
 	"github.com/countersign-gate/countersign/internal/visible"
 )
 
-// tidy returns at most limit characters of text, with white space collapsed and
-// invisible characters spelt out, so that a model reads only what a person can.
+const ellipsis = "…"
+
+// tidy returns at most limit characters of text, with white space collapsed, so that a model reads
+// only what a person can. A few invisible characters are spelt out; any that could spell words are removed.
 func tidy(text []byte, limit int) (tidied string, cut bool) {
+	if bytes.ContainsFunc(text, hidden) {
+		text = []byte(conceal(string(text)))
+	}
 	var b strings.Builder
 	length := 0
 	for word := range bytes.FieldsSeq(text) {
@@ -25,12 +30,30 @@ func tidy(text []byte, limit int) (tidied string, cut bool) {
 				width = len(shown)
 			}
 			if length += width; length > limit {
-				return b.String() + "…", true
+				return b.String() + ellipsis, true
 			}
 			b.WriteString(shown)
 		}
 	}
 	return b.String(), false
+}
+
+// conceal removes the invisible characters that a model could decode, even if they were spelt out.
+func conceal(text string) string {
+	count := 0
+	text = strings.Map(func(r rune) rune {
+		if Carrier(r) {
+			return -1
+		}
+		if hidden(r) {
+			count++
+		}
+		return r
+	}, text)
+	if count > maxStrays {
+		return strip(text)
+	}
+	return text
 }
 
 func hidden(r rune) bool {

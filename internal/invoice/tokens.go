@@ -103,7 +103,7 @@ func (t *tokens) explain(err error) error {
 }
 
 func (t *tokens) damaged(cause string) error {
-	return fmt.Errorf("the XML is damaged at line %d: %s; ask for the invoice again", t.line(), visible.Text(fmt.Sprintf("%.160s", cause)))
+	return fmt.Errorf("the XML is damaged at line %d: %s; ask for the invoice again", t.line(), visible.Text(fmt.Sprintf("%.160s", conceal(cause))))
 }
 
 func (t *tokens) line() int { return 1 + bytes.Count(t.text[:t.at], []byte("\n")) }

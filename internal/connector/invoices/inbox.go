@@ -63,7 +63,7 @@ func (in inbox) do(ctx context.Context, order *state.Order) op.Outcome {
 		State            string      `json:"state"`
 		*invoice.Invoice `json:",embed"`
 	}{args.File, digest, standing, read})
-	if read.Deceptive {
+	if len(read.Hidden) > 0 {
 		outcome.Seen = []op.Sighting{op.Hiding(read.Number), op.Hiding(args.File)}
 	}
 	return outcome

@@ -1,0 +1,183 @@
+package pdf
+
+import (
+	"fmt"
+	"image/color"
+	"math"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+
+	"golang.org/x/text/encoding/charmap"
+	xunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/countersign-gate/countersign/internal/visible"
+)
+
+// Text rendering modes that paint nothing.
+const modeInvisible, modeClip = 3, 7
+
+// A text is one text object: characters that are drawn in one way.
+type text struct {
+	handle int
+	mode   int
+	fill   color.RGBA
+	span   *span
+	// size and narrowness are the height and the width of its font's em.
+	size, narrowness float64
+	quarter          int  // the quarter turns from left-to-right to its direction
+	measured         bool // it has characters
+}
+
+func (t *text) paints() bool { return t.mode != modeInvisible && t.mode != modeClip }
+
+// A glyph is a character and where it is drawn.
+type glyph struct {
+	letters string
+	of      *text
+	box     box
+	before  separator
+	// unseen characters, such as Unicode tags, have no shape to judge. Package invoice deals with them.
+	unseen bool
+	hidden string // how, or ""
+}
+
+type separator int
+
+const (
+	joined separator = iota
+	space
+	lineBreak
+)
+
+// walk notes the text and image objects in a page or form.
+func (p *page) walk(parent int, kind string, toPixels matrix, actual *actualTexts, within *span) {
+	const textObject, imageObject, formObject = 1, 3, 5
+	get := kind + "_GetObject"
+	for index := range p.call(kind+"_CountObjects", parent) {
+		switch object := p.call(get, parent, index); p.call("FPDFPageObj_GetType", object) {
+		case textObject:
+			p.texts[object] = &text{handle: object, mode: p.call("FPDFTextObj_GetTextRenderMode", object), span: actual.take(object, within)}
+		case imageObject:
+			actual.take(object, nil)
+			p.call("FPDFPageObj_GetMatrix", object, p.out)
+			p.images = append(p.images, box{0, 0, 1, 1}.through(p.outMatrix().then(toPixels)))
+		case formObject:
+			around := actual.take(object, within)
+			p.call("FPDFPageObj_GetMatrix", object, p.out)
+			p.walk(object, "FPDFFormObj", p.outMatrix().then(toPixels), actual, around)
+		}
+	}
+}
+
+// A span is marked content whose /ActualText tells programs to read other words than are drawn.
+type span struct{ actual string }
+
+type actualTexts struct {
+	*page
+	key    int
+	byMark map[int]*span
+}
+
+// take removes /ActualText from an object's marks, so that PDFium reports the glyphs themselves.
+func (a *actualTexts) take(object int, found *span) *span {
+	for index := range a.call("FPDFPageObj_CountMarks", object) {
+		mark := a.call("FPDFPageObj_GetMark", object, index)
+		s, seen := a.byMark[mark]
+		if !seen && a.call("FPDFPageObjMark_GetParamValueType", mark, a.key) != 0 {
+			raw, _ := a.fetch("FPDFPageObjMark_GetParamBlobValue", mark, a.key)
+			decoded, _, _ := transform.Bytes(xunicode.BOMOverride(charmap.ISO8859_1.NewDecoder()), raw)
+			a.call("FPDFPageObjMark_RemoveParam", object, mark, a.key)
+			s = &span{string(decoded)}
+			a.spans = append(a.spans, s)
+		}
+		if a.byMark[mark] = s; s != nil {
+			found = s
+		}
+	}
+	return found
+}
+
+// readGlyphs lists the page's characters in the order in which they are drawn.
+func (p *page) readGlyphs() error {
+	p.texts = map[int]*text{}
+	p.walk(p.handle, "FPDFPage", p.toPixels, &actualTexts{p, p.put([]byte("ActualText\x00")), map[int]*span{}}, nil)
+	characters := p.call("FPDFText_LoadPage", p.handle)
+	p.need(characters != 0)
+	count := p.call("FPDFText_CountChars", characters)
+	if count > maxCharacters {
+		return fmt.Errorf("page %d of the PDF has over %d characters; ask for a simpler file", p.number, maxCharacters)
+	}
+	before := lineBreak
+	for index := 0; index < count; index++ {
+		const hyphenAtLineEnd = 2
+		at, r := index, rune(p.call("FPDFText_GetUnicode", characters, index))
+		if utf16.IsSurrogate(r) && index+1 < count {
+			if pair := utf16.DecodeRune(r, rune(p.call("FPDFText_GetUnicode", characters, index+1))); pair != unicode.ReplacementChar {
+				r, index = pair, index+1
+			}
+		}
+		if unicode.IsSpace(r) {
+			if before = max(before, space); r == '\n' {
+				before = lineBreak
+			}
+			continue
+		}
+		t := p.texts[p.call("FPDFText_GetTextObject", characters, at)]
+		if t == nil {
+			continue
+		}
+		if !t.measured {
+			p.measure(t, characters, at)
+		}
+		p.call("FPDFText_GetCharBox", characters, at, p.out, p.out+16, p.out+8, p.out+24)
+		g := glyph{of: t, before: before, box: box{p.outDouble(0), p.outDouble(1), p.outDouble(2), p.outDouble(3)}.through(p.toPixels)}
+		before = joined
+		switch {
+		case r == hyphenAtLineEnd:
+			r, before = '-', lineBreak
+		case r == '\u00ad':
+			r = '-'
+		case unicode.In(r, unicode.Cc, unicode.Co, unicode.Cs) || r >= 0xfffe && r <= 0xffff: // a symbol, or a font that does not say
+			r = unicode.ReplacementChar
+		}
+		g.letters, g.unseen = string(r), visible.Hidden(r)
+		p.glyphs = append(p.glyphs, g)
+	}
+	p.call("FPDFText_ClosePage", characters)
+	return nil
+}
+
+func (p *page) measure(t *text, characters, index int) {
+	t.measured = true
+	if p.call("FPDFPageObj_GetFillColor", t.handle, p.out, p.out+4, p.out+8, p.out+12) != 0 {
+		t.fill = color.RGBA{uint8(p.outInt(0)), uint8(p.outInt(1)), uint8(p.outInt(2)), uint8(p.outInt(3))}
+	} else {
+		t.fill = color.RGBA{A: 0xff}
+	}
+	p.call("FPDFTextObj_GetFontSize", t.handle, p.out)
+	points := p.outFloat(0)
+	p.call("FPDFText_GetMatrix", characters, index, p.out)
+	em := matrix{a: points, d: points}.then(p.outMatrix()).then(p.toPixels)
+	if area := math.Abs(em.determinant()); area > 0 {
+		t.narrowness = math.Hypot(em.a, em.b)
+		t.size = area / t.narrowness
+	}
+	t.quarter = int(math.Round(math.Atan2(em.b, em.a)/(math.Pi/2))) & 3
+}
+
+// words cuts glyphs at spaces, and wherever apart says so.
+func words(glyphs []glyph, apart func(a, b *glyph) bool) (all [][]glyph) {
+	start := 0
+	for i := 1; i <= len(glyphs); i++ {
+		if i == len(glyphs) || glyphs[i].before != joined || apart(&glyphs[i-1], &glyphs[i]) {
+			all, start = append(all, glyphs[start:i]), i
+		}
+	}
+	return all
+}
+
+func (g *glyph) isLetter() bool {
+	return strings.ContainsFunc(g.letters, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })
+}

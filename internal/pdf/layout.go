@@ -1,0 +1,143 @@
+package pdf
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/countersign-gate/countersign/internal/invoice"
+)
+
+// A phrase is glyphs that follow each other closely on one line.
+type phrase struct {
+	text    []byte
+	box     box
+	size    float64
+	spaced  bool // it began after a space
+	turned  bool // it runs across the page's other text
+	lastBox box
+}
+
+// visibleText gives rows from top to bottom, and a row's phrases from left to right. Two spaces part columns.
+func (p *page) visibleText() string {
+	phrases := p.phrases()
+	middle := func(f *phrase) float64 { return (f.box.y0 + f.box.y1) / 2 }
+	slices.SortStableFunc(phrases, func(a, b *phrase) int { return cmp.Compare(middle(a), middle(b)) })
+	var text, margins strings.Builder
+	phrases = slices.DeleteFunc(phrases, func(f *phrase) bool {
+		if f.turned {
+			margins.Write(append(f.text, '\n'))
+		}
+		return f.turned
+	})
+	for len(phrases) > 0 {
+		first, end := phrases[0], 1
+		for end < len(phrases) && middle(phrases[end])-middle(first) < 0.55*min(first.size, phrases[end].size) {
+			end++
+		}
+		row := phrases[:end]
+		slices.SortStableFunc(row, func(a, b *phrase) int { return cmp.Compare(a.box.x0, b.box.x0) })
+		for i, f := range row {
+			if i > 0 {
+				switch gap := (f.box.x0 - row[i-1].box.x1) / f.size; {
+				case gap > 0.9 || gap < -0.5:
+					text.WriteString("  ")
+				case gap > 0.25 || f.spaced:
+					text.WriteByte(' ')
+				}
+			}
+			text.Write(f.text)
+		}
+		text.WriteByte('\n')
+		phrases = phrases[end:]
+	}
+	return strings.TrimSpace(text.String() + margins.String())
+}
+
+// phrases turns the page so that most of its text runs from left to right.
+func (p *page) phrases() (all []*phrase) {
+	var count [4]int
+	for _, g := range p.glyphs {
+		if g.hidden == "" {
+			count[g.of.quarter]++
+		}
+	}
+	most := slices.Index(count[:], slices.Max(count[:]))
+	upright := [4]matrix{{a: 1, d: 1}, {b: -1, c: 1}, {a: -1, d: -1}, {b: 1, c: -1}}[most]
+
+	var last *phrase
+	before := joined
+	for _, g := range p.glyphs {
+		if before = max(before, g.before); g.hidden != "" {
+			continue
+		}
+		if g.unseen && last != nil {
+			last.text = append(last.text, g.letters...)
+			continue
+		}
+		at := g.box.through(upright)
+		size, turned := max(g.of.size, at.height(), minSize), g.of.quarter != most
+		apart := last == nil || last.turned != turned
+		if !apart {
+			x, y := at.gap(last.lastBox)
+			apart = x > 0.9*size || y > 0.9*size || !turned && (before == lineBreak || y > 0.6*size)
+		}
+		if apart {
+			last = &phrase{box: at, spaced: before == space, turned: turned}
+			all = append(all, last)
+		} else if before == space {
+			last.text = append(last.text, ' ')
+		}
+		last.text = append(last.text, g.letters...)
+		last.box, last.lastBox, last.size, before = last.box.union(at), at, max(last.size, size), joined
+	}
+	return all
+}
+
+// hiddenText gives each stretch of glyphs that is hidden in one way, a line at a time, and then replacement texts.
+func (p *page) hiddenText() (all []invoice.Hidden) {
+	var stretch strings.Builder
+	drawn := map[*span]string{}
+	for i, g := range p.glyphs {
+		if g.of.span != nil {
+			drawn[g.of.span] += g.letters
+		}
+		if p.inTime(); g.hidden == "" {
+			continue
+		}
+		if g.before != joined && stretch.Len() > 0 {
+			stretch.WriteByte(' ')
+		}
+		stretch.WriteString(g.letters)
+		if next := i + 1; next == len(p.glyphs) || p.glyphs[next].hidden != g.hidden || p.glyphs[next].before == lineBreak && g.hidden != tiny {
+			all = append(all, invoice.Hidden{Page: p.number, How: g.hidden, Text: stretch.String()})
+			stretch.Reset()
+		}
+	}
+	for _, s := range p.spans {
+		if !spells(drawn[s], s.actual) {
+			all = append(all, invoice.Hidden{Page: p.number, How: replacement, Text: s.actual})
+		}
+	}
+	return all
+}
+
+// spells reports whether drawn accounts for the letters of actual. Ligatures and
+// some scripts draw them in another order, or as one glyph that has no name.
+func spells(drawn, actual string) bool {
+	fold := func(s string) string { return strings.ToLower(norm.NFKD.String(s)) }
+	have := map[rune]int{}
+	for _, r := range fold(drawn) {
+		have[r]++
+	}
+	spare := maxPile * have[unicode.ReplacementChar]
+	for _, r := range fold(actual) {
+		if have[r]--; have[r] < 0 && (unicode.IsLetter(r) || unicode.IsDigit(r) || invoice.Carrier(r)) {
+			spare--
+		}
+	}
+	return spare >= 0
+}
