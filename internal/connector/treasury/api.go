@@ -85,6 +85,8 @@ func (a *api) exchange(ctx context.Context, path, key string, body jsontext.Valu
 // A refusal is an answer that asking again will not change.
 type refusal struct{ error }
 
+func (r refusal) Unwrap() error { return r.error }
+
 // decode reads a 2xx, and explains anything else.
 func (r *reply) decode(into any) error {
 	if r.status/100 == 2 {

@@ -50,7 +50,9 @@ func (s *Server) orderJSON(o *Order) object {
 		"transaction_ids": []string{}, "reference_numbers": []string{},
 	})
 	if !s.Private {
-		reply["receiving_account"] = s.externalJSON(o)
+		to := s.externalJSON(o)
+		delete(to, "counterparty_id")
+		reply["receiving_account"] = to
 	}
 	switch o.Status {
 	case "failed":
