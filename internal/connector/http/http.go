@@ -3,13 +3,10 @@
 package http
 
 import (
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
-	"golang.org/x/net/http/httpguts"
-
+	"github.com/countersign-gate/countersign/internal/connector/credentials"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/origin"
 	"github.com/countersign-gate/countersign/internal/strict"
@@ -21,6 +18,7 @@ type Settings struct {
 	Bearer *op.Secret `json:"bearer,omitzero"`
 	// Headers carry other credentials, such as an API key.
 	Headers map[string]*op.Secret `json:"headers,omitempty"`
+	OAuth   *credentials.OAuth    `json:"oauth,omitzero"`
 	Timeout op.Duration           `json:"timeout"`
 }
 
@@ -35,16 +33,7 @@ func (s *Settings) Resolve(at strict.Place, dir string) {
 	} else {
 		s.URL = base.String() // net/http escapes a path anew if any of it is unescaped, which turns %2F into a slash
 	}
-	if s.Bearer != nil {
-		s.Bearer.Resolve(at.At("bearer"), dir)
-	}
-	for _, name := range slices.Sorted(maps.Keys(s.Headers)) {
-		checkHeaderName(at.At("headers", name), name)
-		if s.Headers[name] == nil {
-			s.Headers[name] = new(op.Secret)
-		}
-		s.Headers[name].Resolve(at.At("headers", name), dir)
-	}
+	s.credentials().Resolve(at, dir)
 	if s.Timeout <= 0 || time.Duration(s.Timeout) > 10*time.Minute {
 		at.At("timeout").Errorf("must be above zero and at most 10m")
 	}
@@ -53,9 +42,6 @@ func (s *Settings) Resolve(at strict.Place, dir string) {
 // Operations implements op.Settings.
 func (*Settings) Operations() []string { return []string{"request"} }
 
-func checkHeaderName(at strict.Place, name string) {
-	reserved := []string{"host", "content-length", "transfer-encoding", "connection", "upgrade", "accept-encoding"}
-	if !httpguts.ValidHeaderFieldName(name) || slices.Contains(reserved, strings.ToLower(name)) {
-		at.Errorf("this is not a header that can be set")
-	}
+func (s *Settings) credentials() credentials.Settings {
+	return credentials.Settings{Bearer: s.Bearer, Headers: s.Headers, OAuth: s.OAuth}
 }

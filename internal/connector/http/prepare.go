@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/countersign-gate/countersign/internal/connector/credentials"
 	"github.com/countersign-gate/countersign/internal/contract"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/strict"
@@ -32,15 +33,23 @@ type route struct {
 	Body    map[string]jsontext.Value `json:"body"`
 	Headers map[string]string         `json:"headers"`
 
+	Idempotency *idempotency `json:"idempotency"`
+	Lookup      *lookup      `json:"lookup"`
+	Result      *fields      `json:"result"`
+
 	base string
 }
 
-// details is the request as it is sent, less credentials.
+// details is the request as it is sent, less credentials, and what is done about its answer.
 type details struct {
 	Method  string            `json:"method"`
 	URL     string            `json:"url"`
 	Headers map[string]string `json:"headers,omitempty"`
 	Body    jsontext.Value    `json:"body,omitzero"`
+
+	Idempotency *idempotency `json:"idempotency,omitzero"`
+	Lookup      *inquiry     `json:"lookup,omitzero"`
+	Result      *fields      `json:"result,omitzero"`
 }
 
 var (
@@ -56,9 +65,7 @@ func (s *Settings) Bind(tool strict.Place, t op.Tool) *op.Operation {
 	if r.Method = strings.ToUpper(r.Method); !slices.Contains(methods, r.Method) {
 		at.At("method").Errorf("name the method; %s", strict.Choices(methods))
 	}
-	if !literalPath.MatchString(placeholder.ReplaceAllString(r.Path, "-")) {
-		at.At("path").Errorf(`write a path like "/tickets/{id}"; fixed parameters go under query`)
-	}
+	checkPath(at.At("path"), r.Path)
 	if r.Body != nil && !r.hasBody() {
 		at.At("body").Errorf("%s has no body; use query", r.Method)
 	}
@@ -68,10 +75,16 @@ func (s *Settings) Bind(tool strict.Place, t op.Tool) *op.Operation {
 		}
 	}
 	for name, value := range r.Headers {
-		checkHeaderName(at.At("headers", name), name)
+		credentials.CheckHeaderName(at.At("headers", name), name)
 		if !httpguts.ValidHeaderFieldValue(value) || strings.EqualFold(name, "authorization") {
 			at.At("headers", name).Errorf("a fixed header is one line of plain text; credentials go on the connector, as references")
 		}
+	}
+	if r.Idempotency != nil {
+		r.Idempotency.check(at.At("idempotency"), s, r)
+	}
+	if r.Result != nil {
+		r.Result.check(at.At("result"))
 	}
 	// The contract's own mistakes are reported where it is compiled for the tool.
 	if arguments, err := contract.Compile(t.Input); err == nil {
@@ -80,6 +93,9 @@ func (s *Settings) Bind(tool strict.Place, t op.Tool) *op.Operation {
 				at.At("path").Errorf("%s must be a required argument under input", name)
 			}
 		}
+		if r.Lookup != nil {
+			r.Lookup.check(at.At("lookup"), arguments, r.Idempotency != nil)
+		}
 		for _, name := range arguments.Names() {
 			if r.fixes(name) {
 				tool.At("input", "properties", name).Errorf("this name has a fixed value under with; remove one of the two")
@@ -87,6 +103,12 @@ func (s *Settings) Bind(tool strict.Place, t op.Tool) *op.Operation {
 		}
 	}
 	return &op.Operation{Description: r.Method + " " + r.Path, Prepare: r.prepare}
+}
+
+func checkPath(at strict.Place, path string) {
+	if !literalPath.MatchString(placeholder.ReplaceAllString(path, "-")) {
+		at.Errorf(`write a path like "/tickets/{id}"; fixed parameters go under query`)
+	}
 }
 
 func (r *route) hasBody() bool {
@@ -120,7 +142,7 @@ func (r *route) prepare(args jsontext.Value, _ op.Inputs) (*op.Request, error) {
 			query[arg.Name] = arg.Value
 		}
 	}
-	d := details{Method: r.Method, URL: r.base + path, Headers: r.Headers}
+	d := details{Method: r.Method, URL: r.base + path, Headers: r.Headers, Idempotency: r.Idempotency, Result: r.Result}
 	parameters := url.Values{}
 	for _, name := range slices.Sorted(maps.Keys(query)) {
 		var err error
@@ -131,7 +153,13 @@ func (r *route) prepare(args jsontext.Value, _ op.Inputs) (*op.Request, error) {
 	if encoded := parameters.Encode(); encoded != "" {
 		d.URL += "?" + strings.ReplaceAll(encoded, "+", "%20")
 	}
-	if len(d.URL) > maxURLBytes {
+	if r.Lookup != nil {
+		var err error
+		if d.Lookup, err = r.Lookup.prepare(r.base, args); err != nil {
+			return nil, err
+		}
+	}
+	if len(d.URL) > maxURLBytes || d.Lookup != nil && len(d.Lookup.URL) > maxURLBytes {
 		return nil, fmt.Errorf("the arguments make a URL longer than the limit of %d bytes", maxURLBytes)
 	}
 	if r.hasBody() {
@@ -153,8 +181,10 @@ func pathSegment(value jsontext.Value) (string, error) {
 	if len(parts) == 0 || slices.Contains(parts, ".") || slices.Contains(parts, "..") {
 		return "", errors.New(`goes into the path, so it cannot be empty, "." or ".."`)
 	}
-	return strings.ReplaceAll(url.QueryEscape(text), "+", "%20"), nil
+	return escape(text), nil
 }
+
+func escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
 
 // queryValues repeats a parameter for each item of a list, and leaves out a null.
 func queryValues(value jsontext.Value) (values []string, err error) {
