@@ -35,6 +35,7 @@ func Main() int {
 		pendingCommand(), actionsCommand(), showCommand(), signCommand(), refuseCommand(), settleCommand(), freezeCommand(), unfreezeCommand(),
 		auditCommand(), verifyCommand(), invoiceCommand(), sanitizeCommand(),
 	)
+	root.AddCommand(onboardingCommands()...)
 	root.Long = root.Short + `.
 
 Commands that talk to a gate read the environment:
