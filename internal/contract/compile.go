@@ -36,7 +36,14 @@ func Compile(schema jsontext.Value) (*Contract, error) {
 	if refusal != nil {
 		return nil, errors.Join(&SchemaError{Message: refusal.Message})
 	}
-	c := compiler{targets: map[string]*node{}, shapes: map[string]*Shape{}, faulty: map[*value]bool{}}
+	return newCompiler().compile(source)
+}
+
+func newCompiler() *compiler {
+	return &compiler{targets: map[string]*node{}, shapes: map[string]*Shape{}, faulty: map[*value]bool{}}
+}
+
+func (c *compiler) compile(source *value) (*Contract, error) {
 	root := c.schema(source)
 	if source.kind == Boolean || !root.types.Has(Object) {
 		c.fail(source, `arguments are an object; start the schema with "type": "object"`)
@@ -69,6 +76,7 @@ type compiler struct {
 	shapes  map[string]*Shape
 	faults  []error
 	faulty  map[*value]bool
+	adopted bool // the schema is an upstream's
 }
 
 // fail records a fault, unless its place already has one.

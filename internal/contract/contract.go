@@ -20,6 +20,7 @@ type Contract struct {
 	shape     *Shape
 	shown     jsontext.Value
 	takesNote bool
+	setAside  map[*value]string // keywords that are shown and not checked, with their own names
 }
 
 // Check returns the arguments in canonical form, or why they are refused. The

@@ -43,6 +43,9 @@ func (c *compiler) generalKeyword(n *node, keyword *value) (known bool) {
 	switch keyword.name {
 	case "type":
 		n.types = c.typesNamed(keyword)
+		if nullable := n.source.member("nullable"); c.adopted && nullable != nil && nullable.text == "true" {
+			n.types |= Null
+		}
 	case "const":
 		n.choices = append(n.choices, newChoice([]*value{keyword}))
 	case "enum":

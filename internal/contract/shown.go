@@ -58,6 +58,11 @@ func (n *node) shownClosed() bool {
 func (c *Contract) show() jsontext.Value {
 	copies := map[*value]*value{}
 	root := c.nodes[0].source.clone(copies)
+	for keyword, name := range c.setAside {
+		if shown := copies[keyword]; shown != nil {
+			shown.name = name
+		}
+	}
 	if root.member("type") == nil {
 		root.children = slices.Insert(root.children, 0, &value{name: "type"})
 	}
