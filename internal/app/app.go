@@ -13,6 +13,8 @@ import (
 	"runtime/debug"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/gate"
 	"github.com/countersign-gate/countersign/internal/ledger"
@@ -29,8 +31,14 @@ func Version() string {
 	return "(devel)"
 }
 
-// ReadConfig compiles a configuration file.
+// ReadConfig compiles a configuration file. For tools that it does not pin, it asks their MCP servers.
 func ReadConfig(path string) (*config.Config, error) {
+	return readConfig(path, func(_ string, upstream op.Catalog) (map[string]jsontext.Value, error) {
+		return upstream.Definitions(context.Background())
+	})
+}
+
+func readConfig(path string, pins config.Pins) (*config.Config, error) {
 	source, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -39,7 +47,7 @@ func ReadConfig(path string) (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return config.Parse(source, dir, Kinds)
+	return config.ParseWith(source, dir, Kinds, pins)
 }
 
 // An App is a gate that is ready to be served.
@@ -86,8 +94,11 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 
 // Unapplied says how the file that the gate was made from differs from the configuration in force.
 func (a *App) Unapplied() (warnings []string) {
-	edited, err := ReadConfig(a.configFile)
-	if _, mistaken := errors.AsType[strict.Problems](err); mistaken {
+	edited, err := readConfig(a.configFile, a.Gate.View().Config.Pins)
+	if problems, mistaken := errors.AsType[strict.Problems](err); mistaken {
+		if config.OnlyUnpinned(problems) {
+			return []string{a.configFile + " has tools that were never applied; see `countersign apply`"}
+		}
 		return []string{a.configFile + " has edits that were never applied, and mistakes; see `countersign check`"}
 	}
 	if err != nil {

@@ -50,14 +50,19 @@ type Role struct {
 	SuspendAfter int
 }
 
-// Parse compiles a YAML file that stands in dir. Its error is strict.Problems.
+// Parse compiles a YAML file that stands in dir, and asks no upstream. Its error is strict.Problems.
 func Parse(source []byte, dir string, kinds op.Kinds) (*Config, error) {
+	return ParseWith(source, dir, kinds, nil)
+}
+
+// ParseWith is Parse for a file that may leave its tools' pins to be found.
+func ParseWith(source []byte, dir string, kinds op.Kinds, pins Pins) (*Config, error) {
 	var report strict.Report
 	raw := report.FromYAML(source)
 	if raw == nil {
 		return nil, report.Err()
 	}
-	config, err := compile(&report, raw, dir, kinds)
+	config, err := compile(&report, raw, dir, kinds, pins)
 	if err != nil {
 		return nil, err
 	}
@@ -71,21 +76,24 @@ func Parse(source []byte, dir string, kinds op.Kinds) (*Config, error) {
 
 // Load compiles what the log stores.
 func Load(stored jsontext.Value, kinds op.Kinds) (*Config, error) {
-	return compile(new(strict.Report), stored, "", kinds)
+	return compile(new(strict.Report), stored, "", kinds, nil)
 }
 
 type compiler struct {
 	*Config
-	doc    *Document
-	root   strict.Place
-	dir    string
-	kinds  op.Kinds
-	groups map[string][]string
+	doc   *Document
+	root  strict.Place
+	dir   string
+	kinds op.Kinds
+	pins  Pins
+	// offered has what pins gave for each connector, and nil where that failed.
+	offered map[string]map[string]jsontext.Value
+	groups  map[string][]string
 }
 
-func compile(report *strict.Report, raw jsontext.Value, dir string, kinds op.Kinds) (*Config, error) {
+func compile(report *strict.Report, raw jsontext.Value, dir string, kinds op.Kinds, pins Pins) (*Config, error) {
 	config := &Config{Connectors: map[string]op.Settings{}, Tools: map[string]*Tool{}, Roles: map[string]*Role{}}
-	c := &compiler{Config: config, doc: &config.Document, root: report.Root(), dir: dir, kinds: kinds}
+	c := &compiler{Config: config, doc: &config.Document, root: report.Root(), dir: dir, kinds: kinds, pins: pins, offered: map[string]map[string]jsontext.Value{}}
 	c.root.Decode(raw, c.doc)
 	c.identity()
 	c.roster()

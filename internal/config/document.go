@@ -75,6 +75,7 @@ type ToolSpec struct {
 	Quorum      int               `json:"quorum,omitzero"`
 	SignWithin  *op.Duration      `json:"sign_within,omitzero"`
 	PEP         *PEPSpec          `json:"pep,omitzero"`
+	Pin         jsontext.Value    `json:"pin,omitzero"`
 }
 
 // A RuleSpec denies a call, or holds it for signatures, when its condition holds.

@@ -83,6 +83,7 @@ type Definition struct {
 	Operation string         `json:"operation"`
 	With      jsontext.Value `json:"with,omitzero"`
 	Input     jsontext.Value `json:"input,omitzero"`
+	Pin       action.Hash    `json:"pin,omitzero"`
 }
 
 func (c *compiler) tools() {
@@ -95,12 +96,16 @@ func (c *compiler) tools() {
 		connector, operation, _ := strings.Cut(spec.Use, ".")
 		settings := c.Connectors[connector]
 		_, declared := c.doc.Connectors[connector]
+		_, catalog := settings.(op.Catalog)
 		switch {
 		case settings == nil && declared: // its own problem has been reported
 		case settings == nil:
 			at.At("use").Errorf("write CONNECTOR.OPERATION; for the connector %s", choices(c.Connectors))
-		case !slices.Contains(settings.Operations(), operation):
+		case !catalog && !slices.Contains(settings.Operations(), operation):
 			at.At("use").Errorf("%s has no operation %q; %s", connector, operation, strict.Choices(settings.Operations()))
+		case !catalog && spec.Pin != nil:
+			at.At("pin").Errorf("only the tools of an MCP server are pinned; remove this")
+		case catalog && spec.Pin == nil && !c.findPin(at, &spec):
 		default:
 			c.tool(at, name, &spec)
 			c.doc.Tools[name] = spec
@@ -122,7 +127,7 @@ func (c *compiler) tool(at strict.Place, name string, spec *ToolSpec) *Tool {
 	checkLimits(at, spec.Limits, settings)
 	c.signers(at, t, spec)
 
-	t.Operation = settings.Bind(at, op.Tool{Operation: t.OperationName, With: spec.With, Input: spec.Input, OnList: connector.OnList})
+	t.Operation = settings.Bind(at, op.Tool{Operation: t.OperationName, With: spec.With, Input: spec.Input, Pin: spec.Pin, OnList: connector.OnList})
 	if t.Operation == nil {
 		return nil
 	}
@@ -141,7 +146,13 @@ func (c *compiler) tool(at strict.Place, name string, spec *ToolSpec) *Tool {
 	if t.Holdable {
 		checkQuorum(at.At("quorum"), t.Quorum, t.Signers)
 	}
-	if t.Contract = contractOf(at.At("input"), t, spec); t.Contract == nil {
+	var pin action.Hash
+	if pinned := t.Operation.Pinned; pinned != nil {
+		spec.Pin, pin, t.Contract = pinned.Definition, pinned.Digest, c.pinnedContract(at, t, spec)
+	} else {
+		t.Contract = contractOf(at.At("input"), t, spec)
+	}
+	if t.Contract == nil {
 		return nil
 	}
 	c.guards(at, t, spec)
@@ -157,7 +168,7 @@ func (c *compiler) tool(at strict.Place, name string, spec *ToolSpec) *Tool {
 	}
 	t.Definition, _ = op.Encode(Definition{ // every part is valid JSON already
 		Tool: name, Effect: t.Effect, Type: cmp.Or(connector.Type, builtin.Name), Settings: connector.Settings, Rail: connector.Rail,
-		Operation: t.OperationName, With: spec.With, Input: spec.Input,
+		Operation: t.OperationName, With: spec.With, Input: spec.Input, Pin: pin,
 	})
 	t.Digest = action.Sum(t.Definition)
 	c.Tools[name] = t

@@ -3,6 +3,7 @@
 package op
 
 import (
+	"context"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -35,12 +36,21 @@ type Funded interface {
 	PayeeArgument() string
 }
 
+// A Catalog is a connector whose upstream defines the operations, so it lists none itself.
+// The configuration pins each one's definition, and nothing is asked of the upstream when the log is read.
+type Catalog interface {
+	// Definitions asks the upstream, and returns each operation's definition by name.
+	Definitions(context.Context) (map[string]jsontext.Value, error)
+}
+
 // A Tool is what the configuration says of one use of an operation.
 type Tool struct {
 	Operation string
 	With      jsontext.Value
 	// Input is the operator's schema, for an operation that has none of its own.
 	Input jsontext.Value
+	// Pin is the upstream's definition, for an operation of a Catalog.
+	Pin jsontext.Value
 	// OnList maps arguments to the lists that they must be on.
 	OnList map[string]string
 }
@@ -56,9 +66,23 @@ type Operation struct {
 	BoundBy string
 	// Input is the operation's own schema. It is nil where the operator writes one.
 	Input jsontext.Value
+	// Pinned is set for an operation of a Catalog.
+	Pinned *Pinned
 	// Prepare turns arguments that passed the contract into the request. It is
 	// pure, and gives the same request when handed that request's Args.
 	Prepare func(args jsontext.Value, in Inputs) (*Request, error)
+}
+
+// Pinned is an upstream's definition of an operation, whose results are MCP tool results.
+type Pinned struct {
+	// Definition is what the configuration keeps, and Digest is the same for the same definition in any order.
+	Definition         jsontext.Value
+	Digest             action.Hash
+	Title, Description string
+	// Input and Output are the upstream's schemas. Output may be nil.
+	Input, Output jsontext.Value
+	// Fixed names the arguments that the tool's `with` gives.
+	Fixed []string
 }
 
 // Inputs is what Prepare may know beside the arguments.
