@@ -5,6 +5,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/connector/channel"
 	httpconnector "github.com/countersign-gate/countersign/internal/connector/http"
 	"github.com/countersign-gate/countersign/internal/connector/invoices"
+	"github.com/countersign-gate/countersign/internal/connector/mcp"
 	"github.com/countersign-gate/countersign/internal/connector/sepa"
 	"github.com/countersign-gate/countersign/internal/connector/treasury"
 	"github.com/countersign-gate/countersign/internal/op"
@@ -16,6 +17,7 @@ var Kinds = op.Kinds{
 	"channel":  channel.New,
 	"http":     httpconnector.New,
 	"invoices": invoices.New,
+	"mcp":      mcp.New,
 	"sepa":     sepa.New,
 	"treasury": treasury.New,
 }

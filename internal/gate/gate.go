@@ -76,6 +76,7 @@ func New(l *ledger.Ledger, options Options) (_ *Gate, err error) {
 	if !view.IsRail() {
 		g.background.Go(g.keepRailsCurrent)
 	}
+	g.background.Go(g.keepComparingPins)
 	g.background.Go(func() {
 		notify.Run(g.stopping, notify.Options{
 			Gate: view.Config.Document.Name, Console: view.Config.Document.URL, Outbox: l, Reveal: connector.Reveal, Log: options.Log, Now: g.Now,

@@ -1,0 +1,86 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/connector"
+	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/state"
+)
+
+// CallWithin is Call for a caller that waits only until ctx ends. It is then given the action as running,
+// and the call goes on. Meanwhile progress, unless it is nil, is told how far the upstream has got.
+func (g *Gate) CallWithin(ctx context.Context, call state.Call, progress func(done, total float64)) (*state.Action, error) {
+	call.Entropy = entropy()
+	rand.Read(call.Salt[:])
+	call.Fault = cmp.Or(call.Fault, g.quarantine(&call))
+	checkInTurn(&call, g.View().Config)
+	call.Source = g.sourceOf(&call)
+	var err error
+	if call.Alarms, err = g.warnOfFiles(&call); err != nil {
+		return nil, err
+	}
+
+	mine := []action.ID{action.NewID(0, call.Entropy)}
+	g.inHand.take(mine)
+	defer g.inHand.release(mine)
+
+	var permit *state.Permit
+	a, err := do(g, func(s *state.State) (a *state.Action, _ error) {
+		a, permit = s.Propose(&call)
+		return a, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if permit == nil {
+		if g.recall(a); underWay(a.State) { // it repeats an earlier call
+			return g.await(ctx, a.ID, underWay)
+		}
+		return a, nil
+	}
+
+	sending := context.Background()
+	var news chan connector.Progress
+	if progress != nil {
+		news = make(chan connector.Progress, 16)
+		sending = connector.WithProgress(sending, news)
+	}
+	answer := make(chan *state.Action, 1)
+	g.inHand.share(mine)
+	g.background.Go(func() {
+		defer g.inHand.release(mine)
+		answer <- g.run(sending, a, permit)
+	})
+	for {
+		select {
+		case p := <-news:
+			progress(p.Done, p.Total)
+		case latest := <-answer:
+			for range len(news) {
+				p := <-news
+				progress(p.Done, p.Total)
+			}
+			return latest, nil
+		case <-ctx.Done():
+			return a, nil
+		}
+	}
+}
+
+// run sends a running action that needed no signature, and returns it as the log then has it.
+func (g *Gate) run(ctx context.Context, a *state.Action, permit *state.Permit) *state.Action {
+	var outcome op.Outcome
+	if envelope, err := g.stage(permit); err != nil {
+		outcome = g.notStaged(err)
+	} else {
+		outcome = envelope.Send(ctx)
+	}
+	if finished := g.finish([]action.ID{a.ID}, outcome, nil); finished != nil {
+		return finished[0]
+	}
+	return a
+}
