@@ -29,12 +29,11 @@ import (
 // Handler returns every route.
 func Handler(g *gate.Gate, version string, logger *slog.Logger) http.Handler {
 	mux := http.NewServeMux()
-	for _, routes := range []map[string]http.Handler{rest.Routes(g), pep.Routes(g, logger), console.Routes(g)} {
+	for _, routes := range []map[string]http.Handler{rest.Routes(g), pep.Routes(g, logger), console.Routes(g), mcp.Routes(g, version)} {
 		for pattern, handler := range routes {
 			mux.Handle(pattern, handler)
 		}
 	}
-	mux.Handle("/mcp", mcp.New(g, version))
 	return guard(mux, func() string { return g.View().Config.Document.URL }, logger)
 }
 

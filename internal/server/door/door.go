@@ -90,7 +90,7 @@ func Encode(v any) []byte {
 // Reply writes an answer.
 func Reply(w http.ResponseWriter, status int, v any) {
 	w.Header().Set("Content-Type", "application/json")
-	if status == http.StatusUnauthorized {
+	if status == http.StatusUnauthorized && w.Header().Get("WWW-Authenticate") == "" {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="countersign"`)
 	}
 	w.WriteHeader(status)

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -20,21 +19,13 @@ import (
 	"github.com/countersign-gate/countersign/internal/state"
 )
 
-// A visit is one HTTP request, as the guard hands it through the SDK.
-type visit struct {
-	who       state.Principal
-	arguments []byte
-	answered  atomic.Bool
-}
-
-type visitKey struct{}
-
 // A message is as much of a JSON-RPC message as the guard needs.
 type message struct {
 	Method string `json:"method"`
 	Params struct {
 		Name      string                    `json:"name"`
 		Arguments jsontext.Value            `json:"arguments"`
+		Meta      map[string]jsontext.Value `json:"_meta"`
 		Others    map[string]jsontext.Value `json:",embed"`
 	} `json:"params"`
 	Others map[string]jsontext.Value `json:",embed"`
@@ -47,7 +38,7 @@ type message struct {
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	caller, err := door.Agent(s.gate, r)
 	if err != nil {
-		door.Refuse(w, err)
+		s.turnAway(w, err)
 		return
 	}
 	body, fault := door.ReadBody(w, r)
@@ -59,18 +50,25 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		door.Refuse(w, s.recordUnanswered(caller, m, action.Because(action.NotPermitted, "MCP is for agents; use the token that `countersign task start` prints")))
 		return
 	}
+	var v *visit
+	if fault == nil {
+		v, fault = newVisit(r, m)
+	}
 	if fault != nil {
 		s.refuse(w, state.Call{Caller: caller, Tool: m.Params.Name, Body: body, Fault: fault})
 		return
 	}
-	v := &visit{arguments: m.Params.Arguments}
 	if v.who, err = s.gate.Admit(r.Context(), caller); err != nil {
-		door.Refuse(w, s.recordUnanswered(caller, m, action.ReasonFor(err, action.Unavailable)))
+		s.turnAway(w, s.recordUnanswered(caller, m, action.ReasonFor(err, action.Unavailable)))
 		return
 	}
 	r = r.WithContext(context.WithValue(r.Context(), visitKey{}, v))
 	r.Body = io.NopCloser(bytes.NewReader(m.envelope))
-	s.sdk.ServeHTTP(w, r)
+	if v.progressToken != nil {
+		s.streaming.ServeHTTP(w, r)
+	} else {
+		s.plain.ServeHTTP(w, r)
+	}
 	if !v.answered.Load() && r.Context().Err() == nil {
 		_ = s.recordUnanswered(caller, m, action.Because(action.MalformedRequest, "the call broke the rules of MCP, in its headers or its envelope"))
 	}
@@ -90,7 +88,7 @@ func parse(body []byte) (m message, fault *action.Reason) {
 	if fault = contract.CheckJSON(m.envelope); fault == nil && err != nil {
 		fault = action.Because(action.MalformedRequest, "this is not a JSON-RPC message: %.200s", err)
 	}
-	return m, cmp.Or(fault, wrongCase(m.Others, "jsonrpc", "id", "method", "params"), wrongCase(m.Params.Others, "name", "arguments"))
+	return m, cmp.Or(fault, wrongCase(m.Others, "jsonrpc", "id", "method", "params"), wrongCase(m.Params.Others, "name", "arguments", "_meta"))
 }
 
 // wrongCase refuses what the SDK would skip, and a parser that ignores case would obey.
@@ -121,7 +119,7 @@ func (s *server) refuse(w http.ResponseWriter, call state.Call) {
 		err = denied.Reason()
 	}
 	if err != nil {
-		door.Refuse(w, err)
+		s.turnAway(w, err)
 		return
 	}
 	type failure struct {

@@ -5,42 +5,46 @@ package mcp
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"net/http"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/gate"
-	"github.com/countersign-gate/countersign/internal/server/door"
+	"github.com/countersign-gate/countersign/internal/mcpheader"
 	"github.com/countersign-gate/countersign/internal/state"
 )
 
-const instructions = "These tools pass through a gate that records every call. Each answers with an action. " +
+const instructions = "These tools pass through a gate that records every call as an action. " +
 	"One that is held has not run: a person must sign it first, so do not report it as done, and use action_status to learn what became of it. " +
 	"One that is denied says why."
 
 type server struct {
 	gate *gate.Gate
-	sdk  http.Handler
+	// streaming is for a call that asks to hear of its progress.
+	plain, streaming http.Handler
 }
 
-// New returns the handler for /mcp.
-func New(g *gate.Gate, version string) http.Handler {
+// Routes returns /mcp, and the metadata that says how to authenticate there.
+func Routes(g *gate.Gate, version string) map[string]http.Handler {
 	s := &server{gate: g}
-	protocol := sdk.NewServer(&sdk.Implementation{Name: "countersign", Version: version}, &sdk.ServerOptions{
-		Instructions: instructions,
-		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
-	})
+	capabilities := &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}}
+	capabilities.AddExtension(tasksExtension, nil)
+	protocol := sdk.NewServer(&sdk.Implementation{Name: "countersign", Version: version}, &sdk.ServerOptions{Instructions: instructions, Capabilities: capabilities})
 	protocol.AddReceivingMiddleware(s.answerTools)
-	s.sdk = sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return protocol }, &sdk.StreamableHTTPOptions{
-		Stateless: true, JSONResponse: true,
-		DisableLocalhostProtection: true, // Host and Origin are checked for every route, in one place
-	})
-	return s
+	s.addTasks(protocol)
+	handler := func(plain bool) http.Handler {
+		return sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return protocol }, &sdk.StreamableHTTPOptions{
+			Stateless: true, JSONResponse: plain,
+			DisableLocalhostProtection: true, // Host and Origin are checked for every route, in one place
+		})
+	}
+	s.plain, s.streaming = handler(true), handler(false)
+	metadata := http.HandlerFunc(s.metadata)
+	return map[string]http.Handler{path: s, "GET " + metadataPath: metadata, "GET " + metadataPath + path: metadata}
 }
 
 // answerTools takes the place of the SDK's table of tools: each task has its
@@ -52,11 +56,15 @@ func (s *server) answerTools(next sdk.MethodHandler) sdk.MethodHandler {
 		case *sdk.ListToolsRequest:
 			return s.list(v.who), nil
 		case *sdk.CallToolRequest:
-			v.answered.Store(true)
-			if request.Params.Name == config.StatusTool {
-				return s.result(s.status(ctx, v.who, v.arguments))
+			if request.Params.Name != config.StatusTool {
+				return s.call(ctx, v, request)
 			}
-			return s.result(s.gate.Call(state.Call{Caller: v.who.Caller, Tool: request.Params.Name, Body: v.arguments}))
+			v.answered.Store(true)
+			a, err := s.status(ctx, v)
+			if err != nil {
+				return v.refusal(err)
+			}
+			return s.result(v, a, false), nil
 		}
 		return next(ctx, method, request)
 	}
@@ -65,50 +73,74 @@ func (s *server) answerTools(next sdk.MethodHandler) sdk.MethodHandler {
 func (s *server) list(who state.Principal) *sdk.ListToolsResult {
 	result := &sdk.ListToolsResult{Cacheable: sdk.Cacheable{CacheScope: "private"}}
 	for _, t := range s.gate.Tools(who) {
-		result.Tools = append(result.Tools, &sdk.Tool{
+		tool := &sdk.Tool{
 			Name: t.Name, Description: t.Description, InputSchema: json.RawMessage(t.Contract.Schema()),
 			Annotations: &sdk.ToolAnnotations{ReadOnlyHint: t.Effect == action.Read, DestructiveHint: new(t.Effect.NeedsSignature())},
-		})
+		}
+		if pinned := t.Operation.Pinned; pinned != nil {
+			tool.Title = pinned.Title
+		}
+		if schema := outputSchema(t); schema != nil {
+			tool.OutputSchema = json.RawMessage(schema)
+		}
+		result.Tools = append(result.Tools, tool)
 	}
 	result.Tools = append(result.Tools, statusTool)
 	return result
 }
 
-// result puts a denial into a tool result, which the model reads, rather than into a protocol error, which it does not.
-func (s *server) result(a *state.Action, err error) (sdk.Result, error) {
-	if err != nil {
-		reason := action.ReasonFor(err, action.Unavailable)
-		if reason.Code == action.Unavailable {
-			return nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: reason.Message}
-		}
-		return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{&sdk.TextContent{Text: reason.Message}}}, nil
+// outputSchema is nil for a tool that can be held, since the answer that says so would not fit.
+func outputSchema(t *config.Tool) jsontext.Value {
+	if t == nil || t.Operation.Pinned == nil || t.Holdable {
+		return nil
 	}
-	answer := door.Action(s.gate, a)
-	encoded := door.Encode(answer)
-	result := &sdk.CallToolResult{StructuredContent: json.RawMessage(encoded), IsError: answer.Stopped() || a.State == action.Unknown}
-	if words := inPlainWords(answer); words != "" {
-		result.Content = append(result.Content, &sdk.TextContent{Text: words})
-	}
-	result.Content = append(result.Content, &sdk.TextContent{Text: string(encoded)})
-	return result, nil
+	return t.Operation.Pinned.Output
 }
 
-func inPlainWords(a client.Action) string {
-	ask := fmt.Sprintf("Call %s with the id %s to learn what becomes of it.", config.StatusTool, a.ID)
-	switch a.State {
-	case client.Succeeded:
-		return ""
-	case client.Held:
-		return "Held for a person's signature. Nothing has run. " + ask
-	case client.Approved, client.Running:
-		return "Under way, with no outcome yet. Do not send it again. " + ask
-	case client.Submitted:
-		return "Signed and handed over, but not settled yet. Do not send it again."
-	case client.Unknown:
-		return "It is not known whether this took effect. Do not send it again; a person must check."
+func (s *server) call(ctx context.Context, v *visit, request *sdk.CallToolRequest) (sdk.Result, error) {
+	view := s.gate.View()
+	tool := view.Config.Tools[request.Params.Name]
+	if !view.Permits(v.who, tool) {
+		tool = nil // so that the answer says nothing about it
 	}
-	if a.Reason == nil {
-		return "The action is " + a.State + "."
+	if err := v.checkParamHeaders(tool); err != nil {
+		return nil, err
 	}
-	return fmt.Sprintf("Not done (%s): %s", a.State, a.Reason.Message)
+	v.answered.Store(true)
+	var progress func(done, total float64)
+	if v.progressToken != nil {
+		progress = func(done, total float64) {
+			news := &sdk.ProgressNotificationParams{ProgressToken: json.RawMessage(v.progressToken), Progress: done, Total: total}
+			_ = request.Session.NotifyProgress(ctx, news) // the call goes on for a client that has gone
+		}
+	}
+	waiting, cancel := context.WithTimeout(ctx, v.patience(tool))
+	defer cancel()
+	a, err := s.gate.CallWithin(waiting, state.Call{Caller: v.who.Caller, Tool: request.Params.Name, Body: v.arguments, IdempotencyKey: v.key}, progress)
+	switch {
+	case err != nil:
+		return v.refusal(err)
+	case v.followsTasks && isWorking(a):
+		return s.task(v, a, "task"), nil
+	}
+	return s.result(v, a, outputSchema(tool) != nil), nil
+}
+
+// checkParamHeaders holds the headers that repeat arguments to the body, since a proxy in front may have routed by them.
+func (v *visit) checkParamHeaders(tool *config.Tool) error {
+	if tool == nil || !v.isModern() {
+		return nil
+	}
+	params := mcpheader.ParamsOf(tool.Contract.Schema())
+	values := params.Values(v.arguments)
+	for name := range params {
+		if value, given := values[name]; given && !mcpheader.Says(v.header, name, value) || !given && v.header.Values(name) != nil {
+			return headerMismatch(name)
+		}
+	}
+	return nil
+}
+
+func headerMismatch(name string) error {
+	return &jsonrpc.Error{Code: sdk.CodeHeaderMismatch, Message: "the header " + name + " does not say what the body does"}
 }

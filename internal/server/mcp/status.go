@@ -28,12 +28,12 @@ var statusTool = &sdk.Tool{
 
 var statusContract = sync.OnceValues(func() (*contract.Contract, error) { return contract.Compile([]byte(statusInput)) })
 
-func (s *server) status(ctx context.Context, who state.Principal, arguments []byte) (*state.Action, error) {
+func (s *server) status(ctx context.Context, v *visit) (*state.Action, error) {
 	closed, err := statusContract()
 	if err != nil {
 		return nil, err
 	}
-	checked, reason := closed.Check(arguments)
+	checked, reason := closed.Check(v.arguments)
 	if reason != nil {
 		return nil, reason
 	}
@@ -44,5 +44,9 @@ func (s *server) status(ctx context.Context, who state.Principal, arguments []by
 	if json.Unmarshal(checked, &args) != nil {
 		return nil, action.Because(action.InvalidArgument, "id: give the 26 letters and digits that an earlier call answered with")
 	}
-	return s.gate.Action(ctx, who, args.ID, time.Duration(args.Wait)*time.Second)
+	wait := time.Duration(args.Wait) * time.Second
+	if v.wait != nil {
+		wait = min(wait, *v.wait) // the model does not know how long its client waits
+	}
+	return s.gate.Action(ctx, v.who, args.ID, wait)
 }
