@@ -16,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-gate/countersign/internal/config"
+	"github.com/countersign-gate/countersign/internal/document"
 	"github.com/countersign-gate/countersign/internal/gate"
 	"github.com/countersign-gate/countersign/internal/ledger"
 	"github.com/countersign-gate/countersign/internal/op"
@@ -55,6 +56,7 @@ type App struct {
 	Gate       *gate.Gate
 	Handler    http.Handler
 	configFile string
+	documents  *document.Reader
 	unlock     func() error
 }
 
@@ -67,7 +69,7 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &App{configFile: k.ConfigFile}
+	a := &App{configFile: k.ConfigFile, documents: document.NewReader(document.UserCache())}
 	if a.unlock, err = o.lock(); err != nil {
 		return nil, err
 	}
@@ -81,7 +83,7 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 	if err != nil {
 		return nil, errors.Join(err, a.unlock())
 	}
-	options := gate.Options{Now: o.ledger(k).Now, Log: cmp.Or(o.Log, slog.Default()), EasyAuth: o.EasyAuth, TokenKey: k.tokenKey()}
+	options := gate.Options{Now: o.ledger(k).Now, Log: cmp.Or(o.Log, slog.Default()), EasyAuth: o.EasyAuth, TokenKey: k.tokenKey(), Documents: a.documents}
 	if options.LogSigner, _, err = k.logKey(l.View().Config.Document.Name); err == nil {
 		a.Gate, err = gate.New(l, options)
 	}
@@ -114,4 +116,4 @@ func (a *App) Unapplied() (warnings []string) {
 }
 
 // Close stops the gate. Stop serving its Handler first.
-func (a *App) Close() error { return errors.Join(a.Gate.Close(), a.unlock()) }
+func (a *App) Close() error { return errors.Join(a.Gate.Close(), a.documents.Close(), a.unlock()) }

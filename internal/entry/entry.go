@@ -49,6 +49,8 @@ type Payload struct {
 	// Source is what the gate read in the file that a payment names, and Twin the payment that it may repeat.
 	Source *op.Source `json:"source,omitzero"`
 	Twin   action.ID  `json:"twin,omitzero"`
+	// Hidden is the hidden text of an invoice that was read.
+	Hidden []op.Hidden `json:"hidden,omitempty"`
 	// Document is the content of a file that is kept.
 	Document  []byte     `json:"document,omitempty"`
 	Statement *Statement `json:"statement,omitzero"`

@@ -53,6 +53,8 @@ type Outcome struct {
 	Warnings []string
 	// Seen is what a later payment should know of an invoice that was read.
 	Seen []Sighting
+	// Hidden is text in it that a person would not see. It is recorded for signers, and the caller is not told.
+	Hidden []Hidden
 	// NoEffect marks a failure that certainly never reached the upstream.
 	NoEffect bool
 	// Each has the outcomes of those actions of an envelope that fared otherwise.

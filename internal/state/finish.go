@@ -23,7 +23,7 @@ func (s *State) Finish(id action.ID, outcome op.Outcome) *Action {
 	for _, seen := range outcome.Seen {
 		moved.Seen = append(moved.Seen, s.seenKey(a.Proposed.By, seen))
 	}
-	s.record(entry.Facts{Moved: moved}, entry.Payload{Message: outcome.Message, Result: outcome.Result, Warnings: outcome.Warnings})
+	s.record(entry.Facts{Moved: moved}, entry.Payload{Message: outcome.Message, Result: outcome.Result, Warnings: outcome.Warnings, Hidden: outcome.Hidden})
 	return s.store.Action(id)
 }
 

@@ -113,8 +113,8 @@ func (p *proposal) warnOfStated(stated *op.Stated, payment *op.Payment) {
 // warnOfHiding also goes by what the task has read, so that naming no source, or another, hides nothing.
 func (p *proposal) warnOfHiding(payment *op.Payment, named []string) {
 	if source := p.payload.Source; source != nil && source.Hidden != nil {
-		first := source.Hidden[0]
-		p.alarm(fmt.Sprintf("hidden text: the invoice has words that a reader would not see (%s), which can be orders to the agent: %q", first.How, op.Abbreviate(first.Text, 300)))
+		// Not quoted here, since the agent is told of alarms.
+		p.alarm("hidden text: the invoice has words that a reader would not see, which can be orders to the agent")
 		return
 	}
 	for _, name := range append(named, payment.Invoice) {
