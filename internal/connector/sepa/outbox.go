@@ -32,16 +32,12 @@ type outbox struct {
 	released *register
 }
 
-// A run is the record of one file.
-type run struct {
-	MessageID string   `json:"message_id"`
-	XML       string   `json:"xml"`
-	Actions   []string `json:"actions"`
-}
-
 // Open implements connector.Opener.
 func (s *Settings) Open(env connector.Env) (connector.Connector, error) {
 	if err := errors.Join(os.MkdirAll(s.Outbox, 0o750), os.MkdirAll(s.Staging, 0o700)); err != nil {
+		return nil, err
+	}
+	if err := s.makeStatements(); err != nil {
 		return nil, err
 	}
 	// Learn now, not after people have signed, whether a rename gets from one to the other.
@@ -54,10 +50,25 @@ func (s *Settings) Open(env connector.Env) (connector.Connector, error) {
 	return &outbox{s, env.Now, released}, err
 }
 
+func (s *Settings) makeStatements() error {
+	if s.Statements == "" {
+		return nil
+	}
+	if err := os.MkdirAll(s.Statements, 0o750); err != nil {
+		return err
+	}
+	outbox, outboxErr := filepath.EvalSymlinks(s.Outbox)
+	statements, err := filepath.EvalSymlinks(s.Statements)
+	if inside(outbox, statements) {
+		return errors.New("a link leads from statements into the outbox; give statements a folder of its own")
+	}
+	return errors.Join(outboxErr, err)
+}
+
 func (*outbox) Capacity() int { return signature.MaxLines }
 
 func (o *outbox) Stage(permits []*state.Permit) (*connector.Envelope, error) {
-	file := pain.File{Created: o.now().UTC().Truncate(time.Second), Debtor: o.Debtor}
+	file := pain.File{Format: o.Format, Created: o.now().UTC().Truncate(time.Second), Debtor: o.Debtor}
 	var ids []string
 	for _, permit := range permits {
 		order, err := permit.Spend()
@@ -94,8 +105,8 @@ func (o *outbox) Stage(permits []*state.Permit) (*connector.Envelope, error) {
 }
 
 func (o *outbox) Lookup(record jsontext.Value) *connector.Envelope {
-	var r run
-	if json.Unmarshal(record, &r) != nil || !filepath.IsLocal(r.MessageID) {
+	r, err := runOf(record)
+	if err != nil {
 		return nil
 	}
 	return o.envelope(r)
@@ -110,11 +121,11 @@ func (o *outbox) envelope(r run) *connector.Envelope {
 }
 
 func (o *outbox) folder(r run) string { return filepath.Join(o.Staging, r.MessageID) }
-func (o *outbox) staged(r run) string { return filepath.Join(o.folder(r), r.MessageID+".xml") }
+func (o *outbox) staged(r run) string { return filepath.Join(o.folder(r), r.name()) }
 
 // release is the same code for the first attempt and for any after a crash.
 func (o *outbox) release(r run) op.Outcome {
-	name := r.MessageID + ".xml"
+	name := r.name()
 	final := filepath.Join(o.Outbox, name)
 	unknown := func(why string) op.Outcome {
 		return op.Outcome{State: action.Unknown, Message: fmt.Sprintf("%s; ask the bank whether it has the file %s, then run `countersign settle`", why, name)}

@@ -1,9 +1,11 @@
 // Package sepa pays by SEPA credit transfer: each signed run becomes one
 // pain.001 file in an outbox, for a person or an uploader to give to the bank.
+// The bank's reports and statements then say what became of each payment.
 package sepa
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
 
 	"github.com/countersign-gate/countersign/internal/connector/sepa/pain"
@@ -15,10 +17,13 @@ import (
 
 // Settings configures a funding account.
 type Settings struct {
-	Debtor pain.Party `json:"debtor"`
-	Outbox string     `json:"outbox"`
+	Debtor pain.Party  `json:"debtor"`
+	Format pain.Format `json:"format"`
+	Outbox string      `json:"outbox"`
 	// Staging holds a file until it is released. It is on the outbox's file system, and out of an uploader's sight.
 	Staging string `json:"staging"`
+	// Statements is where the bank's files arrive.
+	Statements string `json:"statements,omitzero"`
 }
 
 // New returns empty settings.
@@ -26,15 +31,31 @@ func New() op.Settings { return new(Settings) }
 
 // Resolve implements op.Settings.
 func (s *Settings) Resolve(at strict.Place, dir string) {
-	if err := pain.CheckDebtor(s.Debtor); err != nil && !at.At("debtor").Failed() {
+	s.Format = cmp.Or(s.Format, pain.V09)
+	if err := s.Format.Check(); err != nil {
+		at.At("format").Errorf("%v", err)
+	}
+	if err := s.Format.CheckDebtor(s.Debtor); err != nil && !at.At("debtor").Failed() {
 		at.At("debtor").Errorf("%v", err)
 	}
 	op.ResolvePath(at.At("outbox"), dir, &s.Outbox)
 	s.Staging = cmp.Or(s.Staging, s.Outbox+".staging")
 	op.ResolvePath(at.At("staging"), dir, &s.Staging)
-	if inside, err := filepath.Rel(s.Outbox, s.Staging); err == nil && filepath.IsLocal(inside) && s.Outbox != "" {
+	if inside(s.Outbox, s.Staging) {
 		at.At("staging").Errorf("must be outside the outbox, or an uploader could take a file before it is recorded")
 	}
+	if s.Statements == "" {
+		return
+	}
+	op.ResolvePath(at.At("statements"), dir, &s.Statements)
+	if inside(s.Outbox, s.Statements) || inside(s.Staging, s.Statements) {
+		at.At("statements").Errorf("must be outside the outbox and staging, which hold only files for the bank")
+	}
+}
+
+func inside(folder, path string) bool {
+	relative, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(relative) && folder != ""
 }
 
 // Operations implements op.Settings.
@@ -54,7 +75,7 @@ type details struct {
 	Reference string `json:"reference"`
 	ExecuteOn string `json:"execute_on,omitzero"`
 	BIC       string `json:"bic,omitzero"`
-	// NameInFile is set where the bank's character set changes the payee's name.
+	// NameInFile is set where the file spells the payee's name otherwise than the list.
 	NameInFile string `json:"name_in_file,omitzero"`
 }
 
@@ -73,12 +94,15 @@ func (s *Settings) details(draft *transfer.Draft) (_ any, err error) {
 			return nil, op.Invalid("invoice", err)
 		}
 	}
-	// Checked now, so that a payment that people have signed can always be written.
-	if err := pain.CheckTransfer(s.Debtor, transferOf(draft.Payment, d)); err != nil {
-		return nil, err
+	if d.NameInFile, err = pain.Name(cmp.Or(draft.Payee["latin_name"], draft.Payment.Name)); err != nil {
+		return nil, fmt.Errorf("payee name: %w, as the entry's latin_name", err)
 	}
-	if name, err := pain.Name(draft.Payment.Name); err == nil && name != draft.Payment.Name {
-		d.NameInFile = name
+	if d.NameInFile == draft.Payment.Name {
+		d.NameInFile = ""
+	}
+	// Checked now, so that a payment that people have signed can always be written.
+	if err := s.Format.CheckTransfer(s.Debtor, transferOf(draft.Payment, d)); err != nil {
+		return nil, err
 	}
 	return d, nil
 }
@@ -86,7 +110,7 @@ func (s *Settings) details(draft *transfer.Draft) (_ any, err error) {
 func transferOf(p *op.Payment, d details) pain.Transfer {
 	return pain.Transfer{
 		EndToEndID: p.Reference(),
-		Creditor:   pain.Party{Name: p.Name, IBAN: iban.IBAN(p.To), BIC: d.BIC},
+		Creditor:   pain.Party{Name: cmp.Or(d.NameInFile, p.Name), IBAN: iban.IBAN(p.To), BIC: d.BIC},
 		Amount:     p.Amount, Reference: d.Reference, ExecuteOn: d.ExecuteOn,
 	}
 }

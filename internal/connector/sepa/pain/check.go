@@ -3,6 +3,7 @@ package pain
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -16,28 +17,32 @@ const (
 	euro     = "EUR"
 	maxCents = 999_999_999_99
 	maxID    = 35
+	maxLine  = 70
 )
 
+// The schema of .03 is older than the BICs that it leaves out.
+var bicOfV03 = regexp.MustCompile(`^[A-Z]{6}[A-Z2-9][A-NP-Z0-9]`)
+
 // CheckDebtor reports why p could not pay by SEPA credit transfer.
-func CheckDebtor(p Party) error {
-	_, err := cleanDebtor(p)
+func (f Format) CheckDebtor(p Party) error {
+	_, err := f.cleanDebtor(p)
 	return err
 }
 
 // CheckTransfer reports why Write would refuse t from this debtor, its EndToEndID and ExecuteOn aside.
-func CheckTransfer(debtor Party, t Transfer) error {
-	debtor, err := cleanDebtor(debtor)
+func (f Format) CheckTransfer(debtor Party, t Transfer) error {
+	debtor, err := f.cleanDebtor(debtor)
 	if err != nil {
 		return err
 	}
-	_, err = cleanTransfer(debtor, t)
+	_, err = f.cleanTransfer(debtor, t)
 	return err
 }
 
 // The clean functions return their argument as it will stand in the file.
 
-func cleanDebtor(p Party) (Party, error) {
-	p, err := cleanParty(p)
+func (f Format) cleanDebtor(p Party) (Party, error) {
+	p, err := f.cleanParty(p)
 	if err != nil {
 		return Party{}, fmt.Errorf("debtor %w", err)
 	}
@@ -51,11 +56,11 @@ func errNoDebtorAddress(outside iban.IBAN) error {
 	return fmt.Errorf("debtor address: banks need it when an account is in %s, outside the EEA; add the debtor's address to the configuration", outside.Country())
 }
 
-func cleanTransfer(debtor Party, t Transfer) (_ Transfer, err error) {
+func (f Format) cleanTransfer(debtor Party, t Transfer) (_ Transfer, err error) {
 	if err := checkAmount(t.Amount); err != nil {
 		return Transfer{}, err
 	}
-	if t.Creditor, err = cleanParty(t.Creditor); err != nil {
+	if t.Creditor, err = f.cleanParty(t.Creditor); err != nil {
 		return Transfer{}, fmt.Errorf("payee %w", err)
 	}
 	if account := t.Creditor.IBAN; !account.InEEA() {
@@ -84,7 +89,7 @@ func checkAmount(amount money.Amount) error {
 	return nil
 }
 
-func cleanParty(p Party) (_ Party, err error) {
+func (f Format) cleanParty(p Party) (_ Party, err error) {
 	if p.Name, err = Name(p.Name); err != nil {
 		return Party{}, fmt.Errorf("name: %w", err)
 	}
@@ -97,6 +102,9 @@ func cleanParty(p Party) (_ Party, err error) {
 	if p.BIC != "" {
 		if p.BIC, err = iban.ParseBIC(p.BIC); err != nil {
 			return Party{}, fmt.Errorf("bic: %w", err)
+		}
+		if f == V03 && !bicOfV03.MatchString(p.BIC) {
+			return Party{}, fmt.Errorf("bic: %s cannot hold %s; check it, or use %s", V03, p.BIC, V09)
 		}
 	}
 	if p.Address != nil {
@@ -112,7 +120,7 @@ func cleanAddress(a Address) (*Address, error) {
 		name  string
 		text  *string
 		limit int
-	}{{"street", &a.Street, 70}, {"building", &a.Building, 16}, {"postcode", &a.Postcode, 16}, {"town", &a.Town, 35}} {
+	}{{"street", &a.Street, maxLine}, {"building", &a.Building, 16}, {"postcode", &a.Postcode, 16}, {"town", &a.Town, 35}} {
 		spelt := latin(*field.text)
 		if strings.TrimSpace(*field.text) != "" && !strings.ContainsFunc(spelt, isAlphanumeric) {
 			return nil, fmt.Errorf("%s: nothing of %.40q can be written in a SEPA file; give a Latin spelling", field.name, *field.text)
@@ -134,12 +142,12 @@ func cleanAddress(a Address) (*Address, error) {
 }
 
 // checkID never transliterates: the bank's answer is matched by the exact id.
-func checkID(id string) error {
+func checkID(id string, limit int) error {
 	switch {
 	case strings.TrimFunc(id, inSEPASet) != "":
 		return fmt.Errorf("%.40q has a character outside the SEPA set; use letters, digits and %s", id, punctuation)
-	case id == "" || len(id) > maxID:
-		return fmt.Errorf("%.40q has %d characters; use 1 to %d", id, len(id), maxID)
+	case id == "" || len(id) > limit:
+		return fmt.Errorf("%.40q has %d characters; use 1 to %d", id, len(id), limit)
 	case strings.Trim(id, "/ ") != id || strings.Contains(id, "//"):
 		return fmt.Errorf("%q has a slash or space at one end, or two slashes together; remove them", id)
 	}

@@ -1,13 +1,18 @@
 package pain
 
-import "encoding/xml"
+import (
+	"encoding/xml"
+	"strings"
+)
 
 // These types follow the schema, whose sequences fix the order of their fields.
 
+const namespace = "urn:iso:std:iso:20022:tech:xsd:"
+
 type document struct {
-	XMLName xml.Name `xml:"urn:iso:std:iso:20022:tech:xsd:pain.001.001.09 Document"`
-	Header  header   `xml:"CstmrCdtTrfInitn>GrpHdr"`
-	Blocks  []block  `xml:"CstmrCdtTrfInitn>PmtInf"`
+	XMLName xml.Name
+	Header  header  `xml:"CstmrCdtTrfInitn>GrpHdr"`
+	Blocks  []block `xml:"CstmrCdtTrfInitn>PmtInf"`
 }
 
 type header struct {
@@ -27,12 +32,17 @@ type block struct {
 	Method string `xml:"PmtMtd"`
 	totals
 	ServiceLevel string        `xml:"PmtTpInf>SvcLvl>Cd"`
-	ExecuteOn    string        `xml:"ReqdExctnDt>Dt"`
+	ExecuteOn    date          `xml:"ReqdExctnDt"`
 	Debtor       holder        `xml:"Dbtr"`
 	IBAN         string        `xml:"DbtrAcct>Id>IBAN"`
 	Bank         bank          `xml:"DbtrAgt>FinInstnId"`
 	ChargeBearer string        `xml:"ChrgBr"`
 	Transactions []transaction `xml:"CdtTrfTxInf"`
+}
+
+type date struct {
+	V03 string `xml:",chardata"`
+	V09 string `xml:"Dt,omitempty"`
 }
 
 type transaction struct {
@@ -55,15 +65,17 @@ type holder struct {
 }
 
 type postalAddress struct {
-	Street   string `xml:"StrtNm,omitempty"`
-	Building string `xml:"BldgNb,omitempty"`
-	Postcode string `xml:"PstCd,omitempty"`
-	Town     string `xml:"TwnNm"`
-	Country  string `xml:"Ctry"`
+	Street   string   `xml:"StrtNm,omitempty"`
+	Building string   `xml:"BldgNb,omitempty"`
+	Postcode string   `xml:"PstCd,omitempty"`
+	Town     string   `xml:"TwnNm,omitempty"`
+	Country  string   `xml:"Ctry"`
+	Lines    []string `xml:"AdrLine"`
 }
 
 type bank struct {
-	BIC   string  `xml:"BICFI,omitempty"`
+	V03   string  `xml:"BIC,omitempty"`
+	V09   string  `xml:"BICFI,omitempty"`
 	Other *string `xml:"Othr>Id"`
 }
 
@@ -77,29 +89,29 @@ type structuredReference struct {
 	Reference string `xml:"Ref"`
 }
 
-func blockOf(id, executeOn string, debtor Party, transfers []Transfer) block {
+func (f Format) blockOf(id, executeOn string, debtor Party, transfers []Transfer) block {
 	b := block{
-		ID: id, Method: "TRF", totals: totalsOf(transfers), ServiceLevel: "SEPA", ExecuteOn: executeOn,
-		Debtor: holderOf(debtor), IBAN: debtor.IBAN.String(), Bank: bank{BIC: debtor.BIC}, ChargeBearer: "SLEV",
+		ID: id, Method: "TRF", totals: totalsOf(transfers), ServiceLevel: "SEPA", ExecuteOn: f.dateOf(executeOn),
+		Debtor: f.holderOf(debtor), IBAN: debtor.IBAN.String(), Bank: f.bankOf(debtor.BIC), ChargeBearer: "SLEV",
 	}
 	if debtor.BIC == "" {
 		b.Bank.Other = new("NOTPROVIDED")
 	}
 	for _, t := range transfers {
-		b.Transactions = append(b.Transactions, transactionOf(t))
+		b.Transactions = append(b.Transactions, f.transactionOf(t))
 	}
 	return b
 }
 
-func transactionOf(t Transfer) transaction {
+func (f Format) transactionOf(t Transfer) transaction {
 	tx := transaction{
 		EndToEndID: t.EndToEndID,
 		Amount:     amount{t.Amount.Currency(), t.Amount.Number()},
-		Creditor:   holderOf(t.Creditor),
+		Creditor:   f.holderOf(t.Creditor),
 		IBAN:       t.Creditor.IBAN.String(),
 	}
 	if t.Creditor.BIC != "" {
-		tx.Bank = &bank{BIC: t.Creditor.BIC}
+		tx.Bank = new(f.bankOf(t.Creditor.BIC))
 	}
 	switch {
 	case isCreditorReference(t.Reference):
@@ -110,4 +122,36 @@ func transactionOf(t Transfer) transaction {
 	return tx
 }
 
-func holderOf(p Party) holder { return holder{p.Name, (*postalAddress)(p.Address)} }
+func (f Format) dateOf(day string) date {
+	if f == V03 {
+		return date{V03: day}
+	}
+	return date{V09: day}
+}
+
+func (f Format) bankOf(bic string) bank {
+	if f == V03 {
+		return bank{V03: bic}
+	}
+	return bank{V09: bic}
+}
+
+func (f Format) holderOf(p Party) holder {
+	a := p.Address
+	switch {
+	case a == nil:
+		return holder{Name: p.Name}
+	case f == V09:
+		return holder{p.Name, &postalAddress{a.Street, a.Building, a.Postcode, a.Town, a.Country, nil}}
+	}
+	// In .03 the SEPA schemas take only a country and two lines.
+	line := func(parts ...string) string { return strings.Join(strings.Fields(strings.Join(parts, " ")), " ") }
+	lines := []string{line(a.Street, a.Building), line(a.Postcode, a.Town)}
+	switch {
+	case lines[0] == "":
+		lines = lines[1:]
+	case len(lines[0]) > maxLine:
+		lines = []string{a.Street, line(a.Building, a.Postcode, a.Town)}
+	}
+	return holder{p.Name, &postalAddress{Country: a.Country, Lines: lines}}
+}

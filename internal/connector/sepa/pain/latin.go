@@ -4,6 +4,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/mozillazg/go-unidecode"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/countersign-gate/countersign/internal/visible"
@@ -41,7 +42,7 @@ var spellings = map[rune]string{
 }
 
 // latin spells text in the SEPA character set, with single spaces between words.
-// A character with no spelling becomes a space, so that no two numbers run together.
+// A symbol with no spelling becomes a space, so that no two numbers run together.
 func latin(text string) string {
 	var b strings.Builder
 	letters := []rune(norm.NFC.String(text))
@@ -61,6 +62,9 @@ func latin(text string) string {
 				spelt = strings.ToUpper(spelt)
 			}
 		}
+		if unicode.Is(unicode.Han, r) {
+			spelt = " " + spelt // each is a word
+		}
 		b.WriteString(spelt)
 	}
 	return strings.Join(strings.Fields(b.String()), " ")
@@ -79,7 +83,12 @@ func spell(r rune) string {
 		return string(r)
 	case unicode.IsSpace(r):
 		return " "
-	case unicode.IsMark(r), visible.Hidden(r):
+	case visible.Hidden(r):
+		return ""
+	// The marks of Thai or Devanagari are vowels, and a Korean syllable reads better whole.
+	case !unicode.In(r, unicode.Latin, unicode.Greek, unicode.Cyrillic, unicode.Common, unicode.Inherited) && sound(r) != "":
+		return sound(r)
+	case unicode.IsMark(r):
 		return ""
 	case unicode.Is(unicode.Dash, r):
 		return "-"
@@ -95,6 +104,9 @@ func spell(r rune) string {
 		if lower := unicode.ToLower(r); lower != r {
 			return strings.ToUpper(spell(lower))
 		}
+		if unicode.IsLetter(r) {
+			return sound(r)
+		}
 		return " "
 	}
 	var b strings.Builder
@@ -102,4 +114,18 @@ func spell(r rune) string {
 		b.WriteString(spell(part))
 	}
 	return b.String()
+}
+
+// sound spells a letter or digit of any script, less the signs that stand for glottal stops and tones.
+func sound(r rune) string {
+	spelt := strings.ReplaceAll(unidecode.Unidecode(string(r)), "[?]", " ")
+	if !unicode.Is(unicode.Han, r) {
+		spelt = strings.ToLower(spelt)
+	}
+	return strings.Map(func(r rune) rune {
+		if isAlphanumeric(r) || r == ' ' {
+			return r
+		}
+		return -1
+	}, spelt)
 }

@@ -13,7 +13,15 @@ import (
 	"github.com/countersign-gate/countersign/internal/gatetest/corpus"
 )
 
-func TestFilesPassTheISOSchema(t *testing.T) {
+func TestFilesPassTheSchemas(t *testing.T) {
+	for schema, format := range map[string]pain.Format{
+		"pain.001.001.09.xsd": pain.V09, "pain.001.001.03.xsd": pain.V03, "pain.001.001.03.sepa-subset-dk.xsd": pain.V03,
+	} {
+		t.Run(schema, func(t *testing.T) { validate(t, schema, format) })
+	}
+}
+
+func validate(t *testing.T, schema string, format pain.Format) {
 	largest := sample()
 	for n := range 2000 {
 		transfer := largest.Transfers[n%3]
@@ -24,9 +32,10 @@ func TestFilesPassTheISOSchema(t *testing.T) {
 	for seed := range 100 {
 		files = append(files, anyFile.Example(seed))
 	}
-	args := []string{"--nonet", "--noout", "--schema", corpus.Path(t, "iso20022/xsd/pain.001.001.09.xsd")}
+	args := []string{"--nonet", "--noout", "--schema", corpus.Path(t, "iso20022/xsd/"+schema)}
 	dir := t.TempDir()
 	for n, file := range files {
+		file.Format = format
 		written, err := pain.Write(file)
 		if err != nil {
 			t.Fatal(err)

@@ -24,7 +24,7 @@ func Name(text string) (string, error) {
 	name = strings.TrimSpace(name[:min(len(name), maxName)])
 	lostEveryLetter := strings.ContainsFunc(text, unicode.IsLetter) && !strings.ContainsFunc(name, unicode.IsLetter)
 	if lostEveryLetter || !strings.ContainsFunc(name, isAlphanumeric) {
-		return "", fmt.Errorf("nothing of %.70q can be written in a SEPA file; list a Latin spelling of the name", text)
+		return "", fmt.Errorf("nothing of %.70q can be written in a SEPA file; give a Latin spelling of the name", text)
 	}
 	return name, nil
 }

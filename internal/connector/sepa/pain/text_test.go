@@ -21,7 +21,17 @@ func TestName(t *testing.T) {
 		"Παπαδόπουλος ΑΦΟΙ ΟΥΖΟ":            "Papadopoulos AFOI OUZO",
 		"Щастие „Жельо“ ЕООД Йорданов":      "Shtastie 'Zhelyo' EOOD Yordanov",
 		" Ａｃｍｅ\u00a0\tﬁn\u00adance™ [EU]\n": "Acme finance (EU)",
-		"Acme 株式会社":                       "Acme",
+		"Acme株式会社":                        "Acme Zhu Shi Hui She",
+		"第1銀行":                            "Di 1 Yin Xing",
+		"شركة النور ٣":                    "shrk lnwr 3",
+		"חברת שלום":                       "hbrt shlvm",
+		"บริษัท สยาม":                     "brisath syaam",
+		"თბილისი":                         "tbilisi",
+		"삼성전자":                            "samseongjeonja",
+		"ソニー":                             "soni",
+		"भारत":                            "bhaart",
+		"Երևան":                           "Erewan",
+		"Қазақ":                           "Kazak",
 		"1&1":                             "1+1",
 		strings.Repeat("ß", 40):           strings.Repeat("s", 70),
 		strings.Repeat("a", 69) + " GmbH": strings.Repeat("a", 69),
@@ -30,7 +40,7 @@ func TestName(t *testing.T) {
 			t.Errorf("Name(%q) = %q, %v; want %q", text, got, err, want)
 		}
 	}
-	for text, cause := range map[string]string{"\u00a0": "blank", "株式会社": "Latin spelling", "第1銀行": "Latin spelling", "&-": "Latin spelling"} {
+	for text, cause := range map[string]string{"\u00a0": "blank", "★": "Latin spelling", "𓀀1": "Latin spelling", "&-": "Latin spelling"} {
 		_, err := pain.Name(text)
 		wantError(t, err, cause)
 	}
@@ -58,7 +68,7 @@ func TestRemittance(t *testing.T) {
 		"rf18 ab90 0754 7":               "RF creditor reference",
 		"RF18" + strings.Repeat("5", 22): "RF creditor reference",
 		strings.Repeat("x", 139) + "ß":   "141 characters",
-		"請求書":                            "Latin letters",
+		"★★★":                            "Latin letters",
 	} {
 		_, err := pain.Remittance(text)
 		wantError(t, err, cause)

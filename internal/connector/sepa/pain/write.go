@@ -2,7 +2,6 @@ package pain
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -17,7 +16,7 @@ import (
 // maxTransfers keeps the control sum within the schema's 18 digits.
 const maxTransfers = 9_999_999
 
-// Write returns f as pain.001.001.09, the same bytes each time. There is one
+// Write returns f in its format, the same bytes each time. There is one
 // block for each execution date, earliest first; within it, transfers keep their order.
 func Write(f File) ([]byte, error) {
 	f, err := cleanFile(f)
@@ -28,14 +27,14 @@ func Write(f File) ([]byte, error) {
 	for _, t := range f.Transfers {
 		byDate[t.ExecuteOn] = append(byDate[t.ExecuteOn], t)
 	}
-	doc := document{Header: header{
+	doc := document{XMLName: xml.Name{Space: namespace + string(f.Format), Local: "Document"}, Header: header{
 		MessageID: f.MessageID,
 		Created:   f.Created.UTC().Format(time.RFC3339),
 		totals:    totalsOf(f.Transfers),
 		Initiator: f.Debtor.Name,
 	}}
 	for _, date := range slices.Sorted(maps.Keys(byDate)) {
-		doc.Blocks = append(doc.Blocks, blockOf(BlockID(f.MessageID, date), date, f.Debtor, byDate[date]))
+		doc.Blocks = append(doc.Blocks, f.Format.blockOf(BlockID(f.MessageID, date), date, f.Debtor, byDate[date]))
 	}
 	body, err := xml.MarshalIndent(doc, "", "  ")
 	if err != nil {
@@ -47,15 +46,16 @@ func Write(f File) ([]byte, error) {
 }
 
 // BlockID returns the PmtInfId that Write gives to a file's transfers of one
-// date. A bank that rejects a whole block may name only this id.
+// date. It holds the message id, because a bank that books a whole block may name nothing else.
 func BlockID(messageID, executeOn string) string {
-	// A message id may fill all 35 characters, and a cut one could repeat.
-	digest := sha256.Sum256([]byte(messageID))
-	return fmt.Sprintf("%X-%s", digest[:12], strings.ReplaceAll(executeOn, "-", ""))
+	return messageID + "-" + strings.ReplaceAll(executeOn, "-", "")
 }
 
 func cleanFile(f File) (_ File, err error) {
-	if err := checkID(f.MessageID); err != nil {
+	if err := f.Format.Check(); err != nil {
+		return File{}, fmt.Errorf("format: %w", err)
+	}
+	if err := checkID(f.MessageID, maxID-len("-20270131")); err != nil {
 		return File{}, fmt.Errorf("message id: %w", err)
 	}
 	if year := f.Created.UTC().Year(); year <= 1 || year > 9999 {
@@ -64,13 +64,13 @@ func cleanFile(f File) (_ File, err error) {
 	if len(f.Transfers) == 0 || len(f.Transfers) > maxTransfers {
 		return File{}, fmt.Errorf("the file has %d transfers; give it 1 to %d", len(f.Transfers), maxTransfers)
 	}
-	if f.Debtor, err = cleanDebtor(f.Debtor); err != nil {
+	if f.Debtor, err = f.Format.cleanDebtor(f.Debtor); err != nil {
 		return File{}, err
 	}
 	f.Transfers = slices.Clone(f.Transfers)
 	usedIDs := make(map[string]bool, len(f.Transfers))
 	for at, t := range f.Transfers {
-		if err := checkID(t.EndToEndID); err != nil {
+		if err := checkID(t.EndToEndID, maxID); err != nil {
 			return File{}, fmt.Errorf("transfer %d: end-to-end id: %w", at+1, err)
 		}
 		if usedIDs[t.EndToEndID] {
@@ -80,7 +80,7 @@ func cleanFile(f File) (_ File, err error) {
 		if err := checkDate(t.ExecuteOn); err != nil {
 			return File{}, fmt.Errorf("transfer %d: execution date: %w", at+1, err)
 		}
-		if f.Transfers[at], err = cleanTransfer(f.Debtor, t); err != nil {
+		if f.Transfers[at], err = f.Format.cleanTransfer(f.Debtor, t); err != nil {
 			return File{}, fmt.Errorf("transfer %d: %w", at+1, err)
 		}
 	}
@@ -88,9 +88,14 @@ func cleanFile(f File) (_ File, err error) {
 }
 
 func totalsOf(transfers []Transfer) totals {
+	return totals{Count: len(transfers), Sum: Sum(transfers).Number()}
+}
+
+// Sum returns the control sum of transfers.
+func Sum(transfers []Transfer) money.Amount {
 	var cents int64
 	for _, t := range transfers {
 		cents += t.Amount.Minor()
 	}
-	return totals{Count: len(transfers), Sum: money.FromMinor(cents, euro).Number()}
+	return money.FromMinor(cents, euro)
 }

@@ -28,6 +28,7 @@ func wantError(t *testing.T, err error, cause string) {
 
 func sample() pain.File {
 	return pain.File{
+		Format:    pain.V09,
 		MessageID: "RUN-2027-001",
 		Created:   time.Date(2027, 1, 4, 10, 30, 0, 999, time.FixedZone("CET", 3600)),
 		Debtor: pain.Party{Name: "Acme SAS", IBAN: "FR7630006000011234567890189", Address: &pain.Address{
@@ -61,6 +62,27 @@ func TestWrite(t *testing.T) {
 	}
 }
 
+func TestReadGivesBackWhatWasOrdered(t *testing.T) {
+	for _, format := range []pain.Format{pain.V09, pain.V03} {
+		file := sample()
+		file.Format = format
+		written, _ := pain.Write(file)
+		got, err := pain.Read(written)
+		want := pain.File{
+			Format: format, MessageID: file.MessageID, Created: time.Date(2027, 1, 4, 9, 30, 0, 0, time.UTC),
+			Debtor: pain.Party{Name: "Acme SAS", IBAN: file.Debtor.IBAN},
+			Transfers: []pain.Transfer{
+				{EndToEndID: "E2", Creditor: pain.Party{Name: "Muller + Sohne GmbH", IBAN: "DE89370400440532013000"}, Amount: euros(235000), Reference: "INV-3317 paper", ExecuteOn: "2027-01-05"},
+				{EndToEndID: "E1", Creditor: pain.Party{Name: "Zurcher Uhren AG", IBAN: "CH9300762011623852957"}, Amount: euros(1999), Reference: "RF18539007547034", ExecuteOn: "2027-01-08"},
+				file.Transfers[2],
+			},
+		}
+		if err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("got %+v, %v", got, err)
+		}
+	}
+}
+
 func TestCheckAndWriteRefuseAlike(t *testing.T) {
 	for cause, spoil := range map[string]func(debtor *pain.Party, t *pain.Transfer){
 		"amount: it is not above zero":  func(_ *pain.Party, t *pain.Transfer) { t.Amount = money.Amount{} },
@@ -79,11 +101,11 @@ func TestCheckAndWriteRefuseAlike(t *testing.T) {
 		`debtor address country: "FRA"`: func(d *pain.Party, _ *pain.Transfer) { d.Address.Country = "FRA" },
 		`debtor address country: ""`:    func(d *pain.Party, _ *pain.Transfer) { d.Address.Country = "" },
 		"address town: it takes 36":     func(d *pain.Party, _ *pain.Transfer) { d.Address.Town = strings.Repeat("ß", 18) },
-		"address street: nothing of":    func(d *pain.Party, _ *pain.Transfer) { d.Address.Street = "銀座" },
+		"address street: nothing of":    func(d *pain.Party, _ *pain.Transfer) { d.Address.Street = "★" },
 	} {
 		file := sample()
 		spoil(&file.Debtor, &file.Transfers[0])
-		wantError(t, pain.CheckTransfer(file.Debtor, file.Transfers[0]), cause)
+		wantError(t, file.Format.CheckTransfer(file.Debtor, file.Transfers[0]), cause)
 		_, err := pain.Write(file)
 		wantError(t, err, cause)
 	}
@@ -91,16 +113,18 @@ func TestCheckAndWriteRefuseAlike(t *testing.T) {
 
 func TestOnlyADebtorOutsideTheEEANeedsAnAddress(t *testing.T) {
 	french := pain.Party{Name: "Acme SAS", IBAN: "FR7630006000011234567890189"}
-	if err := pain.CheckTransfer(french, pain.Transfer{Creditor: sample().Transfers[1].Creditor, Amount: euros(1)}); err != nil {
+	if err := pain.V09.CheckTransfer(french, pain.Transfer{Creditor: sample().Transfers[1].Creditor, Amount: euros(1)}); err != nil {
 		t.Error(err)
 	}
-	wantError(t, pain.CheckDebtor(pain.Party{Name: "Acme Ltd", IBAN: "GB29NWBK60161331926819"}), "debtor address")
+	wantError(t, pain.V09.CheckDebtor(pain.Party{Name: "Acme Ltd", IBAN: "GB29NWBK60161331926819"}), "debtor address")
 }
 
 func TestWriteRefusesABadFile(t *testing.T) {
 	for cause, spoil := range map[string]func(*pain.File){
 		"outside the SEPA set":       func(f *pain.File) { f.MessageID = "RUN_1" },
-		"has 36 characters":          func(f *pain.File) { f.MessageID = strings.Repeat("R", 36) },
+		"has 27 characters":          func(f *pain.File) { f.MessageID = strings.Repeat("R", 27) },
+		"format: ":                   func(f *pain.File) { f.Format = "pain.001.003.03" },
+		"cannot hold 1BSWCHZH":       func(f *pain.File) { f.Format, f.Debtor.BIC = pain.V03, "1BSWCHZH" },
 		"two slashes":                func(f *pain.File) { f.MessageID = "A//B" },
 		"creation time":              func(f *pain.File) { f.Created = time.Time{} },
 		"0 transfers":                func(f *pain.File) { f.Transfers = nil },
@@ -122,9 +146,11 @@ var anyParty = rapid.Custom(func(t *rapid.T) pain.Party {
 	p.Name = "A" + anyText.Draw(t, "name")
 	if rapid.Bool().Draw(t, "has address") {
 		p.Address = &pain.Address{
-			Street:  rapid.StringMatching(`([a-zéß][a-z&<' ]{0,60})?`).Draw(t, "street"),
-			Town:    rapid.StringMatching(`[A-ZÅЖ][a-z -]{0,33}`).Draw(t, "town"),
-			Country: p.IBAN.Country(),
+			Street:   rapid.StringMatching(`([a-zéß][a-z&<' ]{0,60}|[a-z]{70})?`).Draw(t, "street"),
+			Building: rapid.StringMatching(`[0-9]{0,16}`).Draw(t, "building"),
+			Postcode: rapid.StringMatching(`[0-9]{0,16}`).Draw(t, "postcode"),
+			Town:     rapid.StringMatching(`[A-ZÅЖ][a-z -]{0,33}`).Draw(t, "town"),
+			Country:  p.IBAN.Country(),
 		}
 	}
 	return p
@@ -133,8 +159,9 @@ var anyParty = rapid.Custom(func(t *rapid.T) pain.Party {
 // anyFile holds only what the checks let through.
 var anyFile = rapid.Custom(func(t *rapid.T) pain.File {
 	file := sample()
-	file.MessageID = rapid.StringMatching(`[A-Za-z0-9'+-]{1,35}`).Draw(t, "id")
-	file.Debtor = anyParty.Filter(func(p pain.Party) bool { return pain.CheckDebtor(p) == nil }).Draw(t, "debtor")
+	file.MessageID = rapid.StringMatching(`[A-Za-z0-9'+-]{1,26}`).Draw(t, "id")
+	file.Format = rapid.SampledFrom([]pain.Format{pain.V09, pain.V03}).Draw(t, "format")
+	file.Debtor = anyParty.Filter(func(p pain.Party) bool { return file.Format.CheckDebtor(p) == nil }).Draw(t, "debtor")
 	file.Transfers = file.Transfers[1:2]
 	for n := range rapid.IntRange(0, 20).Draw(t, "count") {
 		transfer := pain.Transfer{
@@ -144,7 +171,7 @@ var anyFile = rapid.Custom(func(t *rapid.T) pain.File {
 			Reference:  anyText.Draw(t, "reference"),
 			ExecuteOn:  rapid.StringMatching(`2027-01-0[4-7]`).Draw(t, "date"),
 		}
-		if pain.CheckTransfer(file.Debtor, transfer) == nil {
+		if file.Format.CheckTransfer(file.Debtor, transfer) == nil {
 			file.Transfers = append(file.Transfers, transfer)
 		}
 	}
@@ -168,8 +195,10 @@ func TestWhatPassesTheChecksIsWrittenExactly(t *testing.T) {
 			Header controls `xml:"CstmrCdtTrfInitn>GrpHdr"`
 			Blocks []struct {
 				controls
-				ID      string   `xml:"PmtInfId"`
-				Date    string   `xml:"ReqdExctnDt>Dt"`
+				ID   string `xml:"PmtInfId"`
+				Date struct {
+					XML string `xml:",innerxml"`
+				} `xml:"ReqdExctnDt"`
 				Amounts []string `xml:"CdtTrfTxInf>Amt>InstdAmt"`
 			} `xml:"CstmrCdtTrfInitn>PmtInf"`
 		}
@@ -183,8 +212,9 @@ func TestWhatPassesTheChecksIsWrittenExactly(t *testing.T) {
 			want[transfer.ExecuteOn] = append(want[transfer.ExecuteOn], transfer.Amount.Number())
 		}
 		for _, block := range parsed.Blocks {
-			got[block.Date] = block.Amounts
-			if block.controls != controlsOf(block.Amounts) || block.ID != pain.BlockID(file.MessageID, block.Date) || len(block.ID) > 35 {
+			date := strings.Trim(block.Date.XML, "</Dt> \n")
+			got[date] = block.Amounts
+			if block.controls != controlsOf(block.Amounts) || block.ID != pain.BlockID(file.MessageID, date) || len(block.ID) > 35 {
 				t.Fatalf("wrong block: %+v", block)
 			}
 		}

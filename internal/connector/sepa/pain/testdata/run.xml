@@ -11,7 +11,7 @@
       </InitgPty>
     </GrpHdr>
     <PmtInf>
-      <PmtInfId>DEA0E2991820B9D3298A5B22-20270105</PmtInfId>
+      <PmtInfId>RUN-2027-001-20270105</PmtInfId>
       <PmtMtd>TRF</PmtMtd>
       <NbOfTxs>1</NbOfTxs>
       <CtrlSum>2350.00</CtrlSum>
@@ -67,7 +67,7 @@
       </CdtTrfTxInf>
     </PmtInf>
     <PmtInf>
-      <PmtInfId>DEA0E2991820B9D3298A5B22-20270108</PmtInfId>
+      <PmtInfId>RUN-2027-001-20270108</PmtInfId>
       <PmtMtd>TRF</PmtMtd>
       <NbOfTxs>2</NbOfTxs>
       <CtrlSum>20.00</CtrlSum>
