@@ -54,12 +54,8 @@ func readBody(h *header, s *scanner) (*body, error) {
 
 // fields returns a record's good values, and all that is wrong with the rest.
 func (b *body) fields(r record) (fields map[string]string, problem string) {
-	switch {
-	case r.misquoted:
-		return nil, `a quotation mark is out of place or never closed; put the whole value in quotes, and double any inside it: "Le ""Bon"" Pain"`
-	case b.mayBeShifted(r):
-		return nil, fmt.Sprintf("has %d cells where the header has %d, so its values may be in the wrong columns; put quotes around a value that holds the separator",
-			r.width, len(b.cells))
+	if problem = b.misshapen(r); problem != "" {
+		return nil, problem
 	}
 	fields = make(map[string]string, len(b.order))
 	var problems []string
@@ -73,6 +69,18 @@ func (b *body) fields(r record) (fields map[string]string, problem string) {
 	return fields, strings.Join(problems, ". Also, ")
 }
 
+// misshapen says why a record's cells cannot be trusted to stand in their columns.
+func (b *body) misshapen(r record) string {
+	switch {
+	case r.misquoted:
+		return `a quotation mark is out of place or never closed; put the whole value in quotes, and double any inside it: "Le ""Bon"" Pain"`
+	case b.mayBeShifted(r):
+		return fmt.Sprintf("has %d cells where the header has %d, so its values may be in the wrong columns; put quotes around a value that holds the separator",
+			r.width, len(b.cells))
+	}
+	return ""
+}
+
 // mayBeShifted tells a separator inside a value from those that merely trail a row.
 // Short rows pass, since Excel leaves out empty cells at the end.
 func (b *body) mayBeShifted(r record) bool {
@@ -80,7 +88,7 @@ func (b *body) mayBeShifted(r record) bool {
 		return r.width != len(b.cells)
 	}
 	last := r.filled - 1
-	endsInPlace := b.holds(last, b.key) || b.holds(last, nameField) || b.holds(last, bicField)
+	endsInPlace := b.holds(last, b.needs[0][0]) || b.holds(last, nameField) || b.holds(last, bicField)
 	return r.width > max(len(b.cells), b.narrowest) && !endsInPlace
 }
 

@@ -17,7 +17,8 @@ var separatorLine = regexp.MustCompile(`^(?i)"?sep=([;,\t|])"?[;,\t ]*\n`)
 
 // A header is a row, taken as the names of the columns.
 type header struct {
-	key       string
+	key       string     // of a list; a table has none
+	needs     [][]string // of each of these groups, one field must have a column
 	line      int
 	cells     []string
 	named     int              // how many cells there are up to the last that is not empty
@@ -28,7 +29,7 @@ type header struct {
 }
 
 // findHeader tries each separator, and returns the scanner that stands after the best header.
-func findHeader(text, key string) (*header, *scanner, error) {
+func findHeader(text string, recognize func(*header)) (*header, *scanner, error) {
 	separators := []rune{';', ',', '\t'}
 	// Only a header of one column fits several equally well, and then the rows decide.
 	slices.SortStableFunc(separators, func(a, b rune) int { return strings.Count(text, string(b)) - strings.Count(text, string(a)) })
@@ -41,7 +42,8 @@ func findHeader(text, key string) (*header, *scanner, error) {
 	for _, separator := range separators {
 		s := newScanner(text, separator)
 		for above := 0; above <= maxTitleRows && s.scan(); above++ {
-			h := newHeader(s, key, above)
+			h := &header{line: s.line, cells: slices.Clone(s.cells), named: s.filled, columns: map[string][]int{}, titleRows: above}
+			recognize(h)
 			if best == nil || h.fitsBetterThan(best) {
 				best, rest = h, s
 			}
@@ -57,15 +59,18 @@ func findHeader(text, key string) (*header, *scanner, error) {
 	return best, rest, best.check()
 }
 
-func newHeader(s *scanner, key string, titleRows int) *header {
-	h := &header{key: key, line: s.line, cells: slices.Clone(s.cells), named: s.filled, columns: map[string][]int{}, titleRows: titleRows}
-	foldedKey := fold(key)
+// recognizeList finds the columns of a list whose key field is key.
+func (h *header) recognizeList(key string) {
+	if h.key, h.needs = key, [][]string{{key}}; h.ofPayees() {
+		h.needs = append(h.needs, []string{nameField})
+	}
+	foldedKey := Fold(key)
 	var suppliers []int
 	for column, cell := range h.cells {
 		if cell == "" {
 			continue
 		}
-		folded := fold(cell)
+		folded := Fold(cell)
 		switch field := fieldByHeader[folded]; {
 		case folded == foldedKey || field != "" && field == key:
 			h.columns[key] = append(h.columns[key], column)
@@ -82,7 +87,6 @@ func newHeader(s *scanner, key string, titleRows int) *header {
 	case h.ofPayees():
 		h.columns[supplierField] = suppliers
 	}
-	return h
 }
 
 func (h *header) ofPayees() bool { return h.key == ibanField }
@@ -97,9 +101,9 @@ func (h *header) holds(column int, field string) bool {
 }
 
 func (h *header) missing() (fields []string) {
-	for _, field := range slices.Compact([]string{h.key, nameField}) {
-		if h.requires(field) && h.columns[field] == nil {
-			fields = append(fields, field)
+	for _, group := range h.needs {
+		if !slices.ContainsFunc(group, func(field string) bool { return h.columns[field] != nil }) {
+			fields = append(fields, strings.Join(group, " or "))
 		}
 	}
 	return fields
@@ -120,7 +124,7 @@ func (h *header) check() error {
 	var problems []error
 	for _, field := range slices.Sorted(maps.Keys(h.columns)) {
 		rivals := h.columns[field]
-		if field == ibanField && len(rivals) == 1 {
+		if h.ofPayees() && field == ibanField && len(rivals) == 1 {
 			// Beside "New IBAN", the column "IBAN" may well be the wrong one.
 			rivals = h.columnsWhere(func(column int) bool { return h.holds(column, field) || mentionsIBAN(h.cells[column]) })
 		}

@@ -1,4 +1,4 @@
-// Package sheet reads a list's entries from a CSV file, as Excel saves it in France, Germany or the US.
+// Package sheet reads a list's entries, or another table, from a CSV file, as Excel saves it in France, Germany or the US.
 package sheet
 
 import (
@@ -22,15 +22,7 @@ type Row struct {
 // fields are iban, name and perhaps supplier and bic; otherwise they are the key
 // and perhaps name. If any row is bad it returns none, and the error names the lines.
 func Read(data []byte, key string) (rows []Row, warnings []string, err error) {
-	text, err := decode(data)
-	if err != nil {
-		return nil, nil, err
-	}
-	head, rest, err := findHeader(text, key)
-	if err != nil {
-		return nil, nil, err
-	}
-	body, err := readBody(head, rest)
+	body, err := read(data, func(h *header) { h.recognizeList(key) })
 	if err != nil {
 		return nil, nil, err
 	}
@@ -57,4 +49,16 @@ func Read(data []byte, key string) (rows []Row, warnings []string, err error) {
 		return nil, nil, bad.asError()
 	}
 	return rows, append(body.warnings(), repeats.lines()...), nil
+}
+
+func read(data []byte, recognize func(*header)) (*body, error) {
+	text, err := decode(data)
+	if err != nil {
+		return nil, err
+	}
+	head, rest, err := findHeader(text, recognize)
+	if err != nil {
+		return nil, err
+	}
+	return readBody(head, rest)
 }

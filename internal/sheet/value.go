@@ -31,7 +31,7 @@ func (h *header) value(field, cell string) (string, error) {
 		return "", nil
 	}
 	if field != h.key {
-		cell = norm.NFC.String(strings.Map(plainSpace, cell)) // a key is matched byte for byte, so it stays as written
+		cell = plain(cell) // a key is matched byte for byte, so it stays as written
 	}
 	if err := checkText(cell); err != nil {
 		return "", fmt.Errorf("the %s %w", field, err)
@@ -49,6 +49,8 @@ func (h *header) value(field, cell string) (string, error) {
 	}
 	return cell, nil
 }
+
+func plain(cell string) string { return norm.NFC.String(strings.Map(plainSpace, cell)) }
 
 // plainSpace replaces no-break spaces, with which two names could look the same and differ.
 func plainSpace(r rune) rune {

@@ -1,0 +1,108 @@
+// Package payables reads and writes the spreadsheets of accounts payable: invoices that
+// were paid before the gate, and the payments that it has settled.
+package payables
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/countersign-gate/countersign/internal/builtin"
+	"github.com/countersign-gate/countersign/internal/contract"
+	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/sheet"
+	"github.com/countersign-gate/countersign/internal/state"
+)
+
+// maxInvoiceRunes is the longest number that a payment's contract takes.
+const maxInvoiceRunes = 100
+
+var (
+	totalRow = regexp.MustCompile(`^(?i)((grand |sub-?|sous-)?totals?|totaux|(gesamt|zwischen)?summe|gesamt)\b`)
+	// A whole number that a spreadsheet has formatted with decimals, as 3317.0 or 3.317,00.
+	withDecimals = regexp.MustCompile(`^(\d+|\d{1,3}(?:[., ']\d{3})+)[.,]00?$`)
+	// What a spreadsheet makes of a number like 1-23.
+	turnedDate = regexp.MustCompile(`^(\d\d?[-. ]+(?:` + months + `)\.?|(?:` + months + `)\.?[- ]\d\d)$`)
+)
+
+const months = `Jan|Feb|Mar|Mrz|Mär|Apr|May|Mai|Jun|Jul|Aug|Sep|Oct|Okt|Nov|Dec|Dez|janv|févr|mars|avr|mai|juin|juil|août|sept|oct|nov|déc`
+
+// Paid is what a file of paid invoices comes to.
+type Paid struct {
+	// Calls are the arguments of builtin.PaidImport: as many as it takes for each to fit in a call.
+	Calls []builtin.PaidArgs
+	// Invoices is how many they hold, and Unpaid how many rows were left out as not paid.
+	Invoices, Unpaid int
+	Warnings         []string
+}
+
+// ReadPaid reads a CSV file of at most sheet.MaxBytes. If any row is bad it returns nothing, and the error names the lines.
+func ReadPaid(data []byte, connector string) (*Paid, error) {
+	var read Paid
+	seen, room := map[op.PaidInvoice]bool{}, 0
+	warnings, err := sheet.ReadTable(data, paidLayout, func(cells sheet.Cells) (string, error) {
+		if who := cells[supplierField] + cells[nameField]; cells[ibanField] == "" && (cells[invoiceField] == "" && (who == "" || totalRow.MatchString(who)) || who == "" && totalRow.MatchString(cells[invoiceField])) {
+			return "names no invoice, and is left out", nil
+		}
+		standing, because, err := standingOf(cells)
+		if err != nil {
+			return "", err
+		} else if standing == unpaid {
+			read.Unpaid++
+			return "left out as not paid: " + because, nil
+		}
+		row, err := paidInvoice(cells)
+		if err != nil || seen[row] {
+			return "", err
+		}
+		encoded, err := op.Encode(row)
+		if room -= len(encoded) + 1; room < 0 {
+			read.Calls, room = append(read.Calls, builtin.PaidArgs{Connector: connector}), contract.MaxBytes*9/10
+		}
+		call := &read.Calls[len(read.Calls)-1]
+		call.Invoices, seen[row] = append(call.Invoices, row), true
+		if standing == partlyPaid {
+			return "is partly paid, and counts as paid so that it is not paid whole; allow the rest with `countersign override`", err
+		}
+		return "", err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if read.Invoices, read.Warnings = len(seen), warnings; read.Invoices == 0 {
+		return nil, fmt.Errorf("no row is of a paid invoice, so there is nothing to import:\n%s", strings.Join(warnings, "\n"))
+	}
+	return &read, nil
+}
+
+func paidInvoice(cells sheet.Cells) (row op.PaidInvoice, err error) {
+	supplier := supplierField
+	if cells[nameField] != "" && (cells[supplierField] == "" || strings.ContainsFunc(cells[supplierField], unicode.IsDigit)) {
+		supplier = nameField // the other is the supplier's number in the books
+	}
+	if row.Invoice, err = cells.Text(invoiceField); err != nil {
+		return row, err
+	}
+	if row.Supplier, err = cells.Text(supplier); err != nil {
+		return row, err
+	}
+	row.IBAN = cells[ibanField]
+	switch {
+	case row.Invoice == "":
+		return row, errors.New("the invoice's number is missing; fill it in, or remove the row")
+	case utf8.RuneCountInString(row.Invoice) > maxInvoiceRunes:
+		return row, fmt.Errorf("the invoice's number is longer than %d characters; check that this is the right column", maxInvoiceRunes)
+	case turnedDate.MatchString(row.Invoice):
+		return row, fmt.Errorf("the invoice is %q, which looks like a number that the spreadsheet turned into a date; format the column as text and enter it again, or write it in capitals if it is right", row.Invoice)
+	case row.IBAN == "" && row.Supplier != "" && !strings.ContainsFunc(row.Supplier, unicode.IsLetter):
+		return row, fmt.Errorf("the supplier %.40q looks like a number in your books; add a column with the supplier's name or IBAN", row.Supplier)
+	}
+	if whole := withDecimals.FindStringSubmatch(row.Invoice); whole != nil {
+		row.Invoice = strings.NewReplacer(".", "", ",", "", " ", "", "'", "").Replace(whole[1])
+	}
+	row.Invoice = strings.TrimPrefix(row.Invoice, textMark)
+	return row, state.NormalizePaid(&row)
+}

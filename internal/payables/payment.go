@@ -1,0 +1,84 @@
+package payables
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/state"
+)
+
+// A Payment is one row of an export.
+type Payment struct {
+	Settled, State        string
+	Supplier, Payee, IBAN string
+	Invoice               string
+	Part                  int
+	Amount, Currency      string
+	Reference             string
+	EndToEndID, Run       string
+	Signers               []string
+	SourceFile            string
+	SourceSHA256          string
+	Action                string
+}
+
+// A Selection picks settled payments. Its zero value picks all that succeeded or were returned.
+type Selection struct {
+	// From and To are the first and the last day, like 2027-01-31, or empty.
+	From, To string
+	// Failed adds those that failed.
+	Failed bool
+}
+
+// Check refuses dates that are not dates, or are the wrong way round.
+func (s Selection) Check() error {
+	for _, bound := range [][2]string{{"from", s.From}, {"to", s.To}} {
+		if _, err := time.Parse(time.DateOnly, bound[1]); bound[1] != "" && err != nil {
+			return action.Because(action.InvalidArgument, "%s: %.40q is not a date; write it like 2027-01-31", bound[0], bound[1])
+		}
+	}
+	if s.To != "" && s.To < s.From {
+		return action.Because(action.InvalidArgument, "to: %s is before %s; swap the dates", s.To, s.From)
+	}
+	return nil
+}
+
+// States are those of the payments that it picks.
+func (s Selection) States() []action.State {
+	if s.Failed {
+		return []action.State{action.Succeeded, action.Returned, action.Failed}
+	}
+	return []action.State{action.Succeeded, action.Returned}
+}
+
+// Covers reports whether a payment was settled within the dates.
+func (s Selection) Covers(p Payment) bool {
+	return p.Settled >= s.From && (s.To == "" || p.Settled <= s.To)
+}
+
+// PaymentOf returns the row of a settled payment.
+func PaymentOf(head *state.Head, a *state.Action) (Payment, error) {
+	request, err := a.Request()
+	if err != nil || request.Payment == nil {
+		return Payment{}, action.Because(action.Changed, "the payment in action %s cannot be read; export the log and verify it", a.ID)
+	}
+	var sent struct {
+		Reference string `json:"reference"`
+	}
+	_ = json.Unmarshal(request.Details, &sent) // a connector need not have one
+	p := request.Payment
+	row := Payment{
+		Settled: a.Latest().Time.UTC().Format(time.DateOnly), State: string(a.State),
+		Supplier: p.Supplier, Payee: p.Name, IBAN: p.To, Invoice: p.Invoice, Part: p.Part, Amount: p.Amount.Number(), Currency: p.Amount.Currency(),
+		Reference: sent.Reference, EndToEndID: p.Reference(), Signers: head.SignedBy(a), Action: a.SignedAs().String(),
+	}
+	if dispatch := a.Dispatch(); dispatch != nil {
+		row.Run = dispatch.Facts.Dispatched.Run
+	}
+	if source := a.Proposal().Payload.Source; source != nil {
+		row.SourceFile, row.SourceSHA256 = source.File, source.SHA256.String()
+	}
+	return row, nil
+}
