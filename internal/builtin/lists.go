@@ -46,7 +46,7 @@ func (s *Settings) bindList(at strict.Place, tool op.Tool) *op.Operation {
 	l := list{with.List, definition}
 	required, optional := []string{l.Key}, []string{"name"}
 	if l.OfPayees() {
-		required, optional = []string{"iban", "name"}, []string{"supplier", "bic", "replaces"}
+		required, optional = []string{"iban", "name"}, []string{"supplier", "bic", "latin_name", "replaces"}
 	}
 	switch tool.Operation {
 	case ListAdd:
@@ -73,10 +73,11 @@ func (s *Settings) bindList(at strict.Place, tool op.Tool) *op.Operation {
 }
 
 var fieldHelp = map[string]string{
-	"iban":     "The account, with or without spaces.",
-	"supplier": "Who is paid, if that differs from the name. Limits and duplicate checks count by supplier.",
-	"replaces": "The supplier's old account, if this one takes its place.",
-	"bic":      "The bank's BIC, needed for accounts outside the European Economic Area.",
+	"iban":       "The account, with or without spaces.",
+	"supplier":   "Who is paid, if that differs from the name. Limits and duplicate checks count by supplier.",
+	"replaces":   "The supplier's old account, if this one takes its place.",
+	"latin_name": "The holder's name in Latin letters, as their bank has it, if the name is in another script.",
+	"bic":        "The bank's BIC, needed for accounts outside the European Economic Area.",
 }
 
 func schemaOf(required, optional []string) jsontext.Value {

@@ -40,6 +40,8 @@ type Config struct {
 	Roles map[string]*Role
 	// Warnings are about a configuration that loads and will not work as its author may expect.
 	Warnings []string
+
+	trust trust
 }
 
 // A Role is what a task may do, and who may start one.
@@ -106,6 +108,7 @@ func compile(report *strict.Report, raw jsontext.Value, dir string, kinds op.Kin
 		return nil, err
 	}
 	c.ownTools()
+	c.trusts()
 	c.warnOfMissingKeys()
 	c.warnOfAbsences()
 	var err error

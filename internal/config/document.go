@@ -9,6 +9,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/notice"
 	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/provenance"
 	"github.com/countersign-gate/countersign/internal/signature"
 )
 
@@ -71,11 +72,13 @@ type ToolSpec struct {
 	Limits      []op.Limit        `json:"limits,omitempty"`
 	Unique      []string          `json:"unique,omitempty"`
 	Rules       []RuleSpec        `json:"rules,omitempty"`
-	Signers     []string          `json:"signers,omitempty"`
-	Quorum      int               `json:"quorum,omitzero"`
-	SignWithin  *op.Duration      `json:"sign_within,omitzero"`
-	PEP         *PEPSpec          `json:"pep,omitzero"`
-	Pin         jsontext.Value    `json:"pin,omitzero"`
+	// Trust has the fields of its result that nobody outside can write.
+	Trust      []provenance.Path `json:"trust,omitempty"`
+	Signers    []string          `json:"signers,omitempty"`
+	Quorum     int               `json:"quorum,omitzero"`
+	SignWithin *op.Duration      `json:"sign_within,omitzero"`
+	PEP        *PEPSpec          `json:"pep,omitzero"`
+	Pin        jsontext.Value    `json:"pin,omitzero"`
 }
 
 // A RuleSpec denies a call, or holds it for signatures, when its condition holds.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/provenance"
 )
 
 // An Entry is one record of the log. It is never changed once made.
@@ -49,6 +50,8 @@ type Payload struct {
 	// Source is what the gate read in the file that a payment names, and Twin the payment that it may repeat.
 	Source *op.Source `json:"source,omitzero"`
 	Twin   action.ID  `json:"twin,omitzero"`
+	// Origins are where the gate found the values of a call in what its task had read.
+	Origins []provenance.Origin `json:"origins,omitempty"`
 	// Hidden is the hidden text of an invoice that was read.
 	Hidden []op.Hidden `json:"hidden,omitempty"`
 	// Document is the content of a file that is kept.

@@ -121,8 +121,10 @@ type Proposed struct {
 	Charges  `json:",embed"`
 	// Marks are keyed hashes by which a payment is found: from a statement, from its source, or as a near duplicate.
 	Marks []action.Hash `json:"marks,omitempty"`
-	Retry *Retry        `json:"retry,omitzero"`
-	Hold  *Hold         `json:"hold,omitzero"`
+	// Planted has the keyed hashes of the untrusted values that a write sends.
+	Planted []action.Hash `json:"planted,omitempty"`
+	Retry   *Retry        `json:"retry,omitzero"`
+	Hold    *Hold         `json:"hold,omitzero"`
 }
 
 // A Retry ties an idempotency key to the call that first used it. Both are keyed hashes.

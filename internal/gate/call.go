@@ -21,7 +21,10 @@ func (g *Gate) Call(call state.Call) (*state.Action, error) {
 	checkInTurn(&call, g.View().Config)
 	call.Source = g.sourceOf(&call)
 	var err error
-	if call.Alarms, err = g.warnOfFiles(&call); err != nil {
+	if call.Alarms, err = g.warnOfFiles(&call); err == nil {
+		err = g.trace(&call)
+	}
+	if err != nil {
 		return nil, err
 	}
 

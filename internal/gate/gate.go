@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/countersign-gate/countersign/internal/action"
@@ -47,6 +48,7 @@ type Gate struct {
 	standing   sync.Map // the latest *state.Task of each standingKey
 	connectors connectors
 	inHand     inHand
+	trails     *lru.Cache[action.ID, *trail]
 	// leftOpen is set when an action ends submitted or unknown, so that it is soon asked after.
 	leftOpen   atomic.Bool
 	importing  sync.Mutex
@@ -60,6 +62,7 @@ type Gate struct {
 // New opens the connectors, and takes up whatever an earlier process left unfinished.
 func New(l *ledger.Ledger, options Options) (_ *Gate, err error) {
 	g := &Gate{options: options, ledger: l, federation: federation.New()}
+	g.trails, _ = lru.New[action.ID, *trail](1 << 12) // fails only for a size below one
 	view := l.View()
 	if g.issuer, err = identity.NewIssuer(view.Config.Document.Name, view.Identity, options.TokenKey); err != nil {
 		return nil, err

@@ -12,6 +12,8 @@ type List struct {
 	// Key names the field that identifies an entry. "iban" makes it a list of payees.
 	Key        string    `json:"key"`
 	CoolingOff *Duration `json:"cooling_off,omitzero"`
+	// Trusted makes its entries trusted values, as they are anyway once an on_list uses it.
+	Trusted bool `json:"trusted,omitzero"`
 }
 
 // OfPayees reports whether the entries are bank accounts.

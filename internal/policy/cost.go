@@ -27,7 +27,7 @@ type pricing struct{}
 
 func (pricing) CallCost(function, _ string, args []ref.Val, result ref.Val) *uint64 {
 	cost := price(function, args) + textWeight(result)
-	if function == "split" {
+	if function == "split" || function == "links" {
 		cost += weight(result)
 	}
 	return &cost
@@ -50,6 +50,8 @@ func price(function string, args []ref.Val) uint64 {
 		return 1 + min(textWeight(args[0]), textWeight(args[1]))
 	case overloads.StartsWith, overloads.EndsWith:
 		return 1 + textWeight(args[1])
+	case trustedFunction, originFunction:
+		return cost + 20*weight(args[1]) // a value is looked for in the instruction and on lists
 	case operators.In:
 		if _, ok := args[1].(traits.Lister); ok {
 			return cost + weight(args[1])

@@ -11,6 +11,7 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/contract"
 	"github.com/countersign-gate/countersign/internal/money"
+	"github.com/countersign-gate/countersign/internal/provenance"
 )
 
 // An Input is one call, as rules see it. Pass the same one to each of a tool's
@@ -21,6 +22,8 @@ type Input struct {
 	Task   Task
 	Now    time.Time
 	Lists  func(list, key string) (fields map[string]string, found bool)
+	// Origin may be nil, and every value then comes from nowhere.
+	Origin func(value string) provenance.Kind
 
 	converted convertedArgs
 }
@@ -66,6 +69,8 @@ func (v *variables) ResolveName(name string) (any, bool) {
 			"instruction": types.String(in.Task.Instruction),
 			"bindings":    stringObject(in.Task.Bindings),
 		}), true
+	case tracerName:
+		return tracer{in.Origin}, true
 	case "now":
 		return types.Timestamp{Time: in.Now.UTC()}, true
 	case "lists":

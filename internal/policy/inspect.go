@@ -22,6 +22,9 @@ var decimalLiteral = regexp.MustCompile(`[0-9.]+([eE][-+]?[0-9]+)?`)
 type reads struct {
 	lists    []string
 	bindings bool
+	origins  bool
+	// arguments has the fields of args that are named, and "" if args is used in another way.
+	arguments []string
 }
 
 // inspect fills in r, and finds the faults that the type checker cannot.
@@ -39,6 +42,13 @@ func (r *reads) inspect(checked *cel.Ast) *cel.Issues {
 		case e.Type().TypeName() == taskType.TypeName():
 			field, _ := selectedFrom(e)
 			r.bindings = r.bindings || field == "" || field == "bindings"
+		case e.Kind() == ast.IdentKind && e.AsIdent() == "args":
+			field, _ := selectedFrom(e)
+			r.arguments = append(r.arguments, field)
+		case e.Kind() == ast.IdentKind && e.AsIdent() == tracerName:
+			r.origins = true
+		case e.Kind() == ast.CallKind && e.AsCall().FunctionName() == originFunction:
+			err = checkOrigin(e)
 		case e.Kind() == ast.CallKind:
 			err = checkLiterals(e.AsCall())
 		case e.Kind() == ast.LiteralKind && e.Type().Kind() == types.DoubleKind:

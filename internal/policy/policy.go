@@ -37,7 +37,7 @@ type Condition struct {
 
 // baseEnv holds the functions, which are costly to declare and the same for every tool.
 var baseEnv = sync.OnceValues(func() (*cel.Env, error) {
-	return cel.NewEnv(append(moneyFunctions(),
+	return cel.NewEnv(append(slices.Concat(moneyFunctions(), originFunctions()),
 		ext.Strings(ext.StringsVersion(4), ext.StringsMaxPrecision(100)), // version 5 adds prices that would override ours
 		cel.OptionalTypes(),
 		cel.EnableIdentifierEscapeSyntax(),
@@ -123,6 +123,14 @@ func (c *Condition) Holds(in *Input) (bool, error) {
 
 // Lists returns the names of the lists that the condition reads, sorted.
 func (c *Condition) Lists() []string { return slices.Clone(c.reads.lists) }
+
+// Traces reports whether the condition asks where a value came from.
+func (c *Condition) Traces() bool { return c.reads.origins }
+
+// TracesArgument reports whether that value can be in the argument of this name.
+func (c *Condition) TracesArgument(name string) bool {
+	return c.reads.origins && (slices.Contains(c.reads.arguments, name) || slices.Contains(c.reads.arguments, ""))
+}
 
 // ReadsBindings reports whether the answer can depend on the task's bindings.
 func (c *Condition) ReadsBindings() bool { return c.reads.bindings }

@@ -146,6 +146,11 @@ func (s *State) step(before *Action, e *entry.Entry) error {
 		s.store.SaveClaim(hold.Repeat, claim)
 	}
 	s.meter(before, a)
+	for _, key := range a.Proposed.Planted {
+		if (a.State == action.Running || a.State == action.Allowed) && s.store.Claim(key) == nil {
+			s.store.SaveClaim(key, &Claim{Index: e.Index})
+		}
+	}
 	if a.State == action.Running && !a.Proposed.Payee.IsZero() {
 		// The latest payment that left for this account, and for this supplier.
 		s.store.SaveClaim(a.Proposed.Payee, claim)

@@ -7,6 +7,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/contract"
 	"github.com/countersign-gate/countersign/internal/entry"
+	"github.com/countersign-gate/countersign/internal/provenance"
 )
 
 // A Call is one attempt to use a tool, as it came in.
@@ -20,6 +21,9 @@ type Call struct {
 	Context    map[string]string
 	// Source is the file that a payment names, if an inbox has it.
 	Source *SourceFile
+	// Origins are where its values stand in what the task has read, and Planted what a write could leave upstream.
+	Origins []provenance.Origin
+	Planted []string
 	// Alarms are what the gate has found outside the log that a signer must know.
 	Alarms []string
 	// Fault is set by a door that could not even read the call.

@@ -25,6 +25,8 @@ type verdict struct {
 	// Panel has a quorum of zero if nobody need sign.
 	Panel
 	because []string
+	// tracer is set if a rule can ask where a value came from.
+	tracer *tracer
 	entry.Charges
 }
 
@@ -37,7 +39,7 @@ func (s *State) decide(tool *config.Tool, task *Task, request *op.Request, known
 	}
 	if request.Change != nil && s.IsRail() {
 		// Changes can reach a rail in a burst, long after they were made. Their limits were the gate's to keep.
-		reason = s.rules(&v, tool, task, request)
+		reason = s.rules(&v, tool, task, request, known)
 		return v, reason
 	}
 	if request.Payment != nil {
@@ -58,7 +60,7 @@ func (s *State) decide(tool *config.Tool, task *Task, request *op.Request, known
 	if reason = s.withinLimits(&v, tool, task, request, self); reason != nil {
 		return v, reason
 	}
-	reason = s.rules(&v, tool, task, request)
+	reason = s.rules(&v, tool, task, request, known)
 	return v, reason
 }
 
@@ -164,7 +166,7 @@ func foldArgument(args jsontext.Value, name string) string {
 	return ""
 }
 
-func (s *State) rules(v *verdict, tool *config.Tool, task *Task, request *op.Request) *action.Reason {
+func (s *State) rules(v *verdict, tool *config.Tool, task *Task, request *op.Request, known *entry.Payload) *action.Reason {
 	if len(tool.Rules) == 0 {
 		return nil
 	}
@@ -180,6 +182,10 @@ func (s *State) rules(v *verdict, tool *config.Tool, task *Task, request *op.Req
 		sawCooling = sawCooling || cooling
 		return e.Fields, !cooling || !hideCooling
 	}}
+	if tool.Traces() {
+		v.tracer = s.newTracer(task, known.Origins)
+		in.Origin = v.tracer.ask
+	}
 	if request.Payment != nil {
 		in.Amount = request.Payment.Amount
 	}

@@ -45,11 +45,13 @@ func (h *Head) ImportKey(connector string, sum action.Hash) action.Hash {
 func (h *Head) LastImportKey() action.Hash { return h.key("last import") }
 
 // takes reports whether an upstream's word would change an action that stands in the given state.
-func (a *Action) takes(from, word action.State, acknowledged bool) bool {
-	payment := !a.Proposed.Amount.IsZero()
+func (a *Action) takes(from action.State, acknowledged bool, news News) bool {
+	payment, word := !a.Proposed.Amount.IsZero(), news.State
 	switch {
 	case from == action.Submitted && word == action.Submitted:
 		return !acknowledged
+	case from == action.Succeeded && word == action.Succeeded:
+		return payment && news.Key != "" // so that a second debit can be told from the first
 	case word == action.Returned && !payment:
 		return false
 	case from.Unsettled():
@@ -65,7 +67,7 @@ func (s *State) Learn(news News) {
 	if news.Key != "" {
 		moved.News = s.NewsKey(news.Key)
 	}
-	if a == nil || !a.takes(a.State, news.State, a.Acknowledged()) || news.Key != "" && s.store.Claim(moved.News) != nil {
+	if a == nil || !a.takes(a.State, a.Acknowledged(), news) || news.Key != "" && s.store.Claim(moved.News) != nil {
 		return
 	}
 	payload := entry.Payload{Message: news.Message, Result: news.Result, Warnings: news.Warnings}
@@ -100,12 +102,13 @@ func (s *State) Import(by entry.Caller, connector string, statement entry.Statem
 		if !moved {
 			now = standing{a.State, a.Acknowledged()}
 		}
-		if a.takes(now.state, n.State, now.acknowledged) {
+		if a.takes(now.state, now.acknowledged, n) {
 			if now.state == action.Failed {
 				statement.Notes = append(statement.Notes, "action "+a.SignedAs().String()+" was paid after all; check that its invoice was not paid again")
 			}
-			stands[a.ID], told[n.Key] = standing{n.State, true}, true
-			statement.Moved[n.State]++
+			if stands[a.ID], told[n.Key] = (standing{n.State, true}), true; now.state != action.Succeeded || n.State != action.Succeeded {
+				statement.Moved[n.State]++
+			}
 		}
 	}
 	imported := &entry.Imported{Connector: connector, By: by, Digest: s.ImportKey(connector, statement.SHA256)}

@@ -92,6 +92,7 @@ func (p *proposal) weigh() (earlier *Action, reason *action.Reason) {
 		return nil, reason
 	}
 	p.facts.Charges = verdict.Charges
+	p.notePlanted(who.Run)
 	if p.call.DecideOnly {
 		if p.facts.State = action.Allowed; verdict.Quorum > 0 || p.facts.Governs {
 			return nil, action.Because(action.SignatureRequired, "this needs a person's signature, which a decision cannot wait for; call the tool through the gate instead")
@@ -142,6 +143,7 @@ func (p *proposal) prepare() (reason *action.Reason) {
 		return reason
 	}
 	p.describe()
+	p.payload.Origins = p.call.Origins
 	return p.readSource()
 }
 
@@ -165,6 +167,7 @@ func (p *proposal) hold(v verdict, repeat action.Hash) *action.Reason {
 	}
 	if p.facts.Origin.IsZero() { // warnings are for before people sign
 		p.warn()
+		p.warnOfOrigins(v)
 	}
 	change := p.request.Change
 	p.facts.Hold = &entry.Hold{

@@ -1,0 +1,239 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/config"
+	"github.com/countersign-gate/countersign/internal/contract"
+	"github.com/countersign-gate/countersign/internal/ledger"
+	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/provenance"
+	"github.com/countersign-gate/countersign/internal/state"
+)
+
+// mostLocated bounds the searches of all that a task has read, for one call. Further values that are not trusted come from nowhere.
+const mostLocated = 64
+
+// A trail is a task's provenance.Trail, as far as the log has been read into it.
+type trail struct {
+	mu sync.Mutex
+	provenance.Trail
+	under *config.Config
+	last  action.ID
+	// open has the calls with no result yet, and whether their arguments have been noted.
+	open map[action.ID]bool
+	size atomic.Int64
+}
+
+// trailOf returns a task's trail locked and up to date. Trails are made only for tasks that need them.
+func (g *Gate) trailOf(ctx context.Context, task action.ID) (*trail, error) {
+	const budget = 256 << 20
+	t := new(trail)
+	if known, ok, _ := g.trails.PeekOrAdd(task, t); ok {
+		t = known
+		g.trails.Get(task)
+	}
+	t.mu.Lock()
+	if inForce := g.View().Config; t.under != inForce {
+		t.Trail, t.under, t.last, t.open = provenance.Trail{}, inForce, action.ID{}, map[action.ID]bool{}
+	}
+	if err := g.extend(ctx, t, task); err != nil {
+		t.mu.Unlock()
+		return nil, g.unavailable(err)
+	}
+	const step = 1 << 16 // so that small trails are not all counted at each call
+	if size := int64(t.Size()); t.size.Swap(size)/step != size/step {
+		var total int64
+		for _, key := range slices.Backward(g.trails.Keys()) {
+			if other, ok := g.trails.Peek(key); ok {
+				if total += other.size.Load(); total > budget {
+					g.trails.Remove(key)
+				}
+			}
+		}
+	}
+	return t, nil
+}
+
+func (g *Gate) extend(ctx context.Context, t *trail, task action.ID) error {
+	for _, id := range slices.Collect(maps.Keys(t.open)) {
+		a, err := g.ledger.Action(ctx, id)
+		if a == nil {
+			return err
+		}
+		t.note(a)
+	}
+	const pageSize = 64 // a result can be large
+	for {
+		page, err := g.ledger.Actions(ctx, ledger.Filter{Task: task, After: t.last, OldestFirst: true, Limit: pageSize})
+		for _, a := range page {
+			t.note(a)
+			t.last = a.ID
+		}
+		if len(page) < pageSize {
+			return err
+		}
+	}
+}
+
+func (t *trail) note(a *state.Action) {
+	noted := t.open[a.ID]
+	if a.State.Waiting() {
+		t.open[a.ID] = false
+		return
+	}
+	delete(t.open, a.ID)
+	left := a.Dispatch()
+	if a.Proposed.State == action.Running {
+		left = a.Proposal()
+	}
+	request, err := a.Request()
+	if left == nil || err != nil {
+		return
+	}
+	if !noted {
+		t.Sent(left.Index, request.Args)
+	}
+	if a.State == action.Running {
+		t.open[a.ID] = true
+		return
+	}
+	came := a.Latest()
+	for _, hidden := range came.Payload.Hidden {
+		files, _ := contract.Values(request.Args, "file")
+		t.Hidden(came.Index, a.ID, a.Proposed.Tool, op.Abbreviate(append(files, "an invoice")[0], 200), hidden.Text)
+	}
+	var trust []provenance.Path
+	if a.State == action.Succeeded {
+		trust = t.under.Document.Tools[a.Proposed.Tool].Trust
+	}
+	t.Read(came.Index, a.ID, a.Proposed.Tool, came.Payload.Result, trust)
+}
+
+// find returns a folded value's origin in what a task has read. It looks among untrusted content only if told to locate.
+func (g *Gate) find(ctx context.Context, t *trail, folded string, locate bool) (provenance.Origin, error) {
+	origin, at, vouched := t.Vouched(folded)
+	if origin.Kind == provenance.Field {
+		planted, err := g.ledger.Claim(ctx, g.View().PlantedKey(folded))
+		if err != nil || planted == nil || planted.Index > at {
+			return origin, g.unavailable(err)
+		}
+		origin.Kind, origin.Echo = provenance.Content, true
+	}
+	if !locate {
+		return cmp.Or(origin, provenance.Origin{Value: folded, Kind: provenance.Nowhere}), nil
+	}
+	if first := t.Locate(folded); !vouched || first.Kind == provenance.Content && first.Action != origin.Action {
+		return first, nil
+	}
+	return origin, nil
+}
+
+// trace gives a call the origins that deciding on it needs. A call that needs none costs nothing.
+func (g *Gate) trace(call *state.Call) error {
+	tool, args := call.Args()
+	if tool == nil || !call.Caller.IsAgent() {
+		return nil
+	}
+	writes := tool.Effect != action.Read && g.View().Config.TrustsFields()
+	if !writes && !tool.Traces() {
+		return nil
+	}
+	ctx := context.Background()
+	t, err := g.trailOf(ctx, call.Caller.Task)
+	if err != nil {
+		return err
+	}
+	defer t.mu.Unlock()
+	done, located := map[string]bool{}, 0
+	add := func(folded string, locate bool) {
+		if done[folded] || err != nil {
+			return
+		}
+		if done[folded] = true; locate {
+			located++
+		}
+		var origin provenance.Origin
+		if origin, err = g.find(ctx, t, folded, locate && located <= mostLocated); origin.Kind != provenance.Nowhere {
+			call.Origins = append(call.Origins, origin)
+		}
+	}
+	for _, value := range provenance.Values(args) {
+		if tool.TracesArgument(value.Argument) {
+			add(provenance.Fold(value.Text), true)
+		}
+	}
+	if writes {
+		call.Planted = provenance.Planted(args)
+		for _, folded := range call.Planted {
+			add(folded, false)
+		}
+	}
+	return err
+}
+
+// A Traced is a value in an action's arguments, and where it came from.
+type Traced struct {
+	provenance.Value
+	Origin provenance.Origin
+}
+
+// Origins returns to a person where the values in an agent's call came from, going by what the task had read by then.
+// It leaves out amounts, dates and other short or everyday values that nothing vouches for.
+func (g *Gate) Origins(ctx context.Context, who state.Principal, a *state.Action) (traced []Traced, err error) {
+	if !who.Person {
+		return nil, errPeopleOnly
+	}
+	root, err := g.TaskOf(ctx, a.Proposed.By)
+	for root != nil && !root.Parent.IsZero() && err == nil {
+		root, err = g.ledger.Task(ctx, root.Parent)
+	}
+	if root == nil || err != nil {
+		return nil, g.unavailable(err)
+	}
+	t, err := g.trailOf(ctx, a.Proposed.By.Task)
+	if err != nil {
+		return nil, err
+	}
+	defer t.mu.Unlock()
+	head := g.View().Head
+	head.Now = g.Now()
+	listed := func(list, key string) *op.ListEntry {
+		e, failure := g.ledger.ListEntry(ctx, list, key)
+		if err = cmp.Or(err, g.unavailable(failure)); e == nil || e.Added.After(a.Proposal().Time) {
+			return nil
+		}
+		return e
+	}
+	values := provenance.Values(argumentsOf(a))
+	for _, value := range values[:min(len(values), mostLocated)] {
+		origin, given := head.Given(root, value.Text, listed)
+		if !given && err == nil {
+			origin, err = g.find(ctx, t, origin.Value, true)
+		}
+		if origin.Action.Index() >= a.ID.Index() { // read since, so perhaps there is an earlier place that is not trusted
+			if origin = t.Locate(origin.Value); origin.Action.Index() >= a.ID.Index() {
+				origin = provenance.Origin{Value: origin.Value, Kind: provenance.Nowhere}
+			}
+		}
+		if provenance.Telling(value.Text) {
+			traced = append(traced, Traced{value, origin})
+		}
+	}
+	return traced, err
+}
+
+func argumentsOf(a *state.Action) jsontext.Value {
+	if request, err := a.Request(); err == nil {
+		return request.Args
+	}
+	return a.Proposal().Payload.Args
+}
