@@ -70,6 +70,19 @@ func start(t *testing.T, url string, settings ...string) *fixture {
 	return &fixture{g, g.Agent("agent"), t}
 }
 
+// startTools has the given tools, each written "NAME: { … }", in place of the usual ones.
+func startTools(t *testing.T, settings string, tools ...string) *fixture {
+	t.Helper()
+	text, _, _ := strings.Cut(fmt.Sprintf(configuration, settings), "tools:\n")
+	text += "tools:\n  " + strings.Join(tools, "\n  ") + "\nroles:\n  agent:\n    started_by: [nightly]\n    tools:\n"
+	for _, tool := range tools {
+		name, _, _ := strings.Cut(tool, ":")
+		text += "      - " + name + "\n"
+	}
+	g := gatetest.Start(t, text)
+	return &fixture{g, g.Agent("agent"), t}
+}
+
 // run calls a tool, has the action signed if it is held, and ends the test unless it is then as wanted.
 func (f *fixture) run(want, tool, arguments string) *client.Action {
 	f.t.Helper()

@@ -112,6 +112,20 @@ func TestUnsafeConfigurationDoesNotLoad(t *testing.T) {
 		{"X-Tenant: acme", "Authorization: hunter2", "credentials go on the connector"},
 		{"method: POST, path: /files", "method: GET, path: /files", "has no body"},
 		{`path: "/{a}/{b}"`, `path: "/{a}/{b}", query: { A: 1 }`, "has a fixed value"},
+		{"type: http", `type: http, oauth: { token_url: "http://login.example", client_id: a, client_secret: { env: S } }`, "use https"},
+		{"type: http", `type: http, oauth: { token_url: "https://login.example", client_id: a, client_secret: hunter2 }`, "never a value"},
+		{"type: http", "type: http, bearer: { env: A }, headers: { authorization: { env: B } }", "keep one"},
+		{"path: /files", "path: /files, idempotency: { header: K, remember_for: 1h }", "unknown key"},
+		{"path: /files", "path: /files, idempotency: { remembered_for: 1h }", "name the header"},
+		{"path: /search", "path: /search, idempotency: { header: x-tenant }", "another value"},
+		{"path: /files", "path: /files, lookup: { path: /latest, field: s, succeeded: ok }", "must name its request"},
+		{"path: /files", `path: /files, lookup: { path: "/{idempotency_key}", field: s, succeeded: ok }`, "needs idempotency"},
+		{"method: PUT", `method: PUT, lookup: { path: "/{q}", field: s, succeeded: ok }`, "{q} must be a required argument"},
+		{"method: PUT", `method: PUT, lookup: { path: "/{id}", succeeded: ok }`, "write a field"},
+		{"method: PUT", `method: PUT, lookup: { path: "/{id}", field: s, succeeded: ok, failed: ok }`, "listed once"},
+		{"path: /files", `path: /files, result: { redact: ["$.email"] }`, "write a field"},
+		{"path: /files", "path: /files, result: { redact: [users.0.email] }", "take no index"},
+		{"path: /files", "path: /files, result: { pick: [] }", "list the fields"},
 	} {
 		_, err := config.Parse([]byte(strings.Replace(good, c.from, c.to, 1)), t.TempDir(), app.Kinds)
 		if err == nil || !strings.Contains(err.Error(), c.want) {

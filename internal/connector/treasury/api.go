@@ -87,6 +87,8 @@ type refusal struct{ error }
 
 func (r refusal) Unwrap() error { return r.error }
 
+func isRefusal(err error) bool { return errors.As(err, new(refusal)) }
+
 // decode reads a 2xx, and explains anything else.
 func (r *reply) decode(into any) error {
 	if r.status/100 == 2 {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/connector/treasury/treasurytest"
@@ -72,6 +73,21 @@ func (f *fixture) sign(want, id string) *client.Action {
 	_, err := f.TrySign("alice", id)
 	gatetest.Check(f.t, err)
 	return f.Await(want, "alice", id)
+}
+
+// eventually lets time pass at the gate until an action is as wanted.
+func (f *fixture) eventually(want, id string) *client.Action {
+	f.t.Helper()
+	state, _, _ := strings.Cut(want, " ")
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
+		f.Advance(3 * time.Minute)
+		a, err := f.As("alice").Action(f.t.Context(), id, 0)
+		gatetest.Check(f.t, err)
+		if a.State == state || time.Now().After(deadline) {
+			gatetest.Want(f.t, a, want)
+			return a
+		}
+	}
 }
 
 // release has people sign that a payment failed, which frees its invoice.

@@ -85,7 +85,7 @@ func (w *watch) see(ctx context.Context, o *order) error {
 		return nil
 	}
 	outcome, err := w.judge(ctx, p.asked, o)
-	if _, alone := errors.AsType[refusal](err); alone {
+	if isRefusal(err) {
 		w.trouble = err
 		return nil
 	}

@@ -23,13 +23,21 @@ const (
 	keyLifetime = 24 * time.Hour
 	maxAttempts = 4
 	firstPause  = 250 * time.Millisecond
+	outagePause = 15 * time.Second
 )
 
 type bank struct {
 	api
 	from Account
-	// fromChecked is set once the vendor has shown that the account's two names agree.
-	fromChecked atomic.Bool
+	// ready is set while the vendor answers, and has shown that the account's two names agree.
+	ready atomic.Bool
+	// outage is the latest failure to learn that.
+	outage atomic.Pointer[outage]
+}
+
+type outage struct {
+	cause error
+	at    time.Time
 }
 
 // Open implements connector.Opener.
@@ -56,6 +64,9 @@ func parseRecord(raw jsontext.Value) *record {
 func (*bank) Capacity() int { return 1 }
 
 func (b *bank) Stage(permits []*state.Permit) (*connector.Envelope, error) {
+	if err := b.answers(); err != nil {
+		return nil, fmt.Errorf("%w; %w", err, connector.ErrLater)
+	}
 	permitted, err := permits[0].Spend()
 	if err != nil {
 		return nil, err
@@ -67,6 +78,19 @@ func (b *bank) Stage(permits []*state.Permit) (*connector.Envelope, error) {
 	r := &record{b.credentials.NewKey(permitted.ID.UUID(), b.now()), newCreation(permitted.ID, b.from.ID, permitted.Request.Payment, d, b.now())}
 	raw, err := op.Encode(r)
 	return &connector.Envelope{Record: raw, Send: (&sending{bank: b, record: r}).send}, err
+}
+
+// answers keeps an outage from failing a signed run one payment after another. A refusal is an answer, which sending reports.
+func (b *bank) answers() error {
+	if last := b.outage.Load(); last != nil && b.now().Sub(last.at).Abs() < outagePause {
+		return last.cause
+	}
+	err := b.checkAccount(context.Background())
+	if err == nil || isRefusal(err) {
+		return nil
+	}
+	b.outage.Store(&outage{err, b.now()})
+	return err
 }
 
 func (b *bank) Lookup(raw jsontext.Value) *connector.Envelope {
@@ -102,9 +126,12 @@ func (s *sending) send(ctx context.Context) op.Outcome {
 				return outcome
 			}
 		}
-		if _, final := errors.AsType[refusal](err); final {
+		if isRefusal(err) {
 			break
 		}
+	}
+	if !isRefusal(err) {
+		s.ready.Store(false)
 	}
 	switch {
 	case s.inDoubt:
@@ -159,18 +186,18 @@ func (s *sending) earlier(ctx context.Context) (_ *order, rival error) {
 }
 
 // checkAccount holds the account that pays to the one that signers were shown, and whose limits were used.
-func (s *sending) checkAccount(ctx context.Context) error {
-	if s.fromChecked.Load() {
+func (b *bank) checkAccount(ctx context.Context) error {
+	if b.ready.Load() {
 		return nil
 	}
 	var internal account
-	if _, err := s.get(ctx, "/api/internal_accounts/"+s.from.ID, &internal); err != nil {
+	if _, err := b.get(ctx, "/api/internal_accounts/"+b.from.ID, &internal); err != nil {
 		return err
 	}
-	if !internal.has(s.from.IBAN.String()) {
-		return refusal{fmt.Errorf("the internal account %s does not have the IBAN %s; correct the connector's account", s.from.ID, s.from.IBAN)}
+	if !internal.has(b.from.IBAN.String()) {
+		return refusal{fmt.Errorf("the internal account %s does not have the IBAN %s; correct the connector's account", b.from.ID, b.from.IBAN)}
 	}
-	s.fromChecked.Store(true)
+	b.ready.Store(true)
 	return nil
 }
 
