@@ -98,7 +98,7 @@ func (s *session) exchange(ctx context.Context, c call, atMostOnce bool) (r *rep
 	if err != nil {
 		return nil, false, err
 	}
-	response, sent, err := s.wire.Send(request, atMostOnce)
+	response, sent, err := s.wire.Send(request, atMostOnce) //nolint:bodyclose // wire.Read closes it
 	switch {
 	case err != nil && !sent:
 		return nil, false, fmt.Errorf("%s could not be reached (%s)", c.to.name, wire.Cause(ctx, err, s.timeout))

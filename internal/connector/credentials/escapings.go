@@ -40,7 +40,7 @@ func backslash(text string) (string, int) {
 		return "", 0
 	case text[1] == 'x':
 		return hexByte(text, 2)
-	case !strings.Contains("ubfnrt", text[1:2]):
+	case !strings.ContainsAny(text[1:2], "ubfnrt"):
 		return text[1:2], 2
 	}
 	for _, length := range []int{2, 6, 12} { // the longest is a surrogate pair

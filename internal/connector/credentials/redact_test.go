@@ -106,3 +106,16 @@ func TestNoTextAroundASecretHidesIt(t *testing.T) {
 		}
 	})
 }
+
+func BenchmarkText(b *testing.B) {
+	r := knowing("Bearer Zq7Wm3xT9vLp2Rk8Hn4BdZq7Wm3xT9vL")
+	for name, line := range map[string]string{"plain": "The quick brown fox. ", "escaped": "<a href=\"/a%20b?c&amp;d\">\\n\n"} {
+		b.Run(name, func(b *testing.B) {
+			text := strings.Repeat(line, 1<<20/len(line))
+			b.SetBytes(int64(len(text)))
+			for b.Loop() {
+				r.Text(text)
+			}
+		})
+	}
+}

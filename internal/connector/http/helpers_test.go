@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/gatetest"
@@ -86,13 +87,32 @@ func startTools(t *testing.T, settings string, tools ...string) *fixture {
 // run calls a tool, has the action signed if it is held, and ends the test unless it is then as wanted.
 func (f *fixture) run(want, tool, arguments string) *client.Action {
 	f.t.Helper()
-	made, err := f.agent.Call(f.t.Context(), tool, []byte(arguments))
-	gatetest.Check(f.t, err)
+	made := f.call(tool, arguments)
 	if made.State == client.Held {
 		return &f.Sign(want, "alice", made.ID)[0]
 	}
 	gatetest.Want(f.t, made, want)
 	return made
+}
+
+func (f *fixture) call(tool, arguments string) *client.Action {
+	f.t.Helper()
+	made, err := f.agent.Call(f.t.Context(), tool, []byte(arguments))
+	gatetest.Check(f.t, err)
+	return made
+}
+
+// settled returns an action once it is neither submitted nor unknown, or after a minute.
+func (f *fixture) settled(id string) *client.Action {
+	f.t.Helper()
+	alice := f.As("alice")
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
+		a, err := alice.Action(f.t.Context(), id, 0)
+		gatetest.Check(f.t, err)
+		if a.State != "submitted" && a.State != "unknown" || time.Now().After(deadline) {
+			return a
+		}
+	}
 }
 
 // An upstream keeps what it is sent.

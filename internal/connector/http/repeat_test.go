@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/countersign-gate/countersign/internal/app"
+	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/gatetest"
 )
 
@@ -177,13 +179,39 @@ func TestPollingSettlesLater(t *testing.T) {
 				f.Stop()
 				api.list(`{"data":{"status":"done","card":4111}}`)
 				f.Restart()
-				if got := f.Await("succeeded", "alice", id); string(got.Result) != `{"data":{"status":"done","card":"[redacted]"}}` {
-					t.Errorf("the result is %s", got.Result)
+				if got := f.settled(id); got.State != "succeeded" || string(got.Result) != `{"data":{"status":"done","card":"[redacted]"}}` {
+					t.Errorf("it is %s, with the result %s", got.State, got.Result)
 				}
 				api.wantOneKey(t, 1)
 			})
 		}
 	}
+}
+
+func TestCredentialsDoNotFollowAnOldAddress(t *testing.T) {
+	t.Parallel()
+	f, old, _ := startRefunds(t, header+", "+lookUp, "{}", "lose", "lose")
+	f.run("unknown", "signed", `{"order":1}`)
+	f.run("unknown", "free", `{"order":1}`)
+	moved := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost {
+			w.WriteHeader(http.StatusAccepted)
+		} else {
+			fmt.Fprint(w, done)
+		}
+	})
+	text, err := os.ReadFile(f.Path("gate.yaml"))
+	gatetest.Check(t, err)
+	next, err := config.Parse([]byte(gatetest.Edit(t, string(text), old.URL, moved.URL)), f.Dir, app.Kinds)
+	gatetest.Check(t, err)
+	f.Govern("alice", "gate.apply", fmt.Sprintf(`{"config":%q}`, next.Stored))
+	f.Restart() // which ends any round that began under the old settings
+	old.take()
+	// The round that settles this one has been through the older two.
+	if got := f.settled(f.call("free", `{"order":2}`).ID); got.State != "succeeded" {
+		t.Errorf("it is %s", got.State)
+	}
+	old.want(t)
 }
 
 func TestArgumentsOnlyFillInALookUp(t *testing.T) {

@@ -32,7 +32,7 @@ func (a *api) judge(ctx context.Context, asked *creation, o *order) (op.Outcome,
 		outcome.Warnings = []string{"this order is in the treasury service's sandbox, where no money moves"}
 	}
 	switch outcome.State = o.state(); {
-	case o.terms != asked.terms || !o.To.has(asked.To.Numbers[0].Whole):
+	case o.differs(asked):
 		outcome.State = action.Unknown
 		outcome.Message = fmt.Sprintf("order %s differs from what was signed in its amount, currency or accounts; a person must check it at the treasury service", o.ID)
 	case outcome.State == action.Unknown:

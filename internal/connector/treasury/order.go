@@ -111,5 +111,10 @@ var states = map[string]action.State{
 
 func (o *order) state() action.State { return cmp.Or(states[o.Status], action.Unknown) }
 
+// differs goes by as much as the order shows.
+func (o *order) differs(asked *creation) bool {
+	return o.terms != asked.terms || o.To != nil && !o.To.has(asked.To.Numbers[0].Whole)
+}
+
 // mayPay is true of a status that we do not know, too.
 func (o *order) mayPay() bool { return o.state() != action.Failed && o.state() != action.Returned }

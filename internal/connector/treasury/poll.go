@@ -81,7 +81,7 @@ func (w *watch) ask(ctx context.Context, since time.Time) error {
 func (w *watch) see(ctx context.Context, o *order) error {
 	p, ours := w.wanted[o.ExternalID]
 	delete(w.wanted, o.ExternalID)
-	if !ours || o.state() == p.State {
+	if !ours || o.state() == p.State && !o.differs(p.asked) {
 		return nil
 	}
 	outcome, err := w.judge(ctx, p.asked, o)
@@ -93,12 +93,14 @@ func (w *watch) see(ctx context.Context, o *order) error {
 		return err
 	}
 	switch {
-	case outcome.State == action.Unknown && p.State != action.Unknown: // no state says so, and somebody must hear of it
+	case outcome.State == action.Unknown && p.State == action.Succeeded: // no state says so, and somebody must hear of it
 		w.trouble = errors.New(outcome.Message)
+	case outcome.State == action.Unknown && p.State == action.Submitted: // it stays so, and says why
+		w.trouble, outcome.State = errors.New(outcome.Message), action.Submitted
 	case outcome.State == action.Failed && p.State == action.Succeeded:
 		outcome.State = action.Returned
-		fallthrough
-	default:
+	}
+	if outcome.State != action.Unknown {
 		w.news[p.ID] = outcome
 	}
 	return nil

@@ -105,10 +105,17 @@ func TestPollTellsWhatChanged(t *testing.T) {
 
 func TestPollReportsAnEditedOrderAndGoesOn(t *testing.T) {
 	d := newDesk(t)
-	edited, sound := d.sent(1, action.Submitted, "completed"), d.sent(2, action.Submitted, "completed")
+	paid, waiting, sound := d.sent(1, action.Submitted, "completed"), d.sent(2, action.Submitted, "approved"), d.sent(3, action.Submitted, "completed")
 	d.vendor.Change(0, func(o *fake.Order) { o.Amount++ })
-	if news, err := d.poll(1, edited, sound); len(news) != 1 || news[sound.ID].State != action.Succeeded || !strings.Contains(fmt.Sprint(err), "differs") {
+	d.vendor.Change(1, func(o *fake.Order) { o.To.Numbers[0].IBAN = fake.AccountIBAN })
+	news, err := d.poll(1, paid, waiting, sound)
+	if news[sound.ID].State != action.Succeeded || !strings.Contains(fmt.Sprint(err), "differs") {
 		t.Errorf("got %v, %v", news, err)
+	}
+	for _, edited := range []op.Outcome{news[paid.ID], news[waiting.ID]} {
+		if edited.State != action.Submitted || !strings.Contains(edited.Message, "differs") {
+			t.Errorf("got %+v", edited)
+		}
 	}
 }
 

@@ -82,6 +82,25 @@ func TestFaultsMakeAtMostOneOrder(t *testing.T) {
 	}
 }
 
+func TestTimeOutIsLookedUp(t *testing.T) {
+	t.Parallel()
+	f := start(t, "type: treasury", "type: treasury\n    timeout: 3s")
+	f.bank.Fail(fake.Stall)
+	f.pay("submitted", "INV-1")
+	f.want(1, 1)
+}
+
+// A restored database can send an action again, long after its key has expired.
+func TestActionThatWasSentBeforeFindsItsOrder(t *testing.T) {
+	t.Parallel()
+	f := start(t)
+	f.release(f.pay("submitted", "INV-1").ID)
+	id := f.propose("held", "INV-1")
+	f.bank.Change(0, func(o *fake.Order) { o.ExternalID, o.Status = o.ExternalID[:33]+id, "completed" })
+	f.sign("succeeded", id)
+	f.want(1, 1)
+}
+
 func TestRestartResendsOnlyWhileTheKeyLives(t *testing.T) {
 	t.Parallel()
 	age := func(f *fixture) { f.Advance(22 * time.Hour) }

@@ -20,7 +20,7 @@ func TestLostPaymentIsFoundSettledReturnedAndPaidAgain(t *testing.T) {
 	f.eventually("succeeded", id)
 	f.Restart()
 	f.bank.Change(0, func(o *fake.Order) { o.Status = "returned" })
-	f.eventually("returned upstream account closed", id)
+	f.eventually("returned reported account closed", id)
 	f.propose("denied duplicate", "INV-1")
 	f.want(1, 2)
 

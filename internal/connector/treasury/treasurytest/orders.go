@@ -88,6 +88,11 @@ func (s *Server) create(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	switch fault {
+	case Stall:
+		s.mu.Unlock()
+		<-r.Context().Done()
+		s.mu.Lock()
+		fallthrough
 	case LoseReply, Linger:
 		panic(http.ErrAbortHandler)
 	case FailAfter:

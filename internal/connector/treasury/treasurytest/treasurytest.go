@@ -28,6 +28,7 @@ type Fault int
 const (
 	LoseRequest Fault = iota + 1 // no order, and the connection drops
 	LoseReply                    // an order, and the connection drops
+	Stall                        // an order, and no answer until the client hangs up
 	FailBefore                   // no order, and a 500
 	FailAfter                    // an order, and a 500
 	Garble                       // an order, and a 201 that is not one
