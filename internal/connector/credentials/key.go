@@ -28,7 +28,7 @@ func (c *Set) Remembered(key Key, now time.Time, lifetime, timeout time.Duration
 
 // fingerprint goes into the log, so it is slow to compute: a secret may be a mere password.
 func (c *Set) fingerprint(upstream string) string {
-	const rounds = 200_000
+	const rounds = 100_000
 	who := fmt.Sprintf("%q", c.header) // maps are printed in order
 	if c.oauth != nil {
 		who += fmt.Sprintf("%q", []string{c.oauth.client.TokenURL, c.oauth.client.ClientID, c.oauth.client.ClientSecret})

@@ -140,30 +140,31 @@ func TestKeyFollowsTheBusinessKeyOrElseTheAction(t *testing.T) {
 func TestRestartResendsOnlyWhileTheUpstreamRemembers(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
-		with     string
-		at       gatetest.Fault
-		later    time.Duration
-		secret   string
-		want     string
-		requests int
+		with    string
+		at      gatetest.Fault
+		later   time.Duration
+		secret  string
+		want    string
+		resends int
 	}{
 		"not sent yet":     {remember, gatetest.AfterDispatch, 0, "first-secret", "succeeded", 1},
-		"sent":             {remember, gatetest.AfterRelease, 0, "first-secret", "succeeded", 2},
-		"nearly forgotten": {remember, gatetest.AfterRelease, 55 * time.Minute, "first-secret", "unknown upstream too old", 1},
-		"another secret":   {remember, gatetest.AfterRelease, 0, "second-secret", "unknown upstream have changed", 1},
-		"a header alone":   {header, gatetest.AfterRelease, 0, "first-secret", "unknown upstream interrupted", 1},
-		"looked up":        {remember + ", " + lookUp, gatetest.AfterRelease, 48 * time.Hour, "second-secret", "succeeded", 1},
+		"sent":             {remember, gatetest.AfterRelease, 0, "first-secret", "succeeded", 1},
+		"nearly forgotten": {remember, gatetest.AfterRelease, 55 * time.Minute, "first-secret", "unknown upstream too old", 0},
+		"another secret":   {remember, gatetest.AfterRelease, 0, "second-secret", "unknown upstream have changed", 0},
+		"a header alone":   {header, gatetest.AfterRelease, 0, "first-secret", "unknown upstream interrupted", 0},
+		"looked up":        {remember + ", " + lookUp, gatetest.AfterRelease, 48 * time.Hour, "second-secret", "succeeded", 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f, api, secret := startRefunds(t, c.with, done)
 			id := f.agent.Expect("held", "signed", `{"order":1}`).ID
 			f.CrashWhileSigning(c.at, "alice", id)
+			before := len(api.sent()) // a gate that is stopping may yet take the action up
 			f.Advance(c.later)
 			gatetest.Check(t, os.WriteFile(secret, []byte(c.secret), 0o600))
 			f.Restart()
 			f.Await(c.want, "alice", id)
-			api.wantOneKey(t, c.requests)
+			api.wantOneKey(t, before+c.resends)
 		})
 	}
 }

@@ -116,19 +116,25 @@ func TestRestartResendsOnlyWhileTheKeyLives(t *testing.T) {
 		"before the record":       {gatetest.AfterStaging, expire, false, "submitted", 1, 1},
 		"before sending":          {gatetest.AfterDispatch, nil, false, "submitted", 1, 1},
 		"before sending, old key": {gatetest.AfterDispatch, age, false, "unknown upstream too old", 0, 0},
-		"sent":                    {gatetest.AfterRelease, nil, false, "submitted", 1, 1},
-		"sent long ago":           {gatetest.AfterRelease, expire, false, "submitted", 1, 1},
-		"sent, new API key":       {gatetest.AfterRelease, rotate, false, "submitted", 1, 1},
-		"unlisted":                {gatetest.AfterRelease, nil, true, "submitted", 1, 2},
-		"unlisted, key expired":   {gatetest.AfterRelease, expire, true, "unknown upstream too old", 1, 1},
-		"unlisted, new API key":   {gatetest.AfterRelease, rotate, true, "unknown upstream has changed", 1, 1},
+		"sent":                    {gatetest.AfterRelease, nil, false, "submitted", 1, 0},
+		"sent long ago":           {gatetest.AfterRelease, expire, false, "submitted", 1, 0},
+		"sent, new API key":       {gatetest.AfterRelease, rotate, false, "submitted", 1, 0},
+		"unlisted":                {gatetest.AfterRelease, nil, true, "submitted", 1, 1},
+		"unlisted, key expired":   {gatetest.AfterRelease, expire, true, "unknown upstream too old", 1, 0},
+		"unlisted, new API key":   {gatetest.AfterRelease, rotate, true, "unknown upstream has changed", 1, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f := start(t)
 			f.bank.Set(func(b *fake.Behaviour) { b.Lagging = c.lagging })
 			id := f.propose("held", "INV-1")
+			// A gate that is stopping may yet take the action up, so only what comes after the restart is counted.
+			if c.at != gatetest.AfterRelease {
+				f.bank.Fail(slices.Repeat([]fake.Fault{fake.LoseRequest}, 99)...)
+			}
 			f.CrashWhileSigning(c.at, "alice", id)
+			f.bank.Fail()
+			f.bank.Requests()
 			if c.meanwhile != nil {
 				c.meanwhile(f)
 			}
