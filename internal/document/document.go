@@ -5,8 +5,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/countersign-gate/countersign/internal/invoice"
@@ -26,13 +24,7 @@ type Reader struct{ engine *pdf.Engine }
 func NewReader(cacheDir string) *Reader { return &Reader{pdf.NewEngine(cacheDir, timeLimit)} }
 
 // UserCache returns the cacheDir that commands and tests share, or "" if the user has no cache.
-func UserCache() string {
-	dir, err := os.UserCacheDir()
-	if err != nil {
-		return ""
-	}
-	return filepath.Join(dir, "countersign", "pdf")
-}
+func UserCache() string { return pdf.UserCache() }
 
 // Close stops whatever is being read, and frees the engine.
 func (r *Reader) Close() error { return r.engine.Close() }

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"runtime"
 	"sync"
 	"time"
@@ -22,7 +24,6 @@ import (
 const (
 	maxOpen   = 2 // files at once
 	maxMemory = 256 << 20
-	wasmPage  = 64 << 10
 )
 
 var errClosed = errors.New("the PDF reader is closed")
@@ -40,6 +41,9 @@ type Engine struct {
 	pool    pdfium.Pool
 	cache   wazero.CompilationCache
 	err     error
+
+	making sync.Mutex // held while an instance is made, so that newest is its heap
+	newest *heap
 }
 
 // NewEngine starts nothing: PDFium is compiled when the first file is opened, and
@@ -59,13 +63,21 @@ func NewEngine(cacheDir string, limit time.Duration) *Engine {
 	return e
 }
 
+// UserCache returns a cacheDir in the user's cache, or "" if the user has none.
+func UserCache() string {
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(dir, "countersign", "pdf")
+}
+
 func (e *Engine) compile(cacheDir string) (err error) {
 	if e.alive.Err() != nil {
 		return errClosed
 	}
 	config := wazero.NewRuntimeConfig().
 		WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExceptionHandling).
-		WithMemoryLimitPages(maxMemory / wasmPage).
 		WithCloseOnContextDone(true)
 	if cacheDir != "" {
 		if e.cache, err = wazero.NewCompilationCacheWithDir(cacheDir); err != nil {
@@ -73,8 +85,12 @@ func (e *Engine) compile(cacheDir string) (err error) {
 		}
 		config = config.WithCompilationCache(e.cache)
 	}
+	allocator := experimental.MemoryAllocatorFunc(func(size, _ uint64) experimental.LinearMemory {
+		e.newest = &heap{make([]byte, 0, size), maxMemory}
+		return e.newest
+	})
 	e.pool, err = webassembly.Init(webassembly.Config{
-		Context:  experimental.WithCompilationWorkers(e.alive, min(runtime.GOMAXPROCS(0), 4)),
+		Context:  experimental.WithCompilationWorkers(experimental.WithMemoryAllocator(e.alive, allocator), min(runtime.GOMAXPROCS(0), 4)),
 		MaxTotal: maxOpen, RuntimeConfig: config, Stdout: io.Discard, Stderr: io.Discard,
 		FSConfig: wazero.NewFSConfig(), // Left out, it would mount the whole disk.
 	})
@@ -118,7 +134,11 @@ func (e *Engine) Open(ctx context.Context, data []byte, use func(*File) error) (
 	case e.err != nil:
 		return fmt.Errorf("the PDF engine cannot start: %w", e.err)
 	}
+	e.making.Lock()
 	worker, err := e.pool.GetInstanceWithContext(ctx)
+	memory := e.newest
+	e.newest = nil
+	e.making.Unlock()
 	if err != nil {
 		return fmt.Errorf("the PDF engine cannot start: %w", err)
 	}
@@ -132,13 +152,13 @@ func (e *Engine) Open(ctx context.Context, data []byte, use func(*File) error) (
 		case nil:
 		case trap:
 			if err = context.Cause(ctx); err == nil {
-				err = fmt.Errorf("the PDF is damaged or needs over %d MiB of memory; ask for a simpler file", maxMemory>>20)
+				err = errors.New("the PDF is damaged, or unpacks to more than the memory limit; ask for a simpler file")
 			}
 		default:
 			panic(stopped)
 		}
 	}()
-	file, err := open(newInstance(ctx, worker), data)
+	file, err := open(newInstance(ctx, worker, memory), data)
 	if err != nil {
 		return err
 	}

@@ -71,8 +71,10 @@ func (f *File) Attachments() ([]Attachment, error) {
 
 // Content unpacks the attachment. It is empty if the PDF only names the file.
 func (a Attachment) Content() []byte {
-	content, _ := a.fetch("FPDFAttachment_GetFile", a.handle)
-	return content
+	// PDFium unpacks all of a stream, and copies it once. With only room for that, a bomb fails early.
+	a.memory.limit = min(maxMemory, len(a.memory.bytes)+2*invoice.MaxBytes)
+	defer func() { a.memory.limit = maxMemory }()
+	return a.fetch("FPDFAttachment_GetFile", invoice.MaxBytes, a.handle)
 }
 
 // Pages reads pages from the first on, for as long as the limits allow.

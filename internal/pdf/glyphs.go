@@ -1,9 +1,11 @@
 package pdf
 
 import (
+	"encoding/binary"
 	"fmt"
 	"image/color"
 	"math"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf16"
@@ -26,8 +28,10 @@ type text struct {
 	span   *span
 	// size and narrowness are the height and the width of its font's em.
 	size, narrowness float64
-	quarter          int  // the quarter turns from left-to-right to its direction
-	measured         bool // it has characters
+	quarter          int // the quarter turns from left-to-right to its direction
+	origin           box
+	hasGlyphs        bool
+	echoes           []*text // the same words drawn again, as for a bold face or a shadow
 }
 
 func (t *text) paints() bool { return t.mode != modeInvisible && t.mode != modeClip }
@@ -58,7 +62,9 @@ func (p *page) walk(parent int, kind string, toPixels matrix, actual *actualText
 	for index := range p.call(kind+"_CountObjects", parent) {
 		switch object := p.call(get, parent, index); p.call("FPDFPageObj_GetType", object) {
 		case textObject:
-			p.texts[object] = &text{handle: object, mode: p.call("FPDFTextObj_GetTextRenderMode", object), span: actual.take(object, within)}
+			t := p.newText(object, toPixels)
+			t.span = actual.take(object, within)
+			p.texts = append(p.texts, t)
 		case imageObject:
 			actual.take(object, nil)
 			p.call("FPDFPageObj_GetMatrix", object, p.out)
@@ -86,7 +92,7 @@ func (a *actualTexts) take(object int, found *span) *span {
 		mark := a.call("FPDFPageObj_GetMark", object, index)
 		s, seen := a.byMark[mark]
 		if !seen && a.call("FPDFPageObjMark_GetParamValueType", mark, a.key) != 0 {
-			raw, _ := a.fetch("FPDFPageObjMark_GetParamBlobValue", mark, a.key)
+			raw := a.fetch("FPDFPageObjMark_GetParamBlobValue", maxCharacters, mark, a.key)
 			decoded, _, _ := transform.Bytes(xunicode.BOMOverride(charmap.ISO8859_1.NewDecoder()), raw)
 			a.call("FPDFPageObjMark_RemoveParam", object, mark, a.key)
 			s = &span{string(decoded)}
@@ -101,13 +107,16 @@ func (a *actualTexts) take(object int, found *span) *span {
 
 // readGlyphs lists the page's characters in the order in which they are drawn.
 func (p *page) readGlyphs() error {
-	p.texts = map[int]*text{}
 	p.walk(p.handle, "FPDFPage", p.toPixels, &actualTexts{p, p.put([]byte("ActualText\x00")), map[int]*span{}}, nil)
 	characters := p.call("FPDFText_LoadPage", p.handle)
 	p.need(characters != 0)
 	count := p.call("FPDFText_CountChars", characters)
 	if count > maxCharacters {
 		return fmt.Errorf("page %d of the PDF has over %d characters; ask for a simpler file", p.number, maxCharacters)
+	}
+	byHandle := map[int]*text{}
+	for _, t := range p.texts {
+		byHandle[t.handle] = t
 	}
 	before := lineBreak
 	for index := 0; index < count; index++ {
@@ -124,13 +133,11 @@ func (p *page) readGlyphs() error {
 			}
 			continue
 		}
-		t := p.texts[p.call("FPDFText_GetTextObject", characters, at)]
+		t := byHandle[p.call("FPDFText_GetTextObject", characters, at)]
 		if t == nil {
 			continue
 		}
-		if !t.measured {
-			p.measure(t, characters, at)
-		}
+		t.hasGlyphs = true
 		p.call("FPDFText_GetCharBox", characters, at, p.out, p.out+16, p.out+8, p.out+24)
 		g := glyph{of: t, before: before, box: box{p.outDouble(0), p.outDouble(1), p.outDouble(2), p.outDouble(3)}.through(p.toPixels)}
 		before = joined
@@ -146,25 +153,49 @@ func (p *page) readGlyphs() error {
 		p.glyphs = append(p.glyphs, g)
 	}
 	p.call("FPDFText_ClosePage", characters)
+	p.findEchoes()
 	return nil
 }
 
-func (p *page) measure(t *text, characters, index int) {
-	t.measured = true
-	if p.call("FPDFPageObj_GetFillColor", t.handle, p.out, p.out+4, p.out+8, p.out+12) != 0 {
+func (p *page) newText(handle int, toPixels matrix) *text {
+	t := &text{handle: handle, mode: p.call("FPDFTextObj_GetTextRenderMode", handle), fill: color.RGBA{A: 0xff}}
+	if p.call("FPDFPageObj_GetFillColor", handle, p.out, p.out+4, p.out+8, p.out+12) != 0 {
 		t.fill = color.RGBA{uint8(p.outInt(0)), uint8(p.outInt(1)), uint8(p.outInt(2)), uint8(p.outInt(3))}
-	} else {
-		t.fill = color.RGBA{A: 0xff}
 	}
-	p.call("FPDFTextObj_GetFontSize", t.handle, p.out)
+	p.call("FPDFTextObj_GetFontSize", handle, p.out)
 	points := p.outFloat(0)
-	p.call("FPDFText_GetMatrix", characters, index, p.out)
-	em := matrix{a: points, d: points}.then(p.outMatrix()).then(p.toPixels)
+	p.call("FPDFPageObj_GetMatrix", handle, p.out)
+	own := matrix{a: points, d: points}.then(p.outMatrix())
+	em := own.then(toPixels)
 	if area := math.Abs(em.determinant()); area > 0 {
 		t.narrowness = math.Hypot(em.a, em.b)
 		t.size = area / t.narrowness
 	}
-	t.quarter = int(math.Round(math.Atan2(em.b, em.a)/(math.Pi/2))) & 3
+	t.quarter, t.origin = int(math.Round(math.Atan2(em.b, em.a)/(math.Pi/2)))&3, box{}.through(em)
+
+	// PDFium reports no characters for text without width, though other readers do. Give it some, unpainted.
+	if t.narrowness < 0.05 {
+		t.mode = modeInvisible
+		p.call("FPDFTextObj_SetTextRenderMode", handle, t.mode)
+		p.call("FPDFTextObj_SetFontSize", handle, floatBits(1))
+		upright, _ := binary.Append(nil, binary.LittleEndian, []float32{1, 0, 0, 1, float32(own.e), float32(own.f)})
+		copy(p.view(p.out, len(upright)), upright)
+		p.call("FPDFPageObj_SetMatrix", handle, p.out)
+	}
+	return t
+}
+
+// findEchoes ties each text to those that PDFium left out for repeating it.
+func (p *page) findEchoes() {
+	const lookBack = 5 // as far as PDFium looks
+	for at, echo := range p.texts {
+		for _, t := range slices.Backward(p.texts[max(0, at-lookBack):at]) {
+			if x, y := t.origin.gap(echo.origin); !echo.hasGlyphs && t.hasGlyphs && t.size == echo.size && max(x, y) < t.size/2 {
+				t.echoes = append(t.echoes, echo)
+				break
+			}
+		}
+	}
 }
 
 // words cuts glyphs at spaces, and wherever apart says so.

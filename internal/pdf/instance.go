@@ -1,7 +1,9 @@
 package pdf
 
 import (
+	"bytes"
 	"context"
+	"encoding/binary"
 	"reflect"
 
 	"github.com/klippa-app/go-pdfium"
@@ -17,18 +19,15 @@ type instance struct {
 	ctx       context.Context
 	lookUp    reflect.Value
 	functions map[string]api.Function
-	memory    api.Memory
+	memory    *heap
 	stack     [10]uint64
 	out       int // the address of room for a call's results
 }
 
-func newInstance(ctx context.Context, worker pdfium.Pdfium) *instance {
-	// The implementation's type is internal to go-pdfium, but what it holds is wazero's.
-	inner := reflect.ValueOf(worker.GetImplementation())
-	in := &instance{
-		ctx: ctx, lookUp: inner.MethodByName("Fn"), functions: map[string]api.Function{},
-		memory: inner.Elem().FieldByName("Module").MethodByName("Memory").Call(nil)[0].Interface().(api.Memory),
-	}
+func newInstance(ctx context.Context, worker pdfium.Pdfium, memory *heap) *instance {
+	// The implementation's type is internal to go-pdfium, but the functions that it finds are wazero's.
+	lookUp := reflect.ValueOf(worker.GetImplementation()).MethodByName("Fn")
+	in := &instance{ctx: ctx, lookUp: lookUp, functions: map[string]api.Function{}, memory: memory}
 	in.out = in.alloc(64)
 	return in
 }
@@ -70,37 +69,39 @@ func (in *instance) put(data []byte) int {
 
 // view is good only until the next call, which may move the memory.
 func (in *instance) view(address, size int) []byte {
-	data, ok := in.memory.Read(uint32(address), uint32(size))
-	in.need(ok)
+	in.need(address >= 0 && size >= 0 && size <= len(in.memory.bytes)-address)
+	return in.memory.bytes[address : address+size]
+}
+
+// fetch calls a function whose last arguments are a buffer, its size, and where to put the size
+// needed. It returns nil if the call fails, and traps if the result is over limit.
+func (in *instance) fetch(name string, limit int, args ...int) []byte {
+	if in.call(name, append(args, 0, 0, in.out)...) == 0 {
+		return nil
+	}
+	size := in.outInt(0) // PDFium fills only a buffer of just this size.
+	in.need(size <= limit)
+	buffer := in.alloc(size)
+	in.call(name, append(args, buffer, size, in.out)...)
+	data := bytes.Clone(in.view(buffer, size))
+	in.call("free", buffer)
 	return data
 }
 
-// fetch calls a function whose last arguments are a buffer, its size, and where to put the size needed.
-func (in *instance) fetch(name string, args ...int) (data []byte, ok bool) {
-	if in.call(name, append(args, 0, 0, in.out)...) == 0 {
-		return nil, false
-	}
-	size := in.outInt(0)
-	buffer := in.alloc(size)
-	defer in.call("free", buffer)
-	in.call(name, append(args, buffer, size, in.out)...)
-	return append(data, in.view(buffer, size)...), true
-}
-
 func (in *instance) outInt(index int) int {
-	value, _ := in.memory.ReadUint32Le(uint32(in.out + 4*index))
-	return int(value)
+	return int(binary.LittleEndian.Uint32(in.view(in.out+4*index, 4)))
 }
 
 func (in *instance) outFloat(index int) float64 { return asFloat(in.outInt(index)) }
 
 func (in *instance) outDouble(index int) float64 {
-	value, _ := in.memory.ReadFloat64Le(uint32(in.out + 8*index))
-	return value
+	return api.DecodeF64(binary.LittleEndian.Uint64(in.view(in.out+8*index, 8)))
 }
 
 func (in *instance) outMatrix() matrix {
 	return matrix{in.outFloat(0), in.outFloat(1), in.outFloat(2), in.outFloat(3), in.outFloat(4), in.outFloat(5)}
 }
+
+func floatBits(value float32) int { return int(api.EncodeF32(value)) }
 
 func asFloat(bits int) float64 { return float64(api.DecodeF32(uint64(uint32(bits)))) }

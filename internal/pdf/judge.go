@@ -3,6 +3,8 @@ package pdf
 import (
 	"image"
 	"image/color"
+	"math"
+	"slices"
 )
 
 // The ways in which text is hidden.
@@ -41,7 +43,7 @@ func (p *page) judge() {
 		for i, g := range p.glyphs {
 			if p.inTime(); g.hidden == "" && g.of.paints() && chosen(g.of) {
 				// Text can also vanish into other text, so the whole page must have an edge there too.
-				contrasts[i] = min(difference(picture, bare, g.box.grown(-0.25).pixels(p.bounds)), spread(whole, g.box.grown(1).pixels(p.bounds)))
+				contrasts[i] = min(g.contrast(picture, bare), spread(whole, g.box.grown(1).pixels(p.bounds)))
 			}
 		}
 	}
@@ -51,8 +53,9 @@ func (p *page) judge() {
 		measure(p.draw(p.bounds), func(t *text) bool { return layer[t] })
 		p.paint(layer, false)
 	}
-	p.judgeContrast(contrasts, bare)
+	p.judgeContrast(contrasts)
 	p.excuseScan(whole, bare, crossed)
+	p.explain(bare)
 }
 
 func (p *page) judgeGeometry() {
@@ -87,34 +90,41 @@ func (p *page) painters() map[*text]bool {
 // paint switches texts on or off, and reports whether there were any.
 func (p *page) paint(texts map[*text]bool, on bool) bool {
 	for t := range texts {
-		mode := modeInvisible
-		if on {
-			mode = t.mode
+		for _, t := range append(t.echoes, t) {
+			mode := modeInvisible
+			if on {
+				mode = t.mode
+			}
+			p.call("FPDFTextObj_SetTextRenderMode", t.handle, mode)
 		}
-		p.call("FPDFTextObj_SetTextRenderMode", t.handle, mode)
 	}
 	return len(texts) > 0
 }
 
 // judgeContrast lets a word carry its thin strokes and full stops, but not a glyph that leaves no trace.
-func (p *page) judgeContrast(contrasts []int, bare *image.RGBA) {
+func (p *page) judgeContrast(contrasts []int) {
 	for _, word := range words(p.glyphs, func(a, b *glyph) bool { return a.of.fill != b.of.fill }) {
-		clear := 0
+		letters, plain := 0, 0
 		for i, g := range word {
-			if float64(contrasts[i]) >= g.contrastNeeded() {
-				clear++
+			if g.isLetter() {
+				if letters++; float64(contrasts[i]) >= g.contrastNeeded() {
+					plain++
+				}
 			}
 		}
 		for i := range word {
 			g := &word[i]
 			needed := g.contrastNeeded()
-			if 2*clear >= len(word) || !g.isLetter() && len(word) == 1 {
+			switch {
+			case 2*plain >= letters:
 				needed /= 3
-			} else if clear > 0 {
+			case plain == 0:
+				needed = math.Inf(1)
+			default:
 				needed *= 1.5
 			}
 			if g.hidden == "" && !g.unseen && float64(contrasts[i]) < needed {
-				g.hidden = g.whyUnseen(bare)
+				g.hidden = covered
 			}
 		}
 		contrasts = contrasts[len(word):]
@@ -129,17 +139,27 @@ func (g *glyph) contrastNeeded() float64 {
 	return minContrast * max(0.4, min(1, g.of.size/fullStroke)) // Small strokes fill only part of a pixel.
 }
 
-func (g *glyph) whyUnseen(bare *image.RGBA) string {
-	at := g.box.pixels(bare.Rect)
-	switch {
-	case !g.of.paints():
-		return unpainted
-	case g.of.fill.A <= 2*minContrast:
-		return transparent
-	case distance(g.of.fill, bare.RGBAAt((at.Min.X+at.Max.X)/2, (at.Min.Y+at.Max.Y)/2)) <= 2*minContrast:
-		return blended
+// explain names the likeliest cause for each text whose glyphs leave no trace.
+func (p *page) explain(bare *image.RGBA) {
+	blends := map[*text]bool{}
+	for _, g := range p.glyphs {
+		at := g.box.pixels(p.bounds)
+		if alike, seen := blends[g.of]; g.hidden == covered && (alike || !seen) {
+			near := func(y int) bool { return distance(g.of.fill, bare.RGBAAt((at.Min.X+at.Max.X)/2, y)) <= 2*minContrast }
+			blends[g.of] = near(at.Min.Y) || near(at.Max.Y-1)
+		}
 	}
-	return covered
+	for i := range p.glyphs {
+		switch g := &p.glyphs[i]; {
+		case g.hidden != covered:
+		case !g.of.paints():
+			g.hidden = unpainted
+		case g.of.fill.A <= 2*minContrast:
+			g.hidden = transparent
+		case blends[g.of]:
+			g.hidden = blended
+		}
+	}
 }
 
 // distance weighs red, green and blue as the eye does.
@@ -148,14 +168,26 @@ func distance(a, b color.RGBA) int {
 	return (3*apart(a.R, b.R) + 6*apart(a.G, b.G) + apart(a.B, b.B)) / 10
 }
 
-// difference returns how far two pictures differ within r, at the most.
-func difference(a, b *image.RGBA, r image.Rectangle) (most int) {
-	for y := r.Min.Y; y < r.Max.Y; y++ {
-		for x := r.Min.X; x < r.Max.X; x++ {
-			most = max(most, distance(a.RGBAAt(x, y), b.RGBAAt(x, y)))
+// contrast returns how far two pictures differ at a glyph. A letter must differ in half of its rows
+// and half of its columns, since white text leaves nicks in any line that it crosses.
+func (g *glyph) contrast(a, b *image.RGBA) int {
+	r := g.box.grown(-0.25).pixels(a.Rect)
+	if r.Empty() {
+		return 0
+	}
+	rows, columns := make([]int, r.Dy()), make([]int, r.Dx())
+	for y := range rows {
+		for x := range columns {
+			apart := distance(a.RGBAAt(r.Min.X+x, r.Min.Y+y), b.RGBAAt(r.Min.X+x, r.Min.Y+y))
+			rows[y], columns[x] = max(rows[y], apart), max(columns[x], apart)
 		}
 	}
-	return most
+	slices.Sort(rows)
+	slices.Sort(columns)
+	if !g.isLetter() {
+		return rows[len(rows)-1]
+	}
+	return min(rows[len(rows)/2], columns[len(columns)/2])
 }
 
 // spread returns how far the colours within r differ from each other.

@@ -16,8 +16,9 @@ type phrase struct {
 	text    []byte
 	box     box
 	size    float64
-	spaced  bool // it began after a space
-	turned  bool // it runs across the page's other text
+	em      float64 // of its first glyph
+	spaced  bool    // it began after a space
+	turned  bool    // it runs across the page's other text
 	lastBox box
 }
 
@@ -83,10 +84,10 @@ func (p *page) phrases() (all []*phrase) {
 		apart := last == nil || last.turned != turned
 		if !apart {
 			x, y := at.gap(last.lastBox)
-			apart = x > 0.9*size || y > 0.9*size || !turned && (before == lineBreak || y > 0.6*size)
+			apart = max(g.of.size, last.em) > 2*min(g.of.size, last.em) || x > 0.9*size || y > 0.9*size || !turned && (before == lineBreak || y > 0.6*size)
 		}
 		if apart {
-			last = &phrase{box: at, spaced: before == space, turned: turned}
+			last = &phrase{box: at, em: g.of.size, spaced: before == space, turned: turned}
 			all = append(all, last)
 		} else if before == space {
 			last.text = append(last.text, ' ')

@@ -30,10 +30,11 @@ func (p *page) untangle() (layers []map[*text]bool, crossed []bool) {
 		if coincide && a.of.paints() == b.of.paints() {
 			pile[i]++
 			pile[j]++
+		}
+		if _, y := a.box.gap(b.box); i-j > reach && -y > 0.6*min(a.box.height(), b.box.height()) {
+			crossed[i], crossed[j] = true, true
 			if a.letters == b.letters {
 				twinned[i], twinned[j] = true, true
-			} else if !sameLine {
-				crossed[i], crossed[j] = true, true
 			}
 		}
 		if a.of != b.of && a.of.paints() && b.of.paints() && (coincide || !sameLine) {

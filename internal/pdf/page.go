@@ -24,7 +24,7 @@ type page struct {
 	bounds         image.Rectangle
 	toPixels       matrix
 
-	texts   map[int]*text // by handle
+	texts   []*text
 	spans   []*span
 	images  []box
 	glyphs  []glyph

@@ -45,7 +45,7 @@ func (p *page) excuseScan(whole, bare *image.RGBA, crossed []bool) {
 		}
 		switch {
 		// One piece of print cannot vouch for two texts.
-		case !slices.Contains([]string{unpainted, transparent, covered}, word[0].hidden), 2*clashes > len(word):
+		case word[0].hidden != covered, 2*clashes > len(word):
 		case p.overPrint(word, whole) && p.overPrint(word, bare):
 			reveal(word)
 			found += len(word)
