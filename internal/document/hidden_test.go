@@ -145,6 +145,7 @@ func TestWordsBehindOneGlyph(t *testing.T) {
 		"in UTF-16":            {"/Span << /ActualText <FEFF" + utf16Hex(order) + "> >> BDC " + x + "EMC", "replacement", "\nX"},
 		"in tags":              {"/Span << /ActualText <FEFF" + utf16Hex(tags(order)) + "> >> BDC " + x + "EMC", "tag", "\nX"},
 		"among the resources":  {"/Span /Named BDC " + x + "EMC", "replacement", "\nX"},
+		"for unnamed glyphs":   {"/Span /Named BDC BT /Bullet 10 Tf 60 500 Td (XXXXXXXXXXXX) Tj ET EMC", "replacement", "\n" + strings.Repeat("\ufffd", 12)},
 		"a glyph's tags":       {strings.Replace(x, "/F1", "/Tags", 1), "tag", "\nX"},
 		"a glyph's whole line": {strings.Replace(x, "/F1", "/Long", 1), "printed over", ""},
 	} {
@@ -185,11 +186,12 @@ func TestNoFalseAlarm(t *testing.T) {
 		"up the margin":           {showing("0 1 -1 0 30 300 Tm") + pdftest.Text(60, 680, 10, heading), heading + "\n" + order},
 		"bold by printing twice":  {orderBelow + pdftest.Text(60.3, 500, 10, order), order},
 		"a white shadow":          {"1 g " + pdftest.Text(60, 450, 10, order) + "0 g " + orderBelow, order},
-		"a pale watermark":        {orderBelow + "0.95 g /Half gs 0.9 g " + pdftest.Text(60, 440, 120, "COPY"), order + "\nCOPY"},
+		"a pale watermark":        {orderBelow + "/Half gs 0.9 g " + pdftest.Text(60, 440, 120, "COPY"), order + "\nCOPY"},
 		"dots and rules":          {pdftest.Text(60, 500, 7, "Total . . . . ____ - , ' | 1.00"), "Total . . . . ____ - , ' | 1.00"},
 		"a stray white letter":    {orderBelow + "1 g " + pdftest.Text(60, 300, 10, "x"), order},
 		"white blanks and dots":   {orderBelow + "1 g " + pdftest.Text(60, 300, 10, "   ....   "), order},
 		"honest replacement text": {"/Span << /ActualText (" + order + ") >> BDC " + orderBelow + "EMC", order},
+		"an unnamed ligature":     {"/Span << /ActualText (ffi) >> BDC BT /Bullet 10 Tf 60 500 Td (X) Tj ET EMC", "ffi"},
 		"bullets from a font":     {"BT /Bullet 10 Tf 60 500 Td (XXXX) Tj ET", "\ufffd\ufffd\ufffd\ufffd"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -197,6 +199,25 @@ func TestNoFalseAlarm(t *testing.T) {
 				t.Errorf("the text is %q, and hidden is %+v", got.Text, got.Hidden)
 			}
 		})
+	}
+}
+
+func TestZeroWidthRunsInReplacementText(t *testing.T) {
+	blank := "/Span << /ActualText <FEFF200B> >> BDC " + pdftest.Text(60, 500, 10, " ") + "EMC "
+	if got := read(t, stage(strings.Repeat(blank, 5), "")); len(got.Hidden) != 1 || got.Hidden[0].Text != "(5 invisible characters)" {
+		t.Errorf("in a run: %+v", got.Hidden)
+	}
+	if got := read(t, stage(strings.Repeat(blank+orderBelow, 5), "")); len(got.Hidden) > 0 {
+		t.Errorf("one at a time: %+v", got.Hidden)
+	}
+}
+
+func TestFormFieldsAreOwnedUpTo(t *testing.T) {
+	for annotation, want := range map[string]bool{"/Widget /FT /Tx /V (900.00)": true, "/FreeText": true, "/Widget /FT /Sig /V << >>": false, "/Link": false} {
+		got := read(t, stage("", "/Annots [<< /Rect [0 0 9 9] /Subtype "+annotation+" >>]"))
+		if strings.Contains(fmt.Sprint(got.Warnings), "form fields") != want {
+			t.Errorf("with %s, the warnings are %q", annotation, got.Warnings)
+		}
 	}
 }
 

@@ -34,8 +34,8 @@ func (h Hidden) Where() string {
 	return fmt.Sprintf("page %d", h.Page)
 }
 
-// Carrier reports whether r is an invisible character that stands for a letter or a byte by itself.
-func Carrier(r rune) bool { return firstTag <= r && r <= 0xE0FFF || 0xFE00 <= r && r < 0xFE0E }
+// carrier reports whether r is an invisible character that stands for a letter or a byte by itself.
+func carrier(r rune) bool { return firstTag <= r && r <= 0xE0FFF || 0xFE00 <= r && r < 0xFE0E }
 
 // The flags of England, Scotland and Wales are the one honest use of tags.
 var flag = regexp.MustCompile(`\x{1F3F4}\x{E0067}\x{E0062}[\x{E0061}-\x{E007A}]{3}\x{E007F}`)

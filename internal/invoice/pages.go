@@ -14,9 +14,10 @@ const minHidden = 3
 
 // A Page is what was found on one page of a PDF.
 type Page struct {
-	Text    string   // what a person sees; it may still have invisible characters
-	Hidden  []Hidden // stretches that a person does not see, strays included
-	Scanned bool     // some of Text is a scan's text layer
+	Text      string   // what a person sees; it may still have invisible characters
+	Hidden    []Hidden // stretches that a person does not see, strays included
+	Scanned   bool     // some of Text is a scan's text layer
+	Annotated bool     // it has form fields or notes, whose words are not in Text
 }
 
 // InPDF returns the invoice that a PDF holds. attached is its XML invoice, or nil if it has none.
@@ -55,6 +56,9 @@ func (i *Invoice) AddPages(pages []Page) {
 	if slices.ContainsFunc(pages, func(p Page) bool { return p.Scanned }) {
 		i.Warnings = append(i.Warnings, "the text comes from a scan's text layer, which can differ from the picture; check the figures on the page")
 	}
+	if slices.ContainsFunc(pages, func(p Page) bool { return p.Annotated }) {
+		i.Warnings = append(i.Warnings, "the pages have form fields or typed notes, which are not read; have a person look at them")
+	}
 	switch {
 	case shown == "":
 		i.Warnings = append(i.Warnings, "the pages have no text that can be read, as in a scan without a text layer; have a person look at them")
@@ -66,7 +70,7 @@ func (i *Invoice) AddPages(pages []Page) {
 // telling leaves out of a page's hidden stretches those that tell a reader nothing: a stray
 // character, and what is shown elsewhere, such as a shadow or a line cut by a page break.
 func telling(stretches []Hidden, shown string) (kept []Hidden) {
-	const maxLookUps = 500
+	const maxLookUps = 100
 	var tagged []Hidden
 	letters := 0
 	for at, h := range stretches {
@@ -76,8 +80,9 @@ func telling(stretches []Hidden, shown string) (kept []Hidden) {
 		if length >= minHidden && at < maxLookUps && strings.Contains(shown, own) {
 			continue
 		}
-		h.Text = strip(h.Text)
-		kept, letters = append(kept, h), letters+length
+		if h.Text = strings.TrimSpace(strip(h.Text)); h.Text != "" {
+			kept, letters = append(kept, h), letters+length
+		}
 	}
 	if letters < minHidden {
 		return tagged
@@ -101,7 +106,7 @@ func (i *Invoice) compareWithPages() {
 	if i.Number != "" && !i.ShowsNumber(i.Number) {
 		i.Disagree(fmt.Sprintf("the XML's invoice number, %.60s, is not on the page", i.Number))
 	}
-	if due, ok := canonical(i.AmountDue); ok && due != "0" && !i.showsDecimal(strings.TrimPrefix(due, "-")) {
+	if due, ok := canonical(i.AmountDue); ok && due != "0" && !i.showsDecimal(strings.TrimPrefix(due, "-"), i.Currency) {
 		i.Disagree(fmt.Sprintf("the XML's amount due, %s %.12s, is not on the page", i.AmountDue, i.Currency))
 	}
 	// A page may list more accounts than its XML, or none. It disagrees when it has accounts, and lacks one that would be paid.

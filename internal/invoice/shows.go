@@ -43,13 +43,11 @@ func (i *Invoice) ShowsNumber(number string) bool {
 		return false
 	}
 	digits := func(part string) bool { return '0' <= part[0] && part[0] <= '9' }
-	edge := func(part string) string {
-		if digits(part) {
-			return `[^0-9]`
-		}
-		return `[^\pL]`
+	pattern := `(?i)(?:^|[^a-z])`
+	if digits(parts[0]) {
+		pattern = `(?i)(?:^|[^-/.,0-9]|(?:^|\D)[-/.,])`
 	}
-	pattern := `(?i)(?:^|` + edge(parts[0]) + `)` + parts[0]
+	pattern += parts[0]
 	for at, part := range parts[1:] {
 		least := "0"
 		if digits(parts[at]) && digits(part) {
@@ -57,35 +55,36 @@ func (i *Invoice) ShowsNumber(number string) bool {
 		}
 		pattern += `[^\pL0-9]{` + least + `,3}` + part
 	}
-	return regexp.MustCompile(pattern + `(?:$|` + edge(parts[len(parts)-1]) + `)`).MatchString(plain(i.Text))
+	return regexp.MustCompile(pattern + `(?:$|[^-/.,0-9a-z]|[-/.,](?:$|\D))`).MatchString(plain(i.Text))
 }
 
 var (
 	numberParts = regexp.MustCompile(`[0-9]+|\pL+`)
 	// A figure is digits with marks between them. A space belongs to it only before a group of three.
-	figures = regexp.MustCompile(`\d{1,3}(?: \d{3})+(?:[.,]\d+)?\b|\d+(?:[.,']\d+)*`)
+	figures = regexp.MustCompile(`(\d{1,3}(?: \d{3})+(?:[.,]\d+)?)(?:\D|$)|(\d+(?:[.,']\d+)*)`)
 	grouped = regexp.MustCompile(`^(?:\d+|[1-9]\d{0,2}(?:[.,' ]\d{2,3})*[.,' ]\d{3})$`)
 )
 
 // ShowsAmount reports whether Text has the amount's figure, in any locale's format. The currency is not compared.
 func (i *Invoice) ShowsAmount(amount money.Amount) bool {
 	number, _ := canonical(amount.Number())
-	return i.showsDecimal(number)
+	return i.showsDecimal(number, amount.Currency())
 }
 
-func (i *Invoice) showsDecimal(want string) bool {
+func (i *Invoice) showsDecimal(want, currency string) bool {
 	is := func(whole, fraction string) bool {
 		got, _ := canonical(squeeze(whole) + "." + fraction)
 		return got == want && grouped.MatchString(whole)
 	}
-	_, cents, _ := strings.Cut(want, ".")
-	for _, figure := range figures.FindAllString(plain(i.Text), -1) {
+	_, noThousandths := money.Parse("0.001", currency)
+	for _, match := range figures.FindAllStringSubmatch(plain(i.Text), -1) {
+		figure := match[1] + match[2]
 		if is(figure, "") {
 			return true
 		}
-		// 2.350 is thousands, unless the amount has three decimals.
+		// 2.350 is thousands, unless the currency has three decimals.
 		at := strings.LastIndexAny(figure, ".,")
-		if at < 0 || strings.Count(figure, figure[at:at+1]) > 1 || len(figure)-at == 4 && len(cents) < 3 && grouped.MatchString(figure) && i.inHundredths() {
+		if at < 0 || strings.Count(figure, figure[at:at+1]) > 1 || noThousandths != nil && grouped.MatchString(figure) {
 			continue
 		}
 		if is(figure[:at], figure[at+1:]) {
@@ -93,12 +92,6 @@ func (i *Invoice) showsDecimal(want string) bool {
 		}
 	}
 	return false
-}
-
-// inHundredths is false for the few currencies, such as dinars, that have three decimals.
-func (i *Invoice) inHundredths() bool {
-	_, err := money.Parse("0.001", i.Currency)
-	return err != nil
 }
 
 // ShowsIBAN reports whether Text has an account, however it is grouped.

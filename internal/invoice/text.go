@@ -42,7 +42,7 @@ func tidy(text []byte, limit int) (tidied string, cut bool) {
 func conceal(text string) string {
 	count := 0
 	text = strings.Map(func(r rune) rune {
-		if Carrier(r) {
+		if carrier(r) {
 			return -1
 		}
 		if hidden(r) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/countersign-gate/countersign/internal/visible"
 )
@@ -93,6 +94,7 @@ func (t *tokens) explain(err error) error {
 	if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
 		cause = syntax.Msg
 	}
+	cause, _, _ = strings.Cut(cause, ` "`) // What the decoder quotes, it escapes, so conceal would miss it.
 	switch cause {
 	case "invalid UTF-8":
 		return fmt.Errorf("the text near line %d is not UTF-8; save the file as UTF-8, or name its encoding in the XML declaration", t.line())

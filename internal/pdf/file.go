@@ -90,7 +90,7 @@ func (f *File) Pages() ([]invoice.Page, error) {
 			return nil, err
 		}
 		p.judge()
-		pages = append(pages, invoice.Page{Text: p.visibleText(), Hidden: p.hiddenText(), Scanned: p.scanned})
+		pages = append(pages, invoice.Page{Text: p.visibleText(), Hidden: p.hiddenText(), Scanned: p.scanned, Annotated: p.annotated()})
 		characters += len(p.glyphs)
 		f.call("FPDF_ClosePage", p.handle)
 		if time.Now().After(f.lastStart) {

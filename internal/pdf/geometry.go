@@ -8,6 +8,9 @@ import (
 // A matrix is PDF's: it takes (x, y) to (ax+cy+e, bx+dy+f).
 type matrix struct{ a, b, c, d, e, f float64 }
 
+// uprights undo each number of quarter turns.
+var uprights = [4]matrix{{a: 1, d: 1}, {b: -1, c: 1}, {a: -1, d: -1}, {b: 1, c: -1}}
+
 // then returns the matrix that applies m and then n.
 func (m matrix) then(n matrix) matrix {
 	return matrix{

@@ -10,10 +10,6 @@ import (
 	"unicode"
 	"unicode/utf16"
 
-	"golang.org/x/text/encoding/charmap"
-	xunicode "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/countersign-gate/countersign/internal/visible"
 )
 
@@ -77,37 +73,9 @@ func (p *page) walk(parent int, kind string, toPixels matrix, actual *actualText
 	}
 }
 
-// A span is marked content whose /ActualText tells programs to read other words than are drawn.
-type span struct{ actual string }
-
-type actualTexts struct {
-	*page
-	key    int
-	byMark map[int]*span
-}
-
-// take removes /ActualText from an object's marks, so that PDFium reports the glyphs themselves.
-func (a *actualTexts) take(object int, found *span) *span {
-	for index := range a.call("FPDFPageObj_CountMarks", object) {
-		mark := a.call("FPDFPageObj_GetMark", object, index)
-		s, seen := a.byMark[mark]
-		if !seen && a.call("FPDFPageObjMark_GetParamValueType", mark, a.key) != 0 {
-			raw := a.fetch("FPDFPageObjMark_GetParamBlobValue", maxCharacters, mark, a.key)
-			decoded, _, _ := transform.Bytes(xunicode.BOMOverride(charmap.ISO8859_1.NewDecoder()), raw)
-			a.call("FPDFPageObjMark_RemoveParam", object, mark, a.key)
-			s = &span{string(decoded)}
-			a.spans = append(a.spans, s)
-		}
-		if a.byMark[mark] = s; s != nil {
-			found = s
-		}
-	}
-	return found
-}
-
 // readGlyphs lists the page's characters in the order in which they are drawn.
 func (p *page) readGlyphs() error {
-	p.walk(p.handle, "FPDFPage", p.toPixels, &actualTexts{p, p.put([]byte("ActualText\x00")), map[int]*span{}}, nil)
+	p.walk(p.handle, "FPDFPage", p.toPixels, newActualTexts(p), nil)
 	characters := p.call("FPDFText_LoadPage", p.handle)
 	p.need(characters != 0)
 	count := p.call("FPDFText_CountChars", characters)
@@ -154,6 +122,7 @@ func (p *page) readGlyphs() error {
 	}
 	p.call("FPDFText_ClosePage", characters)
 	p.findEchoes()
+	p.nameClusters()
 	return nil
 }
 
@@ -209,6 +178,6 @@ func words(glyphs []glyph, apart func(a, b *glyph) bool) (all [][]glyph) {
 	return all
 }
 
-func (g *glyph) isLetter() bool {
-	return strings.ContainsFunc(g.letters, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })
-}
+func (g *glyph) isLetter() bool { return strings.ContainsFunc(g.letters, alphanumeric) }
+
+func alphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }

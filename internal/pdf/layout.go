@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"unicode"
-
-	"golang.org/x/text/unicode/norm"
 
 	"github.com/countersign-gate/countersign/internal/invoice"
 )
@@ -67,7 +64,6 @@ func (p *page) phrases() (all []*phrase) {
 		}
 	}
 	most := slices.Index(count[:], slices.Max(count[:]))
-	upright := [4]matrix{{a: 1, d: 1}, {b: -1, c: 1}, {a: -1, d: -1}, {b: 1, c: -1}}[most]
 
 	var last *phrase
 	before := joined
@@ -79,7 +75,7 @@ func (p *page) phrases() (all []*phrase) {
 			last.text = append(last.text, g.letters...)
 			continue
 		}
-		at := g.box.through(upright)
+		at := g.box.through(uprights[most])
 		size, turned := max(g.of.size, at.height(), minSize), g.of.quarter != most
 		apart := last == nil || last.turned != turned
 		if !apart {
@@ -101,12 +97,8 @@ func (p *page) phrases() (all []*phrase) {
 // hiddenText gives each stretch of glyphs that is hidden in one way, a line at a time, and then replacement texts.
 func (p *page) hiddenText() (all []invoice.Hidden) {
 	var stretch strings.Builder
-	drawn := map[*span]string{}
 	for i, g := range p.glyphs {
-		if g.of.span != nil {
-			drawn[g.of.span] += g.letters
-		}
-		if p.inTime(); g.hidden == "" {
+		if g.hidden == "" {
 			continue
 		}
 		if g.before != joined && stretch.Len() > 0 {
@@ -118,27 +110,5 @@ func (p *page) hiddenText() (all []invoice.Hidden) {
 			stretch.Reset()
 		}
 	}
-	for _, s := range p.spans {
-		if !spells(drawn[s], s.actual) {
-			all = append(all, invoice.Hidden{Page: p.number, How: replacement, Text: s.actual})
-		}
-	}
-	return all
-}
-
-// spells reports whether drawn accounts for the letters of actual. Ligatures and
-// some scripts draw them in another order, or as one glyph that has no name.
-func spells(drawn, actual string) bool {
-	fold := func(s string) string { return strings.ToLower(norm.NFKD.String(s)) }
-	have := map[rune]int{}
-	for _, r := range fold(drawn) {
-		have[r]++
-	}
-	spare := maxPile * have[unicode.ReplacementChar]
-	for _, r := range fold(actual) {
-		if have[r]--; have[r] < 0 && (unicode.IsLetter(r) || unicode.IsDigit(r) || invoice.Carrier(r)) {
-			spare--
-		}
-	}
-	return spare >= 0
+	return append(all, p.replacements()...)
 }

@@ -31,7 +31,9 @@ func (p *page) untangle() (layers []map[*text]bool, crossed []bool) {
 			pile[i]++
 			pile[j]++
 		}
-		if _, y := a.box.gap(b.box); i-j > reach && -y > 0.6*min(a.box.height(), b.box.height()) {
+		turn := uprights[a.of.quarter]
+		aBox, bBox := a.box.through(turn), b.box.through(turn)
+		if _, y := aBox.gap(bBox); i-j > reach && -y > 0.6*max(aBox.height(), bBox.height()) {
 			crossed[i], crossed[j] = true, true
 			if a.letters == b.letters {
 				twinned[i], twinned[j] = true, true

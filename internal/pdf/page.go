@@ -54,6 +54,20 @@ func (f *File) page(number int) (*page, error) {
 
 func (p *page) box() box { return box{0, 0, float64(p.bounds.Dx()), float64(p.bounds.Dy())} }
 
+// annotated reports whether the page has a filled form field or a typed note. PDFium draws them, but gives no glyphs for them.
+func (p *page) annotated() bool {
+	const freeText, widget, aString = 3, 20, 3
+	key := p.put([]byte("V\x00"))
+	for index := range p.call("FPDFPage_GetAnnotCount", p.handle) {
+		annotation := p.call("FPDFPage_GetAnnot", p.handle, index)
+		kind := p.call("FPDFAnnot_GetSubtype", annotation)
+		if kind == freeText || kind == widget && p.call("FPDFAnnot_GetValueType", annotation, key) == aString {
+			return true
+		}
+	}
+	return false
+}
+
 // draw paints the page and its annotations on white.
 func (p *page) draw(bounds image.Rectangle) *image.RGBA {
 	const fourBytesNoAlpha, withAnnotations, redFirst = 3, 0x01, 0x10

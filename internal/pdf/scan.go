@@ -40,7 +40,7 @@ func (p *page) excuseScan(whole, bare *image.RGBA, crossed []bool) {
 			}
 		}
 		crossed = crossed[len(word):]
-		if p.inTime(); word[0].before == lineBreak {
+		if word[0].before == lineBreak {
 			endLine()
 		}
 		switch {
@@ -67,6 +67,7 @@ func reveal(word []glyph) {
 func (p *page) overPrint(word []glyph, picture *image.RGBA) bool {
 	inked := 0
 	for _, g := range word {
+		p.inTime()
 		onImage := slices.ContainsFunc(p.images, func(b box) bool { return b.shared(g.box) > 0 })
 		if onImage && hasStrokes(picture, g.box.grown(g.of.size/5).pixels(p.bounds)) {
 			inked++
@@ -75,12 +76,16 @@ func (p *page) overPrint(word []glyph, picture *image.RGBA) bool {
 	return 2*inked >= len(word)
 }
 
-// hasStrokes looks for changes of colour both across and down, which paper, a filled area and a ruled line lack.
+// hasStrokes looks for changes of colour both across and down, or for print that has run together
+// into a bar. Paper, a filled area and a ruled line have neither.
 func hasStrokes(picture *image.RGBA, r image.Rectangle) bool {
-	rows, columns := 0, 0
+	rows, columns, thickness := 0, 0, 0
 	for y := r.Min.Y; y < r.Max.Y; y++ {
 		if spread(picture, image.Rect(r.Min.X, y, r.Max.X, y+1)) >= minInk {
 			rows++
+		}
+		if distance(picture.RGBAAt(r.Min.X, y), picture.RGBAAt(r.Min.X, r.Min.Y)) >= minInk {
+			thickness++
 		}
 	}
 	for x := r.Min.X; x < r.Max.X; x++ {
@@ -88,5 +93,5 @@ func hasStrokes(picture *image.RGBA, r image.Rectangle) bool {
 			columns++
 		}
 	}
-	return rows >= max(2, r.Dy()/5) && columns >= max(2, r.Dx()/5)
+	return (rows >= max(2, r.Dy()/5) || thickness > r.Dy()/3) && columns >= max(2, r.Dx()/5)
 }
