@@ -8,6 +8,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/gate"
 	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/state"
 )
 
 // An actionPage is the signing page, and afterwards the record of what happened.
@@ -24,6 +25,13 @@ type actionPage struct {
 	Reason           string
 	Alarms, Warnings []string
 	Payment          *paymentLead
+	Check            *check
+	Hidden           []op.Hidden
+	Stated           *beside
+	Source           *sourceCard
+	Twin             *twin
+	Override         *overrideForm
+	Settles          []op.Titled
 	Fingerprint      string
 	Recovery         *recovery
 	Comparisons      []comparison
@@ -50,16 +58,24 @@ var consequences = map[action.Effect]string{
 	action.Audit:        "This changes how the gate is audited.",
 }
 
-func (c console) action(x *exchange) error {
+func (c console) actionNamed(x *exchange) (*state.Action, error) {
 	id, err := x.id()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	a, err := c.gate.Action(x.Context(), x.who, id, 0)
+	return c.gate.Action(x.Context(), x.who, id, 0)
+}
+
+func (c console) briefingNamed(x *exchange) (gate.Briefing, error) {
+	a, err := c.actionNamed(x)
 	if err != nil {
-		return err
+		return gate.Briefing{}, err
 	}
-	b, err := c.gate.Brief(x.Context(), x.who, a)
+	return c.gate.Brief(x.Context(), x.who, a)
+}
+
+func (c console) action(x *exchange) error {
+	b, err := c.briefingNamed(x)
 	if err != nil {
 		return err
 	}
@@ -76,20 +92,20 @@ func newActionPage(b gate.Briefing, viewer string) *actionPage {
 		ID: b.ID.String(), Tool: b.Proposed.Tool, Effect: b.Proposed.Effect, State: b.State, Badge: stateBadge(b.State), Title: text(b.ToolName()),
 		Open: b.State == action.Held, MaySign: b.MaySign, MayRefuse: b.MayRefuse, Note: asked.Note,
 		Result: op.Abbreviate(string(latest.Payload.Result), 20_000), Recovery: recoveryOf(b.Action),
-		Settle: settlementOf(b.Action), Panel: panelOf(b, viewer), Timeline: timeline(b),
+		Settle: settlementOf(b), Check: checkOf(b), Override: overrideOf(b), Warnings: cautions(b), Panel: panelOf(b, viewer), Timeline: timeline(b),
 	}
 	p.Refusal = refusal{p.ID, p.Recovery != nil}
 	for _, alarm := range b.Alarms {
 		p.Alarms = append(p.Alarms, capitalised(alarm))
 	}
-	for _, warning := range b.Warnings {
-		p.Warnings = append(p.Warnings, capitalised(warning))
-	}
 	if latest != b.Proposal() {
 		p.Warnings = append(p.Warnings, latest.Payload.Warnings...)
+		for _, alarm := range latest.Payload.Alarms {
+			p.Alarms = append(p.Alarms, capitalised(alarm))
+		}
 	}
 	if reason := b.Reason(); reason != nil && !p.Open {
-		p.Reason = reason.Message
+		p.Reason = inConsole(reason.Message)
 	}
 	switch {
 	case p.MaySign:
@@ -102,7 +118,9 @@ func newActionPage(b gate.Briefing, viewer string) *actionPage {
 		p.Consequence = "You cannot sign this now, but you can refuse it."
 	}
 	if b.Request != nil {
-		p.describe(b.Request)
+		if p.describe(b.Request); asked.Source != nil && b.Request.Payment != nil {
+			p.addSource(asked.Source, b.Request.Payment)
+		}
 		return p
 	}
 	lines := argumentLines(asked.Args)

@@ -4,8 +4,10 @@ package console
 
 import (
 	"net/http"
+	"slices"
 
 	"github.com/countersign-gate/countersign/internal/gate"
+	"github.com/countersign-gate/countersign/internal/op"
 )
 
 type console struct{ gate *gate.Gate }
@@ -27,6 +29,19 @@ func Routes(g *gate.Gate) map[string]http.Handler {
 		"GET /denied":               c.live(c.denied),
 		"GET /log":                  c.private(c.log),
 		"GET /limits":               c.private(c.limits),
+
+		"GET /actions/{id}/source":         c.private(c.sourceFile),
+		"GET /actions/{id}/pages/{number}": c.private(c.sourcePage),
+		"POST /actions/{id}/override":      c.private(c.override),
+		"GET /settle":                      c.private(c.unsettled),
+		"POST /settle":                     c.private(c.settleTicked),
+
+		"GET /runs":              c.private(c.runs),
+		"GET /runs/{id}":         c.live(c.run),
+		"GET /runs/{id}/file":    c.private(c.runFile),
+		"GET /runs/{id}/cancel":  c.private(c.confirmCancellation),
+		"POST /runs/{id}/cancel": c.private(c.cancelRun),
+		"POST /runs/statements":  c.private(c.importStatements),
 
 		"GET /tasks":              c.private(c.tasks),
 		"POST /tasks":             c.private(c.startTask),
@@ -56,6 +71,17 @@ func Routes(g *gate.Gate) map[string]http.Handler {
 		mounted[pattern] = onOrigin(c.url, handle)
 	}
 	return mounted
+}
+
+// payers names the connectors that pay.
+func (c console) payers() (names []string) {
+	for name, settings := range c.gate.View().Config.Connectors {
+		if _, pays := settings.(op.Funded); pays {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 func (c console) url() string { return c.gate.View().Config.Document.URL }

@@ -12,7 +12,10 @@ import (
 const sourcesShown = 5
 
 // addContext adds what the gate knows beyond the action itself.
-func (c console) addContext(x *exchange, p *actionPage, b gate.Briefing) error {
+func (c console) addContext(x *exchange, p *actionPage, b gate.Briefing) (err error) {
+	if p.Twin, err = c.twinOf(x, b); err != nil {
+		return err
+	}
 	if b.Task != nil {
 		p.Task = new(c.newTaskRow(b.Task))
 		sources, err := c.gate.Sources(x.Context(), x.who, b.Action, sourcesShown+1)

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -19,7 +20,9 @@ import (
 type exchange struct {
 	w http.ResponseWriter
 	*http.Request
-	who state.Principal
+	// unlimited is the body without the limit on forms, for an upload to set its own.
+	unlimited io.ReadCloser
+	who       state.Principal
 	// frame loads what stands around a page. It is nil until there is a session.
 	frame func() (*frame, error)
 	// version is set for a page that keeps itself up to date.
@@ -78,8 +81,8 @@ func (x *exchange) cameFrom(own string) error {
 func served(handle handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		setHeaders(w)
+		x := &exchange{w: w, Request: r, unlimited: r.Body}
 		r.Body = http.MaxBytesReader(w, r.Body, contract.MaxBytes)
-		x := &exchange{w: w, Request: r}
 		if err := handle(x); err != nil {
 			x.fail(action.ReasonFor(err, action.Unavailable))
 		}
@@ -93,7 +96,7 @@ func (x *exchange) fail(reason *action.Reason) {
 		door.Refuse(x.w, action.Because(reason.Code, "%s", visible.Text(reason.Message)))
 		return
 	}
-	status, p := http.StatusForbidden, problem{"That was not done", reason.Message, "/", "Back to the console"}
+	status, p := http.StatusForbidden, problem{"That was not done", inConsole(reason.Message), "/", "Back to the console"}
 	switch reason.Code {
 	case action.Unauthenticated:
 		status, p.Link, p.LinkText = http.StatusUnauthorized, "/sign-in", "Sign in"

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -14,7 +15,7 @@ type frame struct {
 	Gate, Person, Section, Version string
 	Now                            time.Time
 	Tabs                           []tab
-	Held                           int64
+	Held, Unknown                  int64
 	Freeze                         bool
 	Recoveries                     []recovery
 }
@@ -22,8 +23,8 @@ type frame struct {
 type tab struct{ Path, Name, Icon string }
 
 var tabs = []tab{
-	{"/", "To sign", "pen"}, {"/denied", "Denied", "denied"}, {"/tasks", "Tasks", "agent"}, {"/lists", "Lists", "list"},
-	{"/limits", "Limits", "limit"}, {"/log", "Log", "log"}, {"/people", "People", "people"},
+	{"/", "To sign", "pen"}, {"/runs", "Bank", "bank"}, {"/settle", "Settle", "question"}, {"/denied", "Denied", "denied"}, {"/tasks", "Tasks", "agent"},
+	{"/lists", "Lists", "list"}, {"/limits", "Limits", "limit"}, {"/log", "Log", "log"}, {"/people", "People", "people"},
 }
 
 // A recovery is an announced replacement of a person's keys.
@@ -45,13 +46,20 @@ func (c console) frame(x *exchange) (*frame, error) {
 	section, _, _ := strings.Cut(x.URL.Path[1:], "/")
 	f := &frame{
 		Gate: view.Config.Document.Name, Person: x.who.Name, Section: "/" + section, Version: x.version,
-		Now: c.gate.Now(), Tabs: tabs, Freeze: !view.Freeze.IsZero(),
+		Now: c.gate.Now(), Freeze: !view.Freeze.IsZero(),
 	}
 	held, err := c.gate.Count(x.Context(), x.who, ledger.Filter{States: []action.State{action.Held}})
 	if err != nil {
 		return nil, err
 	}
-	f.Held = int64(held)
+	unknown, err := c.gate.Count(x.Context(), x.who, unknownOutcomes)
+	if err != nil {
+		return nil, err
+	}
+	f.Held, f.Unknown, f.Tabs = int64(held), int64(unknown), tabs
+	if c.payers() == nil {
+		f.Tabs = slices.DeleteFunc(slices.Clone(tabs), func(t tab) bool { return t.Path == "/runs" || t.Path == "/settle" && unknown == 0 })
+	}
 	recoveries, err := c.gate.Recoveries(x.Context(), x.who)
 	for _, a := range recoveries {
 		if announced := recoveryOf(a); announced != nil {

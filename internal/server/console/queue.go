@@ -37,6 +37,7 @@ type queuePage struct {
 type runLine struct {
 	ID, Exact, Amount                string
 	Payee, Account, Invoice, Remarks template.HTML
+	Check                            *check
 }
 
 func (c console) queue(x *exchange) (err error) {
@@ -112,7 +113,7 @@ func (q *queuePage) newRunLine(b gate.Briefing) (runLine, bool) {
 	if b.ByItself || b.Proposed.Governs || len(b.Alarms) > 0 {
 		return runLine{}, false
 	}
-	line, lines := runLine{ID: b.ID.String()}, []op.Line(nil)
+	line, lines := runLine{ID: b.ID.String(), Check: checkOf(b)}, []op.Line(nil)
 	if p := b.Request.Payment; p != nil {
 		line.Exact, line.Amount = p.Amount.String(), p.Amount.Grouped()
 		line.Payee, line.Account, line.Invoice = text(p.Name), text(account(p.To)), text(p.Invoice)
@@ -133,8 +134,8 @@ func (q *queuePage) newRunLine(b gate.Briefing) (runLine, bool) {
 		}
 		remark("", text(labelOf(b.Request, l))+": "+text(l.Value))
 	}
-	for _, warning := range b.Warnings {
-		remark(caution, brief(capitalised(warning)))
+	for _, warning := range cautions(b) {
+		remark(caution, brief(warning))
 	}
 	switch {
 	case len(b.SignedBy) > 0:
@@ -164,7 +165,7 @@ func severalAccounts(c *config.Config) bool {
 // routine reports whether a payment's detail adds nothing to its payee, account and invoice.
 func routine(p *op.Payment, l op.Line) bool {
 	return l.Label == "reference" && (l.Value == p.Invoice || l.Value == "Invoice "+p.Invoice) ||
-		l.Label == "bic" || l.Label == "name_in_file" || l.Label == "source_named_by_agent"
+		l.Label == "bic" || l.Label == "name_in_file"
 }
 
 // finished returns what became of the latest actions that were held.

@@ -43,6 +43,12 @@ func (p *actionPage) describe(r *op.Request) {
 			for _, words := range p.Changes {
 				leads("change", words)
 			}
+		case change.Settle != nil:
+			p.Settles = change.Settle.Actions
+			lines = slices.DeleteFunc(lines, func(line op.Line) bool { return !idIn(line.Label).IsZero() })
+			if p.MaySign && change.Settle.Outcome == action.Failed {
+				p.Consequence = "Once this is signed, each of these can be proposed again."
+			}
 		case change.Add != nil:
 			for _, row := range change.Add.Rows {
 				p.Comparisons = append(p.Comparisons, compare(row)...)
@@ -66,10 +72,10 @@ func labelOf(r *op.Request, line op.Line) string {
 		return line.Label
 	case line.Label == "iban" || line.Label == "bic":
 		return strings.ToUpper(line.Label)
-	case idIn(line.Label).IsZero():
-		return capitalised(strings.ReplaceAll(line.Label, "_", " "))
+	case r.Change != nil && r.Change.Paid != nil: // the label has an invoice's number
+		return capitalised(line.Label)
 	}
-	return line.Label
+	return capitalised(strings.ReplaceAll(line.Label, "_", " "))
 }
 
 // idIn returns the zero ID for text that is not one.

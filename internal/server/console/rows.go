@@ -37,6 +37,7 @@ type actionRow struct {
 	State                 action.State
 	Effect                action.Effect
 	Badge                 badge
+	Check                 *check
 	Title                 template.HTML
 	Why, WhyTone          string
 	At                    time.Time
@@ -51,13 +52,16 @@ func newRow(b gate.Briefing) actionRow {
 	if r := b.Request; r != nil && r.Payment != nil {
 		row.Tool, row.Account = b.Proposed.Tool, account(r.Payment.To)
 	}
+	if b.State == action.Held {
+		row.Check = checkOf(b)
+	}
 	switch reason := b.Reason(); {
 	case b.State == action.Held && len(b.Alarms) > 0:
 		row.Why, row.WhyTone = capitalised(b.Alarms[0]), bad
 	case b.State == action.Held && len(b.SignedBy) > 0:
 		row.Why = "Signed by " + strings.Join(b.SignedBy, ", ")
 	case b.State != action.Held && reason != nil:
-		row.Why = reason.Message
+		row.Why = inConsole(reason.Message)
 	}
 	return row
 }

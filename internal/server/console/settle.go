@@ -3,6 +3,7 @@ package console
 import (
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/builtin"
+	"github.com/countersign-gate/countersign/internal/gate"
 	"github.com/countersign-gate/countersign/internal/state"
 )
 
@@ -10,19 +11,26 @@ import (
 type settlement struct {
 	ID, Advice string
 	MaySucceed bool
+	// Unpaid is set for a payment that the bank rejected or returned.
+	Unpaid     bool
+	References []fact
 	// Run counts the actions that left the gate together, in one file.
 	Run int
 }
 
-func settlementOf(a *state.Action) *settlement {
-	s := &settlement{ID: a.ID.String(), MaySucceed: a.Settleable(action.Succeeded), Run: len(sentWith(a))}
+func settlementOf(b gate.Briefing) *settlement {
+	a := b.Action
+	s := &settlement{ID: a.ID.String(), MaySucceed: a.Settleable(action.Succeeded), Run: len(sentWith(a)), References: references(b)}
 	switch {
 	case !a.Settleable(action.Failed):
 		return nil
 	case a.State == action.Submitted:
-		s.Advice = "It has left the gate, which cannot see whether it went through. Check the statement first."
+		s.Advice = "It has left the gate, and no statement has shown yet whether it went through. Ask the bank first."
 	case a.State == action.Unknown:
 		s.Advice = "It may or may not have had its effect, and the gate never guesses. Ask the bank or service first."
+	case paymentOf(b) != nil:
+		s.Unpaid, s.Run = true, 0
+		s.Advice = "The supplier has not been paid, and the invoice stays taken until people free it. If the account was wrong, change it on the list first. The agent can then propose the payment again."
 	default:
 		s.Advice = "It failed after it left the gate, so it cannot be proposed again until people confirm that."
 	}
@@ -30,10 +38,8 @@ func settlementOf(a *state.Action) *settlement {
 }
 
 func sentWith(a *state.Action) []action.ID {
-	for _, e := range a.Entries {
-		if e.Facts.Dispatched != nil {
-			return e.Facts.Dispatched.Actions
-		}
+	if dispatch := a.Dispatch(); dispatch != nil {
+		return dispatch.Facts.Dispatched.Actions
 	}
 	return []action.ID{a.ID}
 }

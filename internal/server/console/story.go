@@ -54,14 +54,16 @@ func panelOf(b gate.Briefing, viewer string) *panel {
 
 // An event is one entry of an action's timeline.
 type event struct {
-	What  string
-	At    time.Time
-	Index int64
+	What string
+	// Words are the upstream's, and Link leads to the run or the signed action behind the event.
+	Words, Link string
+	At          time.Time
+	Index       int64
 }
 
 func timeline(b gate.Briefing) (events []event) {
 	for _, e := range b.Entries {
-		var what string
+		var what, words, link string
 		switch f := e.Facts; {
 		case f.Proposed != nil && f.Proposed.State == action.Running:
 			what = "Called by " + proposer(b)
@@ -69,22 +71,40 @@ func timeline(b gate.Briefing) (events []event) {
 			what = fmt.Sprintf("Proposed by %s, and %s", proposer(b), f.Proposed.State)
 		case f.Signed != nil:
 			what = signedEvent(f.Signed)
+		case f.Dispatched != nil && f.Dispatched.Run != "":
+			what, link = "Written into a bank file", runPath(f.Dispatched.Run)
 		case f.Dispatched != nil:
 			what = "Started"
+		case f.Reminded != nil && e.Payload.Message != "":
+			what = "People were reminded that the bank has said nothing"
 		case f.Reminded != nil:
 			what = "Signers were reminded"
 		case f.Moved == nil:
 			continue
 		case !f.Moved.SettledBy.IsZero():
-			what = "Settled by people as " + string(f.Moved.State)
+			what, link = "Settled by people as "+string(f.Moved.State), "/actions/"+f.Moved.SettledBy.String()
+		case f.Moved.Code == action.Reported && paymentOf(b) != nil:
+			if what = "The bank reported it as " + bankWords[f.Moved.State]; stateTones[f.Moved.State] != good {
+				words = e.Payload.Message
+			}
+		case f.Moved.Code == action.Reported:
+			what = "The service reported it as " + string(f.Moved.State)
 		case f.Moved.By.Name != "":
 			what = capitalised(string(f.Moved.State)) + " by " + f.Moved.By.Name
 		default:
 			what = capitalised(string(f.Moved.State))
 		}
-		events = append(events, event{what, e.Time, e.Index})
+		events = append(events, event{what, words, link, e.Time, e.Index})
 	}
 	return events
+}
+
+// bankWords say what a bank has done with a payment, by the state that its news leads to.
+var bankWords = map[action.State]string{action.Submitted: "accepted", action.Succeeded: "paid", action.Failed: "rejected", action.Returned: "returned"}
+
+func rejects(e *entry.Entry) bool {
+	moved := e.Facts.Moved
+	return moved != nil && moved.Code == action.Reported && moved.State == action.Failed
 }
 
 func signedEvent(signed *entry.Signed) string {

@@ -2,6 +2,7 @@ package console
 
 import (
 	"html/template"
+	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -17,7 +18,11 @@ func title(b gate.Briefing) template.HTML {
 	args := b.Proposal().Payload.Args
 	if r := b.Request; r != nil {
 		if p := r.Payment; p != nil {
-			return paymentWords{p.Amount, p.Name, p.Invoice}.title()
+			html := paymentWords{p.Amount, p.Name, p.Invoice}.title()
+			if p.Part > 0 {
+				html += text(", part " + strconv.Itoa(p.Part))
+			}
+			return html
 		}
 		if r.Change != nil {
 			return brief(r.Title())

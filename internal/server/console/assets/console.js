@@ -203,7 +203,7 @@ function grouped(minor, decimals) {
 const reading = (box) => `${box.value} ${box.closest("li")?.querySelector(".remarks")?.textContent}`;
 
 /** Ticks outlast a look at one line's own page. They stay in this tab, and with this person. */
-const ticksKey = () => `ticks ${document.getElementById("viewer")?.textContent} ${location.search}`;
+const ticksKey = () => `ticks ${document.getElementById("viewer")?.textContent} ${location.pathname}${location.search}`;
 
 function restoreTicks() {
   /** @type {Set<string>} */
@@ -341,6 +341,15 @@ async function keepFresh() {
   }
 }
 
+// Invoices
+
+/** @param {HTMLElement} button */
+function enlarge(button) {
+  const dialog = /** @type {HTMLDialogElement} */ (byId("enlarged"));
+  all("div", dialog)[0].replaceChildren(all("img", button)[0].cloneNode());
+  dialog.showModal();
+}
+
 // Wiring
 
 /** @type {Record<string, (button: HTMLElement) => unknown>} */
@@ -349,6 +358,7 @@ const commands = {
   decide: (button) => attempt(button, () => decide(button)),
   enrol: (button) => attempt(button, enrol),
   ask: (button) => /** @type {HTMLDialogElement} */ (byId(button.dataset.dialog ?? "")).showModal(),
+  enlarge,
   close: (button) => button.closest("dialog")?.close(),
   copy: (button) => attempt(button, async () => {
     await navigator.clipboard.writeText(byId("secret").textContent ?? "");
@@ -367,6 +377,11 @@ document.addEventListener("change", ({ target }) => {
   if (target instanceof HTMLInputElement && target.id === "tick-all") for (const box of boxes()) box.checked = target.checked;
   tally();
 });
+// A large upload takes a while, and the page stays as it is until then.
+document.addEventListener("submit", ({ target, submitter }) => {
+  if (target instanceof HTMLFormElement && target.enctype === "multipart/form-data") submitter?.setAttribute("aria-busy", "true");
+});
+addEventListener("pageshow", () => all("form [aria-busy]").forEach((button) => button.removeAttribute("aria-busy")));
 for (const gesture of ["pointerdown", "keydown", "wheel"]) addEventListener(gesture, () => (touched = true), { passive: true });
 
 receive(document);

@@ -1,0 +1,112 @@
+package console
+
+import (
+	"cmp"
+	"html/template"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/builtin"
+	"github.com/countersign-gate/countersign/internal/gate"
+	"github.com/countersign-gate/countersign/internal/ledger"
+	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/state"
+)
+
+var (
+	unknownOutcomes = ledger.Filter{States: []action.State{action.Unknown}, OldestFirst: true}
+	unpaidPayments  = ledger.Filter{States: []action.State{action.Failed, action.Returned}, Payments: true}
+)
+
+// An unsettledPage lists either the unknown outcomes, or the payments that did not arrive and whose invoices are still taken.
+type unsettledPage struct {
+	Unpaid bool
+	Lines  []unsettledLine
+	Pages  pages
+}
+
+type unsettledLine struct {
+	ID, Exact, Account, Why string
+	Title                   template.HTML
+	Badge                   badge
+	Sent                    time.Time
+	References              []fact
+}
+
+func (c console) unsettled(x *exchange) error {
+	show := x.query("show")
+	p := unsettledPage{Unpaid: show == "unpaid"}
+	if show == "" {
+		unknown, err := c.gate.Count(x.Context(), x.who, unknownOutcomes)
+		if err != nil {
+			return err
+		}
+		p.Unpaid = unknown == 0 && c.payers() != nil
+	}
+	filter := unknownOutcomes
+	if p.Unpaid {
+		filter = unpaidPayments
+	}
+	actions, links, err := c.actionPage(x, filter, longestRun)
+	if err != nil {
+		return err
+	}
+	p.Pages = links
+	for _, a := range slices.DeleteFunc(actions, func(a *state.Action) bool { return !a.Settleable(action.Failed) }) {
+		b, err := c.gate.Brief(x.Context(), x.who, a)
+		if err != nil {
+			return err
+		}
+		row := newRow(b)
+		line := unsettledLine{ID: row.ID, Account: row.Account, Why: row.Why, Title: row.Title, Badge: row.Badge, Sent: cmp.Or(a.Dispatch(), a.Proposal()).Time}
+		if payment := paymentOf(b); payment != nil {
+			line.Exact = payment.Amount.String()
+		}
+		if !p.Unpaid {
+			line.References = references(b)
+		}
+		p.Lines = append(p.Lines, line)
+	}
+	return x.page("unsettled", "To settle", p)
+}
+
+// references returns what the bank or service knows an action by.
+func references(b gate.Briefing) (facts []fact) {
+	dispatch := b.Dispatch()
+	if dispatch == nil {
+		return nil
+	}
+	if run, payment := dispatch.Facts.Dispatched.Run, paymentOf(b); run != "" && payment != nil {
+		return []fact{{Label: "File", Value: run}, {Label: "End-to-end id", Value: payment.Reference()}}
+	}
+	for _, line := range (&op.Request{Details: dispatch.Payload.Envelope}).Lines() {
+		if label := referenceLabels[line.Label]; label != "" {
+			facts = append(facts, fact{Label: label, Value: line.Value})
+		}
+	}
+	return facts
+}
+
+// referenceLabels names the ids that connectors make up, by their place in an envelope.
+var referenceLabels = map[string]string{"body.external_id": "External id", "idempotency_key.value": "Idempotency key"}
+
+func (c console) settleTicked(x *exchange) error {
+	form, err := x.form()
+	if err != nil {
+		return err
+	}
+	if !form.Has("line") {
+		return action.Because(action.InvalidArgument, "no line was ticked; go back and tick one")
+	}
+	return x.showAction(c.gate.Change(x.who.Caller, builtin.Settle, builtin.SettleArgs{Actions: form["line"], Outcome: action.State(form.Get("outcome"))}))
+}
+
+// inConsole rewords the gate's advice for someone who has no terminal.
+var inConsole = strings.NewReplacer(
+	"run `countersign settle`", "record what became of it",
+	"with `countersign override`", "by a signed override",
+	"for `countersign override`", "for a signed override",
+	"see `countersign run list`", "look on the Bank page",
+).Replace
