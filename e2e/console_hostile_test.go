@@ -30,7 +30,7 @@ func TestConsoleIsClosedToAnAgentsToken(t *testing.T) {
 		gatetest.Check(t, err)
 		return answer
 	}
-	pages := []string{"/", "/actions/" + payment.ID, "/denied", "/log", "/limits", "/tasks", "/lists", "/lists/payees", "/people", "/freeze"}
+	pages := []string{"/", "/actions/" + payment.ID, "/denied", "/log", "/limits", "/tasks", "/lists", "/lists/payees", "/people", "/freeze", "/runs", "/settle"}
 	// The same requests work with a person's session, so it is the token that is refused below.
 	for _, path := range pages {
 		wantText(t, ask("GET", path, ""), "200 "+path)

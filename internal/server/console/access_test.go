@@ -23,7 +23,7 @@ var public = []string{
 
 func fill(pattern, id string) (method, path string) {
 	method, path, _ = strings.Cut(pattern, " ")
-	return method, strings.NewReplacer("{$}", "", "{id}", id, "{name}", "payees").Replace(path)
+	return method, strings.NewReplacer("{$}", "", "{id}", id, "{name}", "payees", "{number}", "1").Replace(path)
 }
 
 func personToken(t *testing.T, g *gatetest.Gate) string {

@@ -42,6 +42,8 @@ func Routes(g *gate.Gate) map[string]http.Handler {
 		"GET /runs/{id}/cancel":  c.private(c.confirmCancellation),
 		"POST /runs/{id}/cancel": c.private(c.cancelRun),
 		"POST /runs/statements":  c.private(c.importStatements),
+		"POST /runs/paid":        c.private(c.importPaid),
+		"GET /runs/settled.csv":  c.private(c.exportSettled),
 
 		"GET /tasks":              c.private(c.tasks),
 		"POST /tasks":             c.private(c.startTask),

@@ -21,7 +21,7 @@ people: { alice: { ssh_keys: [{{sk alice}}] } }
 governance: { signers: alice }
 `
 
-var everyPage = []string{"/", "/denied", "/tasks", "/lists", "/lists/payees", "/lists/payees/new", "/limits", "/log", "/people", "/freeze"}
+var everyPage = []string{"/", "/denied", "/tasks", "/lists", "/lists/payees", "/lists/payees/new", "/limits", "/log", "/people", "/freeze", "/runs", "/settle"}
 
 // withMail adds a tool that takes any text, is held, and is never signed, so nothing is ever sent.
 var withMail = []string{

@@ -21,7 +21,7 @@ func TestSignARunAndStrikeALine(t *testing.T) {
 	}
 	agent.Expect("denied not_on_list", "pay", gatetest.Payment(gatetest.Stranger, "9800.00", "B-1"))
 
-	queue := alice.get("/", "Countersign-Seen", seen).status(http.StatusOK).has(`data-amount="1200.50 EUR"`).lacks(" checked")
+	queue := alice.get("/", "Countersign-Seen", seen).status(http.StatusOK).has(`data-amount="1200.50 EUR"`).wantAll(`<input[^>]* (checked)`)
 	queue.says("Northwind Supplies 1,200.50 EUR DE89 3704 0044 0532 0130 00 A-0", "Blocked by the gate", "Pay 9,800.00 EUR to LT12 1000 0111 0100 1000")
 	if got := queue.all(tickBoxes); !slices.Equal(got, ids) {
 		t.Fatalf("the run is %q; want %q", got, ids)

@@ -14,7 +14,7 @@ import (
 const (
 	importsShown = 8
 	// maxStatements is for all the files of one upload.
-	maxStatements = 1 << 30
+	maxStatements = 512 << 20
 )
 
 // An importRow is what came of one file from the bank. It has a Problem, or else the rest.
