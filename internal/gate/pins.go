@@ -83,7 +83,7 @@ func (g *Gate) watcher(tool *config.Tool) connector.Watcher {
 }
 
 // quarantine says why a call should be denied before anyone is asked to sign it. The connector checks again when it sends.
-func (g *Gate) quarantine(call *state.Call) *action.Reason {
+func (g *Gate) quarantine(ctx context.Context, call *state.Call) *action.Reason {
 	view := g.View()
 	tool := view.Config.Tools[call.Tool]
 	// A call with a key may be the retry of one that has run, and must get that one's answer.
@@ -94,13 +94,9 @@ func (g *Gate) quarantine(call *state.Call) *action.Reason {
 	if upstream == nil || upstream.Quarantine(tool) == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(g.stopping, 2*time.Second)
-	defer cancel()
-	if who, err := g.Admit(ctx, call.Caller); err != nil || !view.Permits(who, tool) {
+	if who, err := g.Admit(context.WithoutCancel(ctx), call.Caller); err != nil || !view.Permits(who, tool) {
 		return nil // it is denied in the usual words, which do not say that the tool exists
 	}
-	if upstream.Compare(ctx, tool) != nil {
-		return nil // what was last heard may be out of date
-	}
+	_ = upstream.Compare(ctx, tool) // without an answer in time, what was last heard stands
 	return upstream.Quarantine(tool)
 }

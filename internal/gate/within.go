@@ -16,11 +16,14 @@ import (
 func (g *Gate) CallWithin(ctx context.Context, call state.Call, progress func(done, total float64)) (*state.Action, error) {
 	call.Entropy = entropy()
 	rand.Read(call.Salt[:])
-	call.Fault = cmp.Or(call.Fault, g.quarantine(&call))
+	call.Fault = cmp.Or(call.Fault, g.quarantine(ctx, &call))
 	checkInTurn(&call, g.View().Config)
 	call.Source = g.sourceOf(&call)
 	var err error
-	if call.Alarms, err = g.warnOfFiles(&call); err != nil {
+	if call.Alarms, err = g.warnOfFiles(&call); err == nil {
+		err = g.trace(&call)
+	}
+	if err != nil {
 		return nil, err
 	}
 
@@ -37,9 +40,7 @@ func (g *Gate) CallWithin(ctx context.Context, call state.Call, progress func(do
 		return nil, err
 	}
 	if permit == nil {
-		if g.recall(a); underWay(a.State) { // it repeats an earlier call
-			return g.await(ctx, a.ID, underWay)
-		}
+		g.recall(a)
 		return a, nil
 	}
 
