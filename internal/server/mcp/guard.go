@@ -6,15 +6,18 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/contract"
 	"github.com/countersign-gate/countersign/internal/entry"
+	"github.com/countersign-gate/countersign/internal/mcpheader"
 	"github.com/countersign-gate/countersign/internal/server/door"
 	"github.com/countersign-gate/countersign/internal/state"
 )
@@ -24,6 +27,7 @@ type message struct {
 	Method string `json:"method"`
 	Params struct {
 		Name      string                    `json:"name"`
+		TaskID    string                    `json:"taskId"`
 		Arguments jsontext.Value            `json:"arguments"`
 		Meta      map[string]jsontext.Value `json:"_meta"`
 		Others    map[string]jsontext.Value `json:",embed"`
@@ -60,6 +64,11 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	if v.who, err = s.gate.Admit(r.Context(), caller); err != nil {
 		s.turnAway(w, s.recordUnanswered(caller, m, action.ReasonFor(err, action.Unavailable)))
+		return
+	}
+	if name := s.mismatchedHeader(v, m); name != "" {
+		why := action.Because(action.MalformedRequest, "the header %s does not say what the body does", name)
+		reject(w, m.Others["id"], sdk.CodeHeaderMismatch, s.recordUnanswered(caller, m, why).Error())
 		return
 	}
 	r = r.WithContext(context.WithValue(r.Context(), visitKey{}, v))
@@ -103,6 +112,25 @@ func wrongCase(members map[string]jsontext.Value, names ...string) *action.Reaso
 	return nil
 }
 
+// mismatchedHeader holds to the body the headers that the SDK does not, since a proxy in front may have routed by them.
+func (s *server) mismatchedHeader(v *visit, m message) (name string) {
+	if v.followsTasks && m.Params.TaskID != "" && slices.Contains(taskMethods, m.Method) && !mcpheader.Says(v.header, mcpheader.Name, m.Params.TaskID) {
+		return mcpheader.Name
+	}
+	tool := s.toolOf(v, m.Params.Name)
+	if tool == nil || m.Method != "tools/call" || !v.isModern() {
+		return ""
+	}
+	params := mcpheader.ParamsOf(tool.Contract.Schema())
+	values := params.Values(v.arguments)
+	for name := range params {
+		if value, given := values[name]; given && !mcpheader.Says(v.header, name, value) || !given && v.header.Values(name) != nil {
+			return name
+		}
+	}
+	return ""
+}
+
 // recordUnanswered records a call that never reached its tool, and returns what to tell the caller.
 func (s *server) recordUnanswered(caller entry.Caller, m message, why *action.Reason) error {
 	if m.Method == "tools/call" {
@@ -122,13 +150,17 @@ func (s *server) refuse(w http.ResponseWriter, call state.Call) {
 		s.turnAway(w, err)
 		return
 	}
+	reject(w, nil, jsonrpc.CodeInvalidRequest, call.Fault.Message)
+}
+
+func reject(w http.ResponseWriter, id jsontext.Value, code int64, words string) {
 	type failure struct {
 		Code    int64  `json:"code"`
 		Message string `json:"message"`
 	}
 	door.Reply(w, http.StatusBadRequest, struct {
-		Version string    `json:"jsonrpc"`
-		ID      *struct{} `json:"id"`
-		Error   failure   `json:"error"`
-	}{"2.0", nil, failure{jsonrpc.CodeInvalidRequest, call.Fault.Message}})
+		Version string         `json:"jsonrpc"`
+		ID      jsontext.Value `json:"id"`
+		Error   failure        `json:"error"`
+	}{"2.0", id, failure{code, words}})
 }

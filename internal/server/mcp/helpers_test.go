@@ -51,7 +51,7 @@ tools:
     use: mirror.request
     effect: reversible
     with: { method: POST, path: /echo }
-    input: { type: object, properties: { id: { type: integer, maximum: 9007199254740993 }, size: { type: number }, text: { type: string } } }
+    input: { type: object, properties: { id: { type: integer, maximum: 9007199254740993 }, size: { type: number }, text: { type: string }, region: { type: string, x-mcp-header: Region } } }
 `,
 		"add_payee, pay]", "add_payee, pay, echo]")
 	f.agent, f.alice = f.Agent("payables"), f.As("alice")
@@ -73,6 +73,7 @@ type post struct {
 	version, token     string
 	method, name, body string
 	contentType        string
+	query, key         string
 }
 
 func rpc(version, method string) post {
@@ -93,7 +94,7 @@ func (p post) with(from, to string) post {
 func (f *fixture) request(t *testing.T, p post) *http.Request {
 	t.Helper()
 	headers := map[string]string{
-		"Authorization": "Bearer " + cmp.Or(p.token, f.agent.Grant.Token), "Mcp-Protocol-Version": p.version,
+		"Authorization": "Bearer " + cmp.Or(p.token, f.agent.Grant.Token), "Mcp-Protocol-Version": p.version, "Idempotency-Key": p.key,
 		"Content-Type": cmp.Or(p.contentType, "application/json"), "Accept": "application/json, text/event-stream",
 	}
 	meta := ""
@@ -101,7 +102,7 @@ func (f *fixture) request(t *testing.T, p post) *http.Request {
 		headers["Mcp-Method"], headers["Mcp-Name"] = p.method, p.name
 		meta = `"_meta":{"io.modelcontextprotocol/protocolVersion":"` + newest + `","io.modelcontextprotocol/clientCapabilities":{}},`
 	}
-	r, err := http.NewRequestWithContext(t.Context(), http.MethodPost, f.URL+"/mcp", strings.NewReader(strings.ReplaceAll(p.body, "META", meta)))
+	r, err := http.NewRequestWithContext(t.Context(), http.MethodPost, f.URL+"/mcp"+p.query, strings.NewReader(strings.ReplaceAll(p.body, "META", meta)))
 	gatetest.Check(t, err)
 	for name, value := range headers {
 		if value != "" {
@@ -119,6 +120,7 @@ type reply struct {
 	} `json:"error"`
 	Result struct {
 		ResultType string   `json:"resultType"`
+		TaskID     string   `json:"taskId"`
 		TTL        *int     `json:"ttlMs"`
 		CacheScope string   `json:"cacheScope"`
 		Versions   []string `json:"supportedVersions"`

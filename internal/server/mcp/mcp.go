@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -14,7 +15,6 @@ import (
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/gate"
-	"github.com/countersign-gate/countersign/internal/mcpheader"
 	"github.com/countersign-gate/countersign/internal/state"
 )
 
@@ -56,15 +56,19 @@ func (s *server) answerTools(next sdk.MethodHandler) sdk.MethodHandler {
 		case *sdk.ListToolsRequest:
 			return s.list(v.who), nil
 		case *sdk.CallToolRequest:
+			v.answered.Store(true)
 			if request.Params.Name != config.StatusTool {
 				return s.call(ctx, v, request)
 			}
-			v.answered.Store(true)
 			a, err := s.status(ctx, v)
 			if err != nil {
 				return v.refusal(err)
 			}
 			return s.result(v, a, false), nil
+		}
+		// The SDK would answer these with empty lists, though the gate does not offer them.
+		if strings.HasPrefix(method, "prompts/") || strings.HasPrefix(method, "resources/") {
+			return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "the gate offers only tools"}
 		}
 		return next(ctx, method, request)
 	}
@@ -97,16 +101,16 @@ func outputSchema(t *config.Tool) jsontext.Value {
 	return t.Operation.Pinned.Output
 }
 
+// toolOf returns nil for a tool that is not the caller's, so that no answer says anything about it.
+func (s *server) toolOf(v *visit, name string) *config.Tool {
+	if view := s.gate.View(); view.Permits(v.who, view.Config.Tools[name]) {
+		return view.Config.Tools[name]
+	}
+	return nil
+}
+
 func (s *server) call(ctx context.Context, v *visit, request *sdk.CallToolRequest) (sdk.Result, error) {
-	view := s.gate.View()
-	tool := view.Config.Tools[request.Params.Name]
-	if !view.Permits(v.who, tool) {
-		tool = nil // so that the answer says nothing about it
-	}
-	if err := v.checkParamHeaders(tool); err != nil {
-		return nil, err
-	}
-	v.answered.Store(true)
+	tool := s.toolOf(v, request.Params.Name)
 	var progress func(done, total float64)
 	if v.progressToken != nil {
 		progress = func(done, total float64) {
@@ -117,6 +121,9 @@ func (s *server) call(ctx context.Context, v *visit, request *sdk.CallToolReques
 	waiting, cancel := context.WithTimeout(ctx, v.patience(tool))
 	defer cancel()
 	a, err := s.gate.CallWithin(waiting, state.Call{Caller: v.who.Caller, Tool: request.Params.Name, Body: v.arguments, IdempotencyKey: v.key}, progress)
+	if err == nil && isWorking(a) && a.State != action.Held && waiting.Err() == nil { // it repeats a call that is under way
+		a, err = s.gate.Action(waiting, v.who, a.ID, v.patience(tool))
+	}
 	switch {
 	case err != nil:
 		return v.refusal(err)
@@ -124,23 +131,4 @@ func (s *server) call(ctx context.Context, v *visit, request *sdk.CallToolReques
 		return s.task(v, a, "task"), nil
 	}
 	return s.result(v, a, outputSchema(tool) != nil), nil
-}
-
-// checkParamHeaders holds the headers that repeat arguments to the body, since a proxy in front may have routed by them.
-func (v *visit) checkParamHeaders(tool *config.Tool) error {
-	if tool == nil || !v.isModern() {
-		return nil
-	}
-	params := mcpheader.ParamsOf(tool.Contract.Schema())
-	values := params.Values(v.arguments)
-	for name := range params {
-		if value, given := values[name]; given && !mcpheader.Says(v.header, name, value) || !given && v.header.Values(name) != nil {
-			return headerMismatch(name)
-		}
-	}
-	return nil
-}
-
-func headerMismatch(name string) error {
-	return &jsonrpc.Error{Code: sdk.CodeHeaderMismatch, Message: "the header " + name + " does not say what the body does"}
 }

@@ -9,7 +9,6 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/countersign-gate/countersign/internal/action"
-	"github.com/countersign-gate/countersign/internal/mcpheader"
 	"github.com/countersign-gate/countersign/internal/server/door"
 	"github.com/countersign-gate/countersign/internal/state"
 )
@@ -18,6 +17,8 @@ const (
 	tasksExtension = "io.modelcontextprotocol/tasks"
 	complete       = "complete"
 )
+
+var taskMethods = []string{"tasks/get", "tasks/update", "tasks/cancel"}
 
 // A task, in MCP's sense, is a view of an action. It has the action's id, and nothing else is stored.
 type task struct {
@@ -100,8 +101,6 @@ func (s *server) actionOf(ctx context.Context, v *visit, p *taskParams) (*state.
 			Code: sdk.CodeMissingRequiredClientCapabilities, Message: "declare the extension " + tasksExtension + ", or call action_status",
 			Data: json.RawMessage(`{"requiredCapabilities":{"extensions":{"` + tasksExtension + `":{}}}}`),
 		}
-	case p != nil && !mcpheader.Says(v.header, mcpheader.Name, p.ID):
-		return nil, headerMismatch(mcpheader.Name)
 	case p == nil || id.UnmarshalText([]byte(p.ID)) != nil:
 		return nil, taskError(action.Because(action.NotFound, "give the taskId that a call answered with"))
 	}
