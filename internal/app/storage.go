@@ -2,18 +2,13 @@ package app
 
 import (
 	"context"
-	"crypto/ed25519"
-	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
-
-	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/config"
+	"github.com/countersign-gate/countersign/internal/datadir"
 	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/ledger"
 	"github.com/countersign-gate/countersign/internal/op"
@@ -51,14 +46,14 @@ func (o Options) database() ledger.Database {
 	if o.Database != "" {
 		return ledger.Postgres(o.Database)
 	}
-	return ledger.SQLite(filepath.Join(o.Data, "ledger.db"))
+	return datadir.SQLite(o.Data)
 }
 
 func (o Options) ledger(k keys) ledger.Options {
 	if o.Now == nil {
 		o.Now = time.Now
 	}
-	return ledger.Options{Kinds: Kinds, Now: o.Now, SealKey: k.sealKey(), AroundCommit: o.AroundCommit}
+	return ledger.Options{Kinds: Kinds, Now: o.Now, SealKey: k.SealKey(), AroundCommit: o.AroundCommit}
 }
 
 // lock keeps a second process out of the data folder. Without one, the database's own lock does that.
@@ -66,17 +61,12 @@ func (o Options) lock() (unlock func() error, err error) {
 	if o.Seed != "" {
 		return func() error { return nil }, nil
 	}
-	lock := flock.New(filepath.Join(o.Data, "lock"))
-	locked, err := lock.TryLock()
-	if err == nil && !locked {
-		err = fmt.Errorf("another countersign is using %s; stop it first", o.Data)
-	}
-	return lock.Close, err
+	return datadir.Lock(o.Data)
 }
 
 // CheckNew refuses a data folder that a gate has been made in.
 func CheckNew(data string) error {
-	if _, err := os.Stat(keysPath(data)); err == nil && data != "" {
+	if _, err := os.Stat(datadir.KeysPath(data)); err == nil && data != "" {
 		return fmt.Errorf("%s belongs to a gate already, and is left as it is; use `countersign serve`, or choose another folder", data)
 	}
 	return nil
@@ -103,10 +93,10 @@ func Init(ctx context.Context, c *config.Config, o Options) (logKey string, err 
 	if err := CheckNew(o.Data); err != nil {
 		return "", err
 	}
-	k, written := newKeys(o.Founding.ConfigFile), false
+	k, written := keys{datadir.NewKeys(o.Founding.ConfigFile)}, false
 	logKey, err = o.found(ctx, c, k, func() error {
 		written = true
-		return k.write(o.Data)
+		return k.Write(o.Data)
 	})
 	if err != nil && written {
 		err = fmt.Errorf("the gate is half made; remove %s and run init again: %w", o.Data, err)
@@ -116,14 +106,6 @@ func Init(ctx context.Context, c *config.Config, o Options) (logKey string, err 
 
 // found calls keep just before it commits, since a log whose keys were lost could never be served.
 func (o Options) found(ctx context.Context, c *config.Config, k keys, keep func() error) (logKey string, err error) {
-	founded := entry.Founded{TokenKey: k.tokenKey().Public().(ed25519.PublicKey), RecoveryKey: o.Founding.RecoveryKey, Passkeys: o.Founding.Passkeys}
-	if _, founded.LogKey, err = k.logKey(c.Document.Name); err != nil {
-		return "", err
-	}
-	var hashKey action.Hash
-	rand.Read(hashKey[:])
-	return founded.LogKey, ledger.Create(ctx, o.database(), o.ledger(k), func(s *state.State) error {
-		s.Found(founded, c, hashKey)
-		return keep()
-	})
+	founded := entry.Founded{RecoveryKey: o.Founding.RecoveryKey, Passkeys: o.Founding.Passkeys}
+	return k.Found(ctx, o.database(), o.ledger(k), founded, c, func(*state.State) error { return keep() })
 }

@@ -60,7 +60,23 @@ func (c *Config) TightenedBy(next *Config) bool {
 		}
 		undone.Roles[name] = spec
 	}
-	return same(undone, was)
+	return same(undone, was) && !c.dilutedBy(next)
+}
+
+// dilutedBy reports whether a new rule's quorum would let more people make up one that guards another tool; see affects.
+func (c *Config) dilutedBy(next *Config) bool {
+	high := func(t *Tool) bool { return t.highestQuorum() > c.Document.Governance.Quorum }
+	for name, tool := range c.Tools {
+		if high(tool) || !high(next.Tools[name]) {
+			continue
+		}
+		for _, guarded := range c.Tools {
+			if high(guarded) && !containsAll(slices.Concat(c.Governors, guarded.Signers), tool.Signers) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func implies(limits, old []op.Limit) bool {

@@ -28,7 +28,7 @@ func (g *Gate) keepRailsCurrent() {
 		if rails == nil || g.Now().Sub(failed) < retry {
 			continue
 		}
-		count, err := g.Changes(g.stopping)
+		count, _, err := g.Changes(g.stopping)
 		if err == nil && count == told {
 			continue
 		}
@@ -46,13 +46,13 @@ func (g *Gate) keepRailsCurrent() {
 	}
 }
 
-// Changes counts the changes that a gate has for its rails. At a rail it is the number of the last that was taken.
-func (g *Gate) Changes(ctx context.Context) (int64, error) {
+// Changes counts the changes that a gate has for its rails. At a rail it gives the number and id of the last that was taken.
+func (g *Gate) Changes(ctx context.Context) (int64, action.ID, error) {
 	count, err := g.ledger.Claim(ctx, g.View().ChangeKey(0))
 	if count == nil || err != nil {
-		return 0, g.unavailable(err)
+		return 0, action.ID{}, g.unavailable(err)
 	}
-	return count.Index, nil
+	return count.Index, count.Action, nil
 }
 
 // change implements connector.Env.Change.
@@ -85,6 +85,58 @@ func (g *Gate) Adopt(ctx context.Context, d *state.Delivery) ([]*state.Action, e
 		return nil, err
 	}
 	return g.carryOn(ctx, actions), nil
+}
+
+// Rehearse says why a gate had better wait before it brings these payments, or returns nil.
+func (g *Gate) Rehearse(payments []state.Dossier, within time.Duration) (*action.Reason, error) {
+	return do(g, func(s *state.State) (*action.Reason, error) { return s.Rehearse(payments, within), nil })
+}
+
+// Void makes sure that a rail never pays those of these payments that it has not been brought.
+func (g *Gate) Void(origins []action.ID) error {
+	_, err := do(g, func(s *state.State) (struct{}, error) { return struct{}{}, s.Void(origins) })
+	return err
+}
+
+// Announce has a rail tell its own log, from now on, of each change and each refusal.
+func (g *Gate) Announce() {
+	next := g.View().Size
+	g.background.Go(func() {
+		failures := failureLog{g, "the rail's entries could not be read to be announced", ""}
+		for running := true; running; {
+			running = g.pause()
+			var err error
+			for err == nil && next < g.View().Size {
+				if err = g.announce(context.Background(), next); err == nil {
+					next++
+				}
+			}
+			failures.note(err)
+		}
+	})
+}
+
+func (g *Gate) announce(ctx context.Context, index int64) error {
+	e, err := g.ledger.Entry(ctx, index)
+	if e == nil {
+		return err
+	}
+	var a *state.Action
+	switch f := e.Facts; {
+	case f.Proposed != nil && f.Proposed.State == action.Denied:
+		a, err = state.Fold(e)
+	case f.Moved != nil:
+		a, err = g.ledger.Action(ctx, f.Moved.Action)
+	case f.Signed != nil:
+		a, err = g.signedAs(ctx, f.Signed.Lines[0].Action)
+	}
+	if a == nil || e.Facts.Moved != nil && e.Facts.Moved.State != a.State || !a.Proposed.Governs && a.State != action.Denied {
+		return err
+	}
+	if n := g.View().NoticeAtRail(e, a); n.Event != "" {
+		g.options.Log.Warn(n.Text, "event", n.Event, "action", n.Action)
+	}
+	return nil
 }
 
 // Adopted returns a rail's actions by their ids at the gate, with nil for any that it has never been brought.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/builtin"
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/notice"
@@ -19,9 +20,13 @@ func (s *State) announce(e *entry.Entry) {
 		return
 	}
 	n := s.noticeOf(e)
+	if s.IsRail() {
+		n.URL = "" // the console is the gate's, and the rail speaks for when the gate lies
+	}
 	n.Index, n.Time = e.Index, e.Time
 	for name, channel := range s.Config.Document.Notify {
-		if n.Event != "" && channel.Wants(n.Event) {
+		// A rail's word on a change is the only one that its gate cannot suppress, so no channel is spared it.
+		if n.Event != "" && (channel.Wants(n.Event) || s.IsRail() && s.Config.Tools[n.Tool] != nil && s.Config.Tools[n.Tool].Connector == builtin.Name) {
 			s.log.Notify(name, n)
 		}
 	}
@@ -53,8 +58,11 @@ func (s *State) noticeOf(e *entry.Entry) notice.Notice {
 		return notice.Notice{}
 	}
 	a := s.store.Action(id)
+	if s.IsRail() {
+		return s.NoticeAtRail(e, a)
+	}
 	event := eventOf(e, a)
-	if event == "" || event == notice.Held && s.IsRail() {
+	if event == "" {
 		return notice.Notice{}
 	}
 	text := headline(a)
@@ -64,12 +72,7 @@ func (s *State) noticeOf(e *entry.Entry) notice.Notice {
 	case notice.Denied:
 		text += " (" + string(a.Reason().Code) + ")"
 	}
-	n := notice.Notice{Event: event, Action: a.SignedAs().String(), Tool: a.Proposed.Tool, Text: text, URL: console + "/actions/" + id.String()}
-	if s.IsRail() {
-		// With no link: the console is the gate's, and the rail speaks for when the gate lies.
-		n.Text, n.URL = "At the rail: "+text, ""
-	}
-	return n
+	return notice.Notice{Event: event, Action: id.String(), Tool: a.Proposed.Tool, Text: text, URL: console + "/actions/" + id.String()}
 }
 
 func eventOf(e *entry.Entry, a *Action) notice.Event {
@@ -113,7 +116,7 @@ func headline(a *Action) string {
 		return "A call to a tool that does not exist"
 	case err == nil && request.Payment != nil:
 		return fmt.Sprintf("Pay %s to %s", request.Payment.Amount.Grouped(), request.Payment.Name)
-	case err == nil && request.Change != nil && !a.Proposed.By.IsAgent(): // at a rail, people have signed it
+	case err == nil && request.Change != nil && !a.Proposed.By.IsAgent():
 		return request.Title()
 	}
 	return "A call to " + a.Proposed.Tool

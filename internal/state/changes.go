@@ -70,7 +70,15 @@ func (in inputs) Settle(args builtin.SettleArgs) (*op.Change, error) {
 func (a *Action) titled() op.Titled {
 	t := op.Titled{ID: a.SignedAs(), Title: a.ToolName() + ": " + a.Title()}
 	if a.State == action.Submitted && a.Acknowledged() {
-		t.Title += " (the bank has accepted it)"
+		t.Title += accepted
 	}
 	return t
+}
+
+const accepted = " (the bank has accepted it)"
+
+// toldAs reports whether people who read this title knew at least as much as the log does.
+func (a *Action) toldAs(told op.Titled) bool {
+	t := a.titled()
+	return told.ID == t.ID && (told.Title == t.Title || told.Title == t.Title+accepted)
 }

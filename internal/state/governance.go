@@ -144,6 +144,9 @@ func (s *State) applyChange(a *Action, change *op.Change) error {
 	case change.Paid != nil:
 		s.notePaid(change.Paid)
 		return nil
+	case change.Settle != nil && s.IsRail():
+		s.noteSettled(change.Settle)
+		return nil
 	case change.Freeze != nil:
 		g.Freeze = a.ID
 	case change.Unfreeze != nil && change.Unfreeze.Freeze == g.Freeze:

@@ -69,7 +69,7 @@ func (in inputs) newKey(key op.Key) error {
 func (in inputs) RevokeKey(args builtin.RevokeArgs) (*op.Change, error) {
 	holder, enrolled := in.s.Roster[args.Key]
 	switch {
-	case !enrolled && in.s.IsRail() && in.s.Governs(in.by) && !in.s.beingRecovered(in.by.Name):
+	case !enrolled && in.s.IsRail() && in.s.Governs(in.by) && in.s.Roster[in.by.Key].Counts && !in.s.beingRecovered(in.by.Name):
 		// So that a key which the gate has held back, or a recovery that is being announced, never comes to count.
 		holder.Name = "nobody yet"
 	case !enrolled:

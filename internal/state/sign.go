@@ -52,6 +52,9 @@ func (s *State) Sign(signing Signing) ([]*Action, error) {
 }
 
 func (s *State) acceptSigning(signing Signing) (*entry.Signed, *decision, *action.Reason) {
+	if s.IsRail() {
+		return nil, nil, action.Because(action.NotPermitted, "this is a rail; sign at the gate")
+	}
 	who, reason := s.admit(signing.Caller)
 	if reason = cmp.Or(reason, signing.Fault); reason != nil {
 		return nil, nil, reason

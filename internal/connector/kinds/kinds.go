@@ -1,0 +1,24 @@
+// Package kinds lists the types of connector. A rail opens few of them, and needs all to read its gate's configuration.
+package kinds
+
+import (
+	"github.com/countersign-gate/countersign/internal/connector/azure"
+	"github.com/countersign-gate/countersign/internal/connector/channel"
+	httpconnector "github.com/countersign-gate/countersign/internal/connector/http"
+	"github.com/countersign-gate/countersign/internal/connector/invoices"
+	"github.com/countersign-gate/countersign/internal/connector/mcp"
+	"github.com/countersign-gate/countersign/internal/connector/sepa"
+	"github.com/countersign-gate/countersign/internal/connector/treasury"
+	"github.com/countersign-gate/countersign/internal/op"
+)
+
+// All are the types of connector.
+var All = op.Kinds{
+	"azure":    azure.New,
+	"channel":  channel.New,
+	"http":     httpconnector.New,
+	"invoices": invoices.New,
+	"mcp":      mcp.New,
+	"sepa":     sepa.New,
+	"treasury": treasury.New,
+}

@@ -1,0 +1,78 @@
+// Package rail is countersign-rail: a gate with a log of its own, which alone holds a bank's credential or outbox,
+// and pays only what it finds that people have signed.
+package rail
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/countersign-gate/countersign/internal/connector/kinds"
+	"github.com/countersign-gate/countersign/internal/datadir"
+	"github.com/countersign-gate/countersign/internal/gate"
+	"github.com/countersign-gate/countersign/internal/ledger"
+)
+
+// Options say where a rail keeps its state.
+type Options struct {
+	// Data is the folder for the rail's keys and its log.
+	Data string
+	// Log, Now and AroundCommit may be left unset.
+	Log          *slog.Logger
+	Now          func() time.Time
+	AroundCommit func(commit func() error) error
+}
+
+func (o Options) ledger(k datadir.Keys) ledger.Options {
+	if o.Now == nil {
+		o.Now = time.Now
+	}
+	return ledger.Options{Kinds: kinds.All, Now: o.Now, SealKey: k.SealKey(), AroundCommit: o.AroundCommit}
+}
+
+// A Rail is ready to be served.
+type Rail struct {
+	Gate    *gate.Gate
+	Handler http.Handler
+	unlock  func() error
+}
+
+// Open opens a rail that Init made.
+func Open(ctx context.Context, o Options) (*Rail, error) {
+	k, err := datadir.ReadKeys(o.Data)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !k.Rail {
+		err = fmt.Errorf("%s holds no rail's keys; for a new rail run `countersign-rail init`", o.Data)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r := new(Rail)
+	if r.unlock, err = datadir.Lock(o.Data); err != nil {
+		return nil, err
+	}
+	l, err := ledger.Open(ctx, datadir.SQLite(o.Data), o.ledger(k))
+	if errors.Is(err, ledger.ErrNoLog) {
+		err = fmt.Errorf("%s has a rail's keys, but its log is missing; make a new rail in another folder, from a new export: %w", o.Data, err)
+	}
+	if err != nil {
+		return nil, errors.Join(err, r.unlock())
+	}
+	options := gate.Options{Now: o.ledger(k).Now, Log: cmp.Or(o.Log, slog.Default()), TokenKey: k.TokenKey()}
+	if options.LogSigner, _, err = k.LogKey(l.View().Config.Document.Name); err == nil {
+		r.Gate, err = gate.New(l, options)
+	}
+	if err != nil {
+		return nil, errors.Join(err, l.Close(), r.unlock())
+	}
+	r.Gate.Announce()
+	r.Handler = handler(r.Gate, options.Log)
+	return r, nil
+}
+
+// Close stops the rail. Stop serving its Handler first.
+func (r *Rail) Close() error { return errors.Join(r.Gate.Close(), r.unlock()) }
