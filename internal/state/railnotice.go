@@ -49,8 +49,6 @@ func (h *Head) describeAtRail(a *Action, change *op.Change, event notice.Event) 
 		text += ", with the fingerprint " + h.fingerprintOf(*key)
 	case change.Revoke != nil:
 		text += ", with the fingerprint " + op.Abbreviate(change.Revoke.Key, 60)
-	case change.Add != nil && len(change.Add.Rows) == 1:
-		text += ", as " + change.Add.Rows[0].Key
 	case change.Config != nil && change.Config.Tightens:
 		text = "Tighten the configuration"
 	case change.Config != nil:

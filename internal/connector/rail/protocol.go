@@ -34,7 +34,7 @@ func Message(url, digest string) []byte { return []byte(url + "\n" + digest) }
 // A Rehearsal asks whether payments had better wait, for up to a given time.
 type Rehearsal struct {
 	Payments []state.Dossier `json:"payments"`
-	Within   int64 `json:"within_seconds"`
+	Within   int64           `json:"within_seconds"`
 }
 
 // An Inquiry asks what became of payments. Void are those to refuse for good if they have not arrived.
