@@ -185,6 +185,7 @@ func TestNoFalseAlarm(t *testing.T) {
 		"in a form":               {"/Order Do", order},
 		"up the margin":           {showing("0 1 -1 0 30 300 Tm") + pdftest.Text(60, 680, 10, heading), heading + "\n" + order},
 		"bold by printing twice":  {orderBelow + pdftest.Text(60.3, 500, 10, order), order},
+		"a word over the next":    {orderBelow + pdftest.Text(225, 500, 10, "1,120.00"), order + "  1,120.00"},
 		"a white shadow":          {"1 g " + pdftest.Text(60, 450, 10, order) + "0 g " + orderBelow, order},
 		"a pale watermark":        {orderBelow + "/Half gs 0.9 g " + pdftest.Text(60, 440, 120, "COPY"), order + "\nCOPY"},
 		"dots and rules":          {pdftest.Text(60, 500, 7, "Total . . . . ____ - , ' | 1.00"), "Total . . . . ____ - , ' | 1.00"},
@@ -218,6 +219,35 @@ func TestFormFieldsAreOwnedUpTo(t *testing.T) {
 		if strings.Contains(fmt.Sprint(got.Warnings), "form fields") != want {
 			t.Errorf("with %s, the warnings are %q", annotation, got.Warnings)
 		}
+	}
+}
+
+func TestLinesPrintedOverEachOther(t *testing.T) {
+	got := read(t, stage(pdftest.Text(60, 500, 10, "Payable within thirty days of the date of this")+orderBelow, ""))
+	if len(got.Hidden) != 1 || !strings.Contains(got.Hidden[0].Text, order) || got.Text != heading {
+		t.Errorf("the text is %q, and hidden is %+v", got.Text, got.Hidden)
+	}
+}
+
+func TestThinLettersAtEverySizeAndOffset(t *testing.T) {
+	const line = "Illicit fill, l i I 1.1 - it's: j|"
+	content, lines := "0.5 g ", 60
+	for n := range lines {
+		content += pdftest.Text(60+0.13*float64(n), 680-10.07*float64(n), 4+float64(n%10)/2, line)
+	}
+	if got := read(t, stage(content, "")); got.Text != heading+strings.Repeat("\n"+line, lines) {
+		t.Errorf("the text is %s", got.Text)
+	}
+}
+
+func TestAFontThatIsNotIncluded(t *testing.T) {
+	page := pdftest.Page{
+		Content: "BT /Far 10 Tf 60 500 Td (dAkujeme BBBB) Tj 1 g 0 -20 Td (BBBB) Tj ET",
+		Fonts:   "/Far << /Type /Font /Subtype /TrueType /BaseFont /Verdana /Encoding << /BaseEncoding /WinAnsiEncoding /Differences [65 /ecaron /afii10017] >> >>",
+	}
+	got := read(t, pdftest.File{Pages: []pdftest.Page{page}}.Bytes())
+	if got.Text != "děkujeme \ufffd\ufffd\ufffd\ufffd" || len(got.Hidden) != 1 || got.Hidden[0].Text != "АААА" || !strings.Contains(fmt.Sprint(got.Warnings), "does not include") {
+		t.Errorf("got %+v", got)
 	}
 }
 

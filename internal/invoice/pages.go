@@ -14,10 +14,9 @@ const minHidden = 3
 
 // A Page is what was found on one page of a PDF.
 type Page struct {
-	Text      string   // what a person sees; it may still have invisible characters
-	Hidden    []Hidden // stretches that a person does not see, strays included
-	Scanned   bool     // some of Text is a scan's text layer
-	Annotated bool     // it has form fields or notes, whose words are not in Text
+	Text     string   // what a person sees; it may still have invisible characters
+	Hidden   []Hidden // stretches that a person does not see, strays included
+	Warnings []string // about how it was read; they never quote it
 }
 
 // InPDF returns the invoice that a PDF holds. attached is its XML invoice, or nil if it has none.
@@ -53,11 +52,12 @@ func (i *Invoice) AddPages(pages []Page) {
 	if len(pages) < i.Pages {
 		i.Warnings = append(i.Warnings, fmt.Sprintf("only the first %d of %d pages were read and checked for hidden text", len(pages), i.Pages))
 	}
-	if slices.ContainsFunc(pages, func(p Page) bool { return p.Scanned }) {
-		i.Warnings = append(i.Warnings, "the text comes from a scan's text layer, which can differ from the picture; check the figures on the page")
-	}
-	if slices.ContainsFunc(pages, func(p Page) bool { return p.Annotated }) {
-		i.Warnings = append(i.Warnings, "the pages have form fields or typed notes, which are not read; have a person look at them")
+	for _, page := range pages {
+		for _, warning := range page.Warnings {
+			if !slices.Contains(i.Warnings, warning) {
+				i.Warnings = append(i.Warnings, warning)
+			}
+		}
 	}
 	switch {
 	case shown == "":

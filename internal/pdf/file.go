@@ -90,7 +90,10 @@ func (f *File) Pages() ([]invoice.Page, error) {
 			return nil, err
 		}
 		p.judge()
-		pages = append(pages, invoice.Page{Text: p.visibleText(), Hidden: p.hiddenText(), Scanned: p.scanned, Annotated: p.annotated()})
+		if p.annotated() {
+			p.warn("the pages have form fields or typed notes, which are not read; have a person look at them")
+		}
+		pages = append(pages, invoice.Page{Text: p.visibleText(), Hidden: p.hiddenText(), Warnings: p.warnings})
 		characters += len(p.glyphs)
 		f.call("FPDF_ClosePage", p.handle)
 		if time.Now().After(f.lastStart) {

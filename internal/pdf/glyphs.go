@@ -39,8 +39,9 @@ type glyph struct {
 	box     box
 	before  separator
 	// unseen characters, such as Unicode tags, have no shape to judge. Package invoice deals with them.
-	unseen bool
-	hidden string // how, or ""
+	unseen    bool
+	hidden    string // how, or ""
+	crossedBy *glyph // a different character of its size that stands in its place
 }
 
 type separator int
@@ -176,6 +177,15 @@ func words(glyphs []glyph, apart func(a, b *glyph) bool) (all [][]glyph) {
 		}
 	}
 	return all
+}
+
+func count(glyphs []glyph, is func(glyph) bool) (n int) {
+	for _, g := range glyphs {
+		if is(g) {
+			n++
+		}
+	}
+	return n
 }
 
 func (g *glyph) isLetter() bool { return strings.ContainsFunc(g.letters, alphanumeric) }

@@ -31,7 +31,7 @@ func (p *page) judge() {
 		return
 	}
 	p.judgeGeometry()
-	layers, crossed := p.untangle()
+	layers := p.untangle()
 
 	whole := p.draw(p.bounds)
 	bare := whole
@@ -54,8 +54,10 @@ func (p *page) judge() {
 		p.paint(layer, false)
 	}
 	p.judgeContrast(contrasts)
-	p.excuseScan(whole, bare, crossed)
+	p.judgeSmudges()
+	p.excuseScan(whole, bare)
 	p.explain(bare)
+	p.excuseMissingFonts()
 }
 
 func (p *page) judgeGeometry() {
@@ -171,7 +173,7 @@ func distance(a, b color.RGBA) int {
 // contrast returns how far two pictures differ at a glyph. A letter must differ in half of its rows
 // and half of its columns, since white text leaves nicks in any line that it crosses.
 func (g *glyph) contrast(a, b *image.RGBA) int {
-	r := g.box.grown(-0.25).pixels(a.Rect)
+	r := g.box.grown(-min(1, g.box.width(), g.box.height()) / 4).pixels(a.Rect)
 	if r.Empty() {
 		return 0
 	}

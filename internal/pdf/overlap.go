@@ -1,6 +1,9 @@
 package pdf
 
-import "image"
+import (
+	"cmp"
+	"image"
+)
 
 const (
 	cell      = 16 // pixels
@@ -10,9 +13,8 @@ const (
 )
 
 // untangle finds texts that overlap, and sorts them into layers in which none does, so that each
-// can be judged by its own pixels. It marks glyphs that are piled up as hidden. crossed says of
-// each glyph whether another one, and none like it, stands in its place.
-func (p *page) untangle() (layers []map[*text]bool, crossed []bool) {
+// can be judged by its own pixels. It marks glyphs that are piled up as hidden.
+func (p *page) untangle() (layers []map[*text]bool) {
 	rivals := map[*text]map[*text]bool{}
 	note := func(t, rival *text) {
 		if rivals[t] == nil {
@@ -21,7 +23,6 @@ func (p *page) untangle() (layers []map[*text]bool, crossed []bool) {
 		rivals[t][rival] = true
 	}
 	pile, twinned := make([]int, len(p.glyphs)), make([]bool, len(p.glyphs))
-	crossed = make([]bool, len(p.glyphs))
 	p.neighbours(func(i, j int) {
 		a, b := &p.glyphs[i], &p.glyphs[j]
 		const reach = 3 // of kerning and accents
@@ -34,7 +35,7 @@ func (p *page) untangle() (layers []map[*text]bool, crossed []bool) {
 		turn := uprights[a.of.quarter]
 		aBox, bBox := a.box.through(turn), b.box.through(turn)
 		if _, y := aBox.gap(bBox); i-j > reach && -y > 0.6*max(aBox.height(), bBox.height()) {
-			crossed[i], crossed[j] = true, true
+			a.crossedBy, b.crossedBy = b, a
 			if a.letters == b.letters {
 				twinned[i], twinned[j] = true, true
 			}
@@ -67,9 +68,37 @@ func (p *page) untangle() (layers []map[*text]bool, crossed []bool) {
 		if g.hidden == "" && !g.unseen && (pile[i] >= maxPile || layerOf[g.of] > maxLayers) {
 			g.hidden = overprinted
 		}
-		crossed[i] = crossed[i] && !twinned[i]
+		if twinned[i] {
+			g.crossedBy = nil
+		}
 	}
-	return layers, crossed
+	return layers
+}
+
+// judgeSmudges hides lines that make each other illegible. A word or two that runs into the next column is let be.
+func (p *page) judgeSmudges() {
+	const minSmudge = 20 // glyphs
+	crossed := func(g glyph) bool { return g.hidden == "" && g.crossedBy != nil && g.crossedBy.hidden == "" }
+	var smudged [][]glyph
+	start, end := 0, 0
+	endRun := func() {
+		if run := p.glyphs[start:end]; count(run, crossed) >= max(minSmudge, len(run)/2) {
+			smudged = append(smudged, run)
+		}
+	}
+	for _, word := range words(p.glyphs, func(_, _ *glyph) bool { return false }) {
+		if count(word, crossed) == 0 {
+			endRun()
+			start = end + len(word)
+		}
+		end += len(word)
+	}
+	endRun()
+	for _, run := range smudged {
+		for i := range run {
+			run[i].hidden = cmp.Or(run[i].hidden, overprinted)
+		}
+	}
 }
 
 // neighbours calls touch once for each pair of glyphs whose boxes overlap, the later one first.

@@ -6,6 +6,7 @@ import (
 	"image"
 	"image/png"
 	"math"
+	"slices"
 )
 
 const (
@@ -24,11 +25,17 @@ type page struct {
 	bounds         image.Rectangle
 	toPixels       matrix
 
-	texts   []*text
-	spans   []*span
-	images  []box
-	glyphs  []glyph
-	scanned bool // some of its text is taken on trust from a scan's text layer
+	texts    []*text
+	spans    []*span
+	images   []box
+	glyphs   []glyph
+	warnings []string
+}
+
+func (p *page) warn(warning string) {
+	if !slices.Contains(p.warnings, warning) {
+		p.warnings = append(p.warnings, warning)
+	}
 }
 
 func (f *File) page(number int) (*page, error) {

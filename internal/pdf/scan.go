@@ -14,7 +14,7 @@ const (
 
 // excuseScan takes back the verdict on a scan's text layer: words that
 // cannot be seen themselves, but lie where the scanned picture has print.
-func (p *page) excuseScan(whole, bare *image.RGBA, crossed []bool) {
+func (p *page) excuseScan(whole, bare *image.RGBA) {
 	area := 0.0
 	for _, picture := range p.images {
 		area += picture.shared(p.box())
@@ -33,13 +33,7 @@ func (p *page) excuseScan(whole, bare *image.RGBA, crossed []bool) {
 		missed, found, drift = nil, 0, 0
 	}
 	for _, word := range words(p.glyphs, func(a, b *glyph) bool { return a.hidden != b.hidden }) {
-		clashes := 0
-		for _, clash := range crossed[:len(word)] {
-			if clash {
-				clashes++
-			}
-		}
-		crossed = crossed[len(word):]
+		clashes := count(word, func(g glyph) bool { return g.crossedBy != nil })
 		if word[0].before == lineBreak {
 			endLine()
 		}
@@ -49,7 +43,7 @@ func (p *page) excuseScan(whole, bare *image.RGBA, crossed []bool) {
 		case p.overPrint(word, whole) && p.overPrint(word, bare):
 			reveal(word)
 			found += len(word)
-			p.scanned = true
+			p.warn("the text comes from a scan's text layer, which can differ from the picture; check the figures on the page")
 		case !word[0].of.paints():
 			missed, drift = append(missed, word), drift+len(word)
 		}
