@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"image/png"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -38,7 +39,7 @@ func showing(operators string) string {
 
 // stage makes a file whose last page has the heading and then content, with resources for every way of hiding.
 func stage(content, entries string, before ...pdftest.Page) []byte {
-	var f pdftest.File
+	f := pdftest.File{Pages: before}
 	layer := f.Object("<< /Type /OCG /Name (Notes) >>")
 	f.Catalog = fmt.Sprintf("/OCProperties << /OCGs [%s] /D << /OFF [%[1]s] >> >>", layer)
 	form := func(entries, content string) string {
@@ -52,7 +53,7 @@ func stage(content, entries string, before ...pdftest.Page) []byte {
 		cmap := "begincmap 1 begincodespacerange <00> <FF> endcodespacerange 1 beginbfchar <58> <" + utf16Hex(to) + "> endbfchar endcmap"
 		return "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica /ToUnicode " + f.Stream("", []byte(cmap)) + " >>"
 	}
-	f.Pages = append(before, pdftest.Page{
+	f.Pages = append(f.Pages, pdftest.Page{
 		Content: headingAtTop + content,
 		Entries: strings.ReplaceAll(entries, "WHITEOUT", form("", "1 g 0 0 595 842 re f")),
 		Fonts:   "/Tags " + mapped("X"+tags(order)) + " /Long " + mapped(order) + " /Bullet " + mapped("\uf0b7"),
@@ -124,7 +125,7 @@ func TestHiddenText(t *testing.T) {
 		"covered, under heading":  {content: pdftest.Text(60, 700, 10, order) + "1 g 50 690 400 30 re f 0 g " + headingAtTop, how: "covered"},
 	} {
 		for _, turn := range []int{0, 90, 180, 270} {
-			if turn > 0 && !strings.Contains("white, under a shape, squeezed, outside the crop box", name) {
+			if turn > 0 && !slices.Contains([]string{"white", "under a shape", "squeezed", "outside the crop box"}, name) {
 				continue
 			}
 			t.Run(fmt.Sprint(name, " ", turn), func(t *testing.T) {

@@ -37,7 +37,8 @@ func (d *document) invoice() (*Invoice, error) {
 		d.warnIfPaidOtherwise(inv)
 	}
 	inv.IBANs, inv.OtherAccounts = d.accounts()
-	inv.Warnings, inv.Hidden = append(d.warnings, warnHidden(d.hidden)...), d.hidden
+	d.warnings = append(d.warnings, warnHidden(d.hidden)...)
+	inv.Warnings, inv.Hidden = d.warnings, d.hidden
 	return inv, nil
 }
 
