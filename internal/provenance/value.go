@@ -125,7 +125,8 @@ func Names(text, folded string) bool {
 			}
 			from += at
 			end := from + len(spelt)
-			if Fold(text[from:end]) == folded && breaks(text[:from], utf8.DecodeLastRuneInString, true) && breaks(text[end:], utf8.DecodeRuneInString, false) {
+			anotherBlock := spelt != lower(folded) && len(text) > end+1 && text[end] == ' ' && unicode.IsDigit(rune(text[end+1]))
+			if !anotherBlock && Fold(text[from:end]) == folded && breaks(text[:from], utf8.DecodeLastRuneInString, true) && breaks(text[end:], utf8.DecodeRuneInString, false) {
 				return true
 			}
 		}

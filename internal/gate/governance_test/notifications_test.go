@@ -99,7 +99,8 @@ tools:
 			told[n.Event]++
 		}
 	}
-	for _, event := range notice.Events() {
+	ofBanks := []notice.Event{notice.Returned, notice.Statement, notice.Unconfirmed} // told with the stories of payments
+	for _, event := range slices.DeleteFunc(notice.Events(), func(e notice.Event) bool { return slices.Contains(ofBanks, e) }) {
 		if n := told[event]; n == 0 || n > 1 && !slices.Contains([]notice.Event{notice.Held, notice.Denied, notice.Succeeded}, event) {
 			t.Errorf("%s was told %d times", event, n)
 		}

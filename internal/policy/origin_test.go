@@ -1,0 +1,46 @@
+package policy_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/countersign-gate/countersign/internal/policy"
+	"github.com/countersign-gate/countersign/internal/provenance"
+)
+
+func TestRulesAskWhereValuesCameFrom(t *testing.T) {
+	in := input(t, `{"s":"good","t":"see good.example and bad.example.","n":7,"maybe":null,"to":["good",""],"ids":[7,8],"meta":{}}`)
+	in.Origin = func(value string) provenance.Kind {
+		if strings.HasPrefix(value, "good") || value == "7" {
+			return provenance.Field
+		}
+		return provenance.Content
+	}
+	for expr, want := range map[string]bool{
+		`trusted(args.s) && trusted(args.n) && trusted(args.to) && trusted(args.maybe) && trusted(args.?x)`: true,
+		`origin(args.s) == "field" && origin(args.ids[1]) in ["content", "nowhere"]`:                        true,
+		`trusted(args.ids) || trusted(links(args.t)) || trusted(args.?t)`:                                   false,
+	} {
+		if got, err := compile(t, expr).Holds(in); got != want || err != nil {
+			t.Errorf("%s: got %t, %v", expr, got, err)
+		}
+	}
+	for _, expr := range []string{`trusted(args.meta)`, `origin(args.to) == "list"`, `trusted(links(args.n))`} {
+		if _, err := compile(t, expr).Holds(in); err == nil {
+			t.Errorf("%s gave an answer", expr)
+		}
+	}
+	if got, _ := compile(t, `trusted(args.s)`).Holds(input(t, `{"s":"good"}`)); got {
+		t.Error("a value is trusted where nothing was traced")
+	}
+}
+
+func TestOnlyARuleThatAsksIsTraced(t *testing.T) {
+	asks := compile(t, `args.to.all(to, trusted(to))`)
+	if !asks.TracesArgument("to") || asks.TracesArgument("s") || compile(t, `size(links(args.t)) > 0`).Traces() || !compile(t, `trusted(args.?s)`).TracesArgument("s") {
+		t.Error("the wrong arguments are traced")
+	}
+	if _, err := policy.Compile(`origin(args.s) == "untrusted"`, scope(t)); err == nil || !strings.Contains(err.Error(), "never gives") {
+		t.Errorf("a rule that could never hold gave %v", err)
+	}
+}
