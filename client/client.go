@@ -41,7 +41,7 @@ type Client struct {
 }
 
 // transport uses no proxy, and a RoundTripper follows no redirect, so a token goes to the gate alone.
-var transport = &http.Transport{ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 128, IdleConnTimeout: 30 * time.Second}
+var transport = &http.Transport{ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 128, IdleConnTimeout: 30 * time.Second, ExpectContinueTimeout: 10 * time.Second}
 
 // WithToken returns a client that acts as an agent.
 func WithToken(gateURL, token string) (*Client, error) {
@@ -86,8 +86,9 @@ func (c *Client) Session(ctx context.Context) (Session, error) {
 type request struct {
 	method, path   string
 	query          url.Values
-	value          any    // sent as JSON
-	body           []byte // or sent as it is
+	value          any       // sent as JSON
+	body           []byte    // or sent as it is
+	upload         io.Reader // or streamed
 	idempotencyKey string
 	token          string
 }
@@ -120,11 +121,16 @@ func (c *Client) exchange(ctx context.Context, r request, result any) (err error
 	if len(r.query) > 0 {
 		target += "?" + r.query.Encode()
 	}
-	outgoing, err := http.NewRequestWithContext(ctx, r.method, target, bytes.NewReader(r.body))
+	var content io.Reader = bytes.NewReader(r.body)
+	header := http.Header{"Content-Type": {"application/json"}}
+	if r.upload != nil { // the gate can refuse before any of it is sent
+		content, header = io.NopCloser(r.upload), http.Header{"Content-Type": {"application/octet-stream"}, "Expect": {"100-continue"}}
+	}
+	outgoing, err := http.NewRequestWithContext(ctx, r.method, target, content)
 	if err != nil {
 		return err
 	}
-	outgoing.Header.Set("Content-Type", "application/json")
+	outgoing.Header = header
 	if r.token != "" {
 		outgoing.Header.Set("Authorization", "Bearer "+r.token)
 	}
@@ -137,8 +143,10 @@ func (c *Client) exchange(ctx context.Context, r request, result any) (err error
 	}
 	defer response.Body.Close()
 	if w, ok := result.(io.Writer); ok && response.StatusCode == http.StatusOK {
-		_, err := io.Copy(w, response.Body)
-		return err
+		if _, err := io.Copy(w, response.Body); err != nil {
+			return fmt.Errorf("the answer is incomplete; try again: %w", err)
+		}
+		return nil
 	}
 	body, err := io.ReadAll(response.Body)
 	if err != nil {

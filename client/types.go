@@ -89,6 +89,12 @@ type Detail struct {
 	// Alarms are the serious ones among the warnings.
 	Alarms []string `json:"alarms,omitempty"`
 	Hold   *Hold    `json:"hold,omitzero"`
+	// SourceFile is what the gate read in the file that a payment names.
+	SourceFile *SourceFile `json:"source_file,omitzero"`
+	// Hidden is the hidden text of that file, or of the invoice that this action read.
+	Hidden []Hidden `json:"hidden,omitempty"`
+	// Twin is an earlier payment that this one may repeat.
+	Twin *Summary `json:"twin,omitzero"`
 	// Sources are the task's latest reads before this action. Only Client.Detail fills them in.
 	Sources []Source `json:"sources,omitempty"`
 	History []Event  `json:"history"`

@@ -33,6 +33,7 @@ func Main() int {
 		demoCommand(), checkCommand(), initCommand(), serveCommand(), applyCommand(), configCommand(),
 		listCommand(), peopleCommand(), taskCommand(), toolsCommand(), callCommand(), agentCommand(),
 		pendingCommand(), actionsCommand(), showCommand(), signCommand(), refuseCommand(), settleCommand(), freezeCommand(), unfreezeCommand(),
+		runCommand(), statementCommand(), paymentsCommand(), paidCommand(), overrideCommand(),
 		auditCommand(), verifyCommand(), invoiceCommand(), sanitizeCommand(),
 	)
 	root.AddCommand(onboardingCommands()...)
@@ -98,6 +99,12 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 		return usagef("there is no command %q", args[0])
 	}, Args: cobra.ArbitraryArgs}
 	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// explain adds to a command's help.
+func explain(cmd *cobra.Command, text string) *cobra.Command {
+	cmd.Long = cmd.Short + ".\n\n" + text
 	return cmd
 }
 

@@ -11,13 +11,17 @@ import (
 	"github.com/countersign-gate/countersign/internal/builtin"
 )
 
-// propose calls one of the gate's own tools. People's changes take the same road as an agent's calls.
-func (c *invocation) propose(gate *client.Client, operation string, args any) error {
+// callOwn calls one of the gate's own tools. People's changes take the same road as an agent's calls.
+func (c *invocation) callOwn(gate *client.Client, operation string, args any) (*client.Action, error) {
 	arguments, err := json.Marshal(args)
 	if err != nil {
-		return usagef("the arguments are not UTF-8 text")
+		return nil, usagef("the arguments are not UTF-8 text")
 	}
-	made, err := gate.Call(c, builtin.Name+"."+operation, arguments)
+	return gate.Call(c, builtin.Name+"."+operation, arguments)
+}
+
+func (c *invocation) propose(gate *client.Client, operation string, args any) error {
+	made, err := c.callOwn(gate, operation, args)
 	if err != nil {
 		return err
 	}
@@ -27,10 +31,14 @@ func (c *invocation) propose(gate *client.Client, operation string, args any) er
 			return cause // the denial speaks of a tool, and the person named a list
 		}
 	}
+	c.suggestSigningOne(made)
+	return err
+}
+
+func (c *invocation) suggestSigningOne(made *client.Action) {
 	if made.State == client.Held && !c.json {
 		c.note("Next: countersign sign %s", made.ID)
 	}
-	return err
 }
 
 func listCommand() *cobra.Command {
@@ -75,9 +83,13 @@ func freezeCommand() *cobra.Command {
 }
 
 func unfreezeCommand() *cobra.Command {
-	return command("unfreeze", "Propose to end the freeze", 0, 0, withKey(func(c *invocation, gate *client.Client, _ []string) error {
-		return c.propose(gate, builtin.Unfreeze, struct{}{})
+	var args builtin.UnfreezeArgs
+	cmd := command("unfreeze", "Propose to end the freeze", 0, 0, withKey(func(c *invocation, gate *client.Client, _ []string) error {
+		return c.propose(gate, builtin.Unfreeze, args)
 	}))
+	cmd.Flags().StringVar(&args.RailFreeze, "rail", "", "end the freeze with this `id` at a rail, which names it when it refuses a payment")
+	return explain(cmd, `A freeze that someone made at a rail is ended at the gate too, with --rail. The gate
+passes the signed action on, and the rail checks its signatures itself.`)
 }
 
 func settleCommand() *cobra.Command {

@@ -3,8 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -20,15 +18,18 @@ import (
 )
 
 // importList makes one action of a file, or, past what one request can carry, several that one signature covers.
-// Its JSON is an array either way.
 func importList(c *invocation, gate *client.Client, args []string) error {
 	list, path := args[0], args[1]
 	rows, err := c.readSheet(gate, list, path)
 	if err != nil {
 		return err
 	}
-	// Parts that were proposed before an error are held all the same, so they are printed too.
 	actions, err := proposeRows(c, gate, list, rows)
+	return c.printImport(gate, actions, err)
+}
+
+// printImport prints a file's actions, in JSON as an array. Those that were proposed before an error are held all the same.
+func (c *invocation) printImport(gate *client.Client, actions []*client.Action, err error) error {
 	if actions == nil {
 		return err
 	}
@@ -101,12 +102,7 @@ func (c *invocation) readSheet(gate *client.Client, list, path string) ([]sheet.
 	if err != nil {
 		return nil, err
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, sheet.MaxBytes+1))
+	content, err := readCSV(path)
 	if err != nil {
 		return nil, err
 	}

@@ -25,6 +25,9 @@ func pendingCommand() *cobra.Command {
 			}
 			rows := [][]string{{"ID", "TOOL", "SIGNED", "SIGN BY", "WHAT"}}
 			for _, d := range held {
+				if notes := sourceNotes(&d); notes != nil {
+					d.Title += " (" + strings.Join(notes, "; ") + ")"
+				}
 				if len(d.Alarms) > 0 {
 					d.Title += " (SERIOUS WARNING: sign by itself)"
 				}
@@ -70,8 +73,12 @@ func actionsCommand() *cobra.Command {
 }
 
 func showCommand() *cobra.Command {
+	var sourcePath string
 	asPerson := func(c *invocation, gate *client.Client, args []string) error {
 		d, err := gate.Detail(c, args[0])
+		if err == nil && sourcePath != "" {
+			err = c.saveSource(gate, d, sourcePath)
+		}
 		if err != nil {
 			return err
 		}
@@ -91,13 +98,18 @@ func showCommand() *cobra.Command {
 		return c.printJSON(d.Result)
 	}
 	asAgent := func(c *invocation, gate *client.Client, args []string) error {
+		if sourcePath != "" {
+			return usagef("--source is for people; set COUNTERSIGN_KEY")
+		}
 		found, err := gate.Action(c, args[0], 0)
 		if err != nil {
 			return err
 		}
 		return c.printAction(found)
 	}
-	return command("show ID", "Show one action", 1, 1, withKeyOrToken(asPerson, asAgent))
+	cmd := command("show ID", "Show one action", 1, 1, withKeyOrToken(asPerson, asAgent))
+	cmd.Flags().StringVar(&sourcePath, "source", "", "save the invoice that the gate read for this payment, as it was then, in this new `file`")
+	return cmd
 }
 
 // describe leads with the request itself, and sets the agent's words apart at the end.
@@ -113,6 +125,7 @@ func (c *invocation) describe(d *client.Detail) {
 		rows = append(rows, []string{strings.ReplaceAll(line.Label, "_", " "), line.Value})
 	}
 	add("arguments", d.Arguments)
+	describeSource(d, add)
 	add("action", strings.TrimSuffix(fmt.Sprintf("%s, %s, %s", d.ID, d.Tool, d.Effect), ", "))
 	if t := d.Task; t != nil {
 		add("proposed by", fmt.Sprintf("the agent of task %s (role %s, started by %s), %s", t.ID, t.Role, t.Starter, when(d.Proposed)))

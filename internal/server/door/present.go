@@ -10,6 +10,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/gate"
+	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
 )
 
@@ -57,7 +58,43 @@ func Detail(ctx context.Context, g *gate.Gate, who state.Principal, a *state.Act
 	if b.Task != nil {
 		d.Task, d.By = new(Task(g, b.Task)), b.Task.By.Name
 	}
+	hidden := a.Latest().Payload.Hidden
+	if asked.Source != nil {
+		d.SourceFile, hidden = sourceFile(asked.Source), asked.Source.Hidden
+	}
+	for _, words := range hidden {
+		d.Hidden = append(d.Hidden, client.Hidden(words))
+	}
+	if err != nil || asked.Twin.IsZero() {
+		return d, err
+	}
+	twin, err := g.Action(ctx, who, asked.Twin, 0)
+	if err == nil {
+		d.Twin = new(Summary(twin))
+	}
 	return d, err
+}
+
+func sourceFile(source *op.Source) *client.SourceFile {
+	file := &client.SourceFile{File: source.File, SHA256: source.SHA256.String(), Pages: source.Pages}
+	if s := source.Stated; s != nil {
+		file.Stated = &client.Stated{
+			Number: s.Number, Seller: s.Seller, Payee: s.Payee, Buyer: s.Buyer, DueDate: s.DueDate, Reference: s.Reference, NotPayable: s.NotPayable, IBANs: s.IBANs,
+		}
+		if !s.Amount.IsZero() {
+			file.Stated.Amount = s.Amount.String()
+		}
+	}
+	return file
+}
+
+// Summary returns an action in one line, for a person.
+func Summary(a *state.Action) client.Summary {
+	s := client.Summary{ID: a.ID.String(), Title: a.Title(), State: string(a.State), Reason: reasonOf(a.Reason()), Proposed: a.Proposal().Time}
+	if source := a.Proposal().Payload.Source; source != nil {
+		s.SourceFile = source.File
+	}
+	return s
 }
 
 // Event returns one step of an action's timeline.

@@ -3,6 +3,8 @@ package rest
 
 import (
 	_ "embed"
+	"io"
+	"iter"
 	"net/http"
 	"strconv"
 	"strings"
@@ -50,6 +52,14 @@ func Routes(g *gate.Gate) map[string]http.Handler {
 		"DELETE /v1/actions/{id}":            a.command(a.withdraw),
 		"GET /v1/actions":                    a.query(a.actions),
 		"GET /v1/actions/{id}/detail":        a.query(a.detail),
+		"GET /v1/actions/{id}/source":        a.query(a.source),
+		"GET /v1/runs":                       a.query(a.runs),
+		"GET /v1/runs/{run}":                 a.query(a.run),
+		"GET /v1/runs/{run}/file":            a.query(a.runFile),
+		"POST /v1/runs/{run}/cancel":         a.query(a.cancelRun),
+		"GET /v1/statements":                 a.query(a.statements),
+		"POST /v1/statements":                a.query(a.importStatement),
+		"GET /v1/payments":                   a.query(a.payments),
 		"POST /v1/signatures":                a.command(a.sign),
 		"GET /v1/tasks":                      a.query(a.tasks),
 		"POST /v1/tasks":                     a.command(a.startTask),
@@ -129,6 +139,22 @@ func (x *exchange) reply(status int, v any) error {
 // replyList answers with an object, so that a listing can gain members later.
 func replyList[T any](x *exchange, name string, items []T) error {
 	return x.reply(http.StatusOK, map[string][]T{name: items})
+}
+
+// streamList is replyList for what may not fit in memory. A caller that has hung up can ask again.
+func streamList[T any](x *exchange, name string, items iter.Seq2[T, error]) error {
+	x.ResponseWriter.Header().Set("Content-Type", "application/json")
+	_, _ = io.WriteString(x.ResponseWriter, `{"`+name+`":[`)
+	var comma []byte
+	for item, err := range items {
+		if err != nil {
+			panic(http.ErrAbortHandler) // cuts the connection, so that part of the list cannot pass for all of it
+		}
+		_, _ = x.ResponseWriter.Write(append(comma, door.Encode(item)...))
+		comma = []byte{','}
+	}
+	_, _ = io.WriteString(x.ResponseWriter, "]}\n")
+	return nil
 }
 
 func (x *exchange) decode(into any) error {

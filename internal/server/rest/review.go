@@ -1,7 +1,6 @@
 package rest
 
 import (
-	"io"
 	"net/http"
 	"slices"
 
@@ -18,22 +17,15 @@ func (a api) actions(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	// Written one at a time, since each can be megabytes. A caller that has hung up can ask again.
-	x.ResponseWriter.Header().Set("Content-Type", "application/json")
-	_, _ = io.WriteString(x.ResponseWriter, `{"actions":[`)
-	for i, one := range found {
-		detail, err := door.Detail(x.Context(), a.gate, x.who, one)
-		if err != nil {
-			panic(http.ErrAbortHandler) // cuts the connection, so that part of the list cannot pass for all of it
+	return streamList(x, "actions", func(yield func(client.Detail, error) bool) {
+		for _, one := range found { // one at a time, since each can be megabytes
+			detail, err := door.Detail(x.Context(), a.gate, x.who, one)
+			detail.Result = nil // one action's detail has it
+			if !yield(detail, err) {
+				return
+			}
 		}
-		detail.Result = nil // one action's detail has it
-		if i > 0 {
-			_, _ = io.WriteString(x.ResponseWriter, ",")
-		}
-		_, _ = x.ResponseWriter.Write(door.Encode(detail))
-	}
-	_, _ = io.WriteString(x.ResponseWriter, "]}\n")
-	return nil
+	})
 }
 
 func (a api) findActions(x *exchange) (_ []*state.Action, err error) {
@@ -78,20 +70,29 @@ func parseIDs(texts []string) (ids []action.ID, err error) {
 	return ids, nil
 }
 
-func (a api) detail(x *exchange) error {
+// reviewed returns to a person the action that the path names.
+func (a api) reviewed(x *exchange) (*state.Action, error) {
 	id, err := x.id()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	found, err := a.gate.Review(x.Context(), x.who, id)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	detail, err := door.Detail(x.Context(), a.gate, x.who, found[0])
+	return found[0], nil
+}
+
+func (a api) detail(x *exchange) error {
+	found, err := a.reviewed(x)
 	if err != nil {
 		return err
 	}
-	sources, err := a.gate.Sources(x.Context(), x.who, found[0], 10)
+	detail, err := door.Detail(x.Context(), a.gate, x.who, found)
+	if err != nil {
+		return err
+	}
+	sources, err := a.gate.Sources(x.Context(), x.who, found, 10)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,82 @@
+package rest
+
+import (
+	"mime"
+	"net/http"
+	"path"
+
+	"github.com/countersign-gate/countersign/client"
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/gate"
+	"github.com/countersign-gate/countersign/internal/server/door"
+)
+
+func presentRun(run *gate.Run) client.Run {
+	r := client.Run{ID: run.ID, Connector: run.Connector, Written: run.Written, Heard: run.Heard(), States: map[string]int{}}
+	if f := run.File; f != nil {
+		r.File = &client.RunFile{Name: f.Name, SHA256: action.Sum(f.Content).String(), Count: f.Count, Sum: f.Sum.String(), InOutbox: f.InOutbox}
+	}
+	for _, payment := range run.Payments {
+		r.States[string(payment.State)]++
+	}
+	return r
+}
+
+func (a api) runs(x *exchange) error {
+	limit, err := x.limit()
+	if err != nil {
+		return err
+	}
+	found, err := a.gate.Runs(x.Context(), x.who, x.URL.Query().Get("before"), limit)
+	if err != nil {
+		return err
+	}
+	runs := make([]client.Run, len(found))
+	for i, run := range found {
+		runs[i] = presentRun(run)
+	}
+	return replyList(x, "runs", runs)
+}
+
+func (a api) run(x *exchange) error {
+	found, err := a.gate.Run(x.Context(), x.who, x.PathValue("run"))
+	if err != nil {
+		return err
+	}
+	run := presentRun(found)
+	for _, payment := range found.Payments {
+		run.Payments = append(run.Payments, door.Summary(payment))
+	}
+	return x.reply(http.StatusOK, run)
+}
+
+func (a api) runFile(x *exchange) error {
+	run, err := a.gate.Run(x.Context(), x.who, x.PathValue("run"))
+	if err == nil {
+		err = a.gate.Undownloadable(x.Context(), x.who, run)
+	}
+	if err != nil {
+		return err
+	}
+	return x.replyFile(run.File.Name, run.File.Content)
+}
+
+func (a api) cancelRun(x *exchange) error {
+	made, err := a.gate.CancelRun(x.Context(), x.who, x.PathValue("run"))
+	if err != nil {
+		return err
+	}
+	return a.replyAction(x, statusOf(made.State), made)
+}
+
+// attach makes a browser save the answer and never show it, since a supplier may have written it.
+func (x *exchange) attach(contentType, name string) {
+	x.ResponseWriter.Header().Set("Content-Type", contentType)
+	x.ResponseWriter.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(name)}))
+}
+
+func (x *exchange) replyFile(name string, content []byte) error {
+	x.attach("application/octet-stream", name)
+	_, _ = x.ResponseWriter.Write(content) // a caller that has hung up can ask again
+	return nil
+}
