@@ -29,6 +29,7 @@ var commands = map[string]func(*testscript.TestScript, bool, []string){
 	"exits": plain(exits), "capture": plain(capture), "envquoted": plain(envQuoted), "resave": plain(resave), "replace": plain(replace),
 	"keygen": plain(keygen), "serve": plain(serve), "gate": plain(gate), "payee": plain(payee), "pay": plain(pay),
 	"outbox": plain(outbox), "retype": plain(retype), "perm": plain(perm), "suppliers": plain(suppliers), "stop": plain(stop),
+	"bank": plain(bank), "pdf": plain(pdf),
 }
 
 func plain(run func(*testscript.TestScript, []string)) func(*testscript.TestScript, bool, []string) {

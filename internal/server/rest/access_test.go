@@ -58,6 +58,7 @@ func TestOnlyTheDocumentedCallersGetIn(t *testing.T) {
 		for _, tool := range []string{
 			"gate.freeze", "gate.unfreeze", "gate.settle", "gate.list_add.payees", "gate.list_remove.payees",
 			"gate.list_import.payees", "gate.apply", "gate.invite", "gate.enrol_key", "gate.revoke_key", "gate.recover",
+			"gate.override", "gate.paid_import",
 		} {
 			f.send(t, tokens[kind], "POST /v1/tools/"+tool, `{}`).want(t, 403, "denied not_permitted")
 		}

@@ -70,6 +70,9 @@ func TestEveryRouteAnswersAsDocumented(t *testing.T) {
 	agent.Expect("denied", "no_such_tool", `{`)
 	signed, replayed := f.signature(t, hold(agent, "A-2")), f.signature(t, held)
 	a, w, p, task := agent.Grant.Token, f.token(t, "nightly"), f.token(t, "alice"), agent.Grant.ID
+	sourced := f.payInvoice(t, agent, "B-1", "Pay the other account")
+	paid, statement := f.run(t, sourced)
+	waiting, _ := f.run(t, hold(agent, "C-77"))
 	const nobody = "00000000000000000000000000"
 	const evaluation = `{"subject":{"type":"a","id":"1"},"action":{"name":"list_invoices"},"resource":{"type":"b","id":"2"}}`
 	huge := strings.Repeat(" ", 1<<20+1)
@@ -134,6 +137,32 @@ func TestEveryRouteAnswersAsDocumented(t *testing.T) {
 		{409, p, "POST /v1/signatures", replayed},
 		{413, p, "POST /v1/signatures", huge},
 
+		{200, p, "GET /v1/actions/" + sourced + "/detail", ""},
+		{200, p, "GET /v1/actions/" + sourced + "/source", ""},
+		{404, p, "GET /v1/actions/" + held + "/source", ""},
+		{200, p, "GET /v1/runs", ""},
+		{200, p, "GET /v1/runs?limit=1&before=" + waiting, ""},
+		{400, p, "GET /v1/runs?limit=0", ""},
+		{404, p, "GET /v1/runs/%FF", ""},
+		{200, p, "GET /v1/runs/" + paid + "/file", ""},
+		{403, f.token(t, "erin"), "GET /v1/runs/" + paid + "/file", ""},
+		{403, f.token(t, "erin"), "POST /v1/statements", statement},
+		{400, p, "POST /v1/statements", "<Document/>"},
+		{400, p, "POST /v1/statements", ""},
+		{400, p, "POST /v1/statements?connector=inbox", statement},
+		{200, p, "POST /v1/statements?name=%FF", statement},
+		{200, p, "GET /v1/statements", ""},
+		{200, p, "GET /v1/runs/" + paid, ""},
+		{409, p, "GET /v1/runs/" + paid + "/file", ""},
+		{409, p, "POST /v1/runs/" + paid + "/cancel", ""},
+		{202, p, "POST /v1/runs/" + waiting + "/cancel", ""},
+		{409, p, "GET /v1/runs/" + waiting + "/file", ""},
+		{200, p, "GET /v1/payments?failed=true", ""},
+		{200, p, "GET /v1/payments?format=csv&from=2020-01-01", ""},
+		{400, p, "GET /v1/payments?format=xlsx", ""},
+		{400, p, "GET /v1/payments?failed=perhaps", ""},
+		{400, p, "GET /v1/payments?to=1.2.2027", ""},
+
 		{200, p, "GET /v1/lists/payees", ""},
 		{400, p, "GET /v1/lists/payees?limit=0", ""},
 		{404, p, "GET /v1/lists/friends", ""},
@@ -182,6 +211,8 @@ func TestDocumentHasEveryField(t *testing.T) {
 	for _, v := range []any{
 		client.Action{}, client.Detail{}, client.Hold{}, client.Source{}, client.Event{}, client.Tool{}, client.Task{}, client.TaskRequest{},
 		client.Grant{}, client.Session{}, client.Signature{}, client.ListEntry{}, client.Log{}, client.Member{}, client.MemberKey{}, client.Invitation{},
+		client.SourceFile{}, client.Stated{}, client.Hidden{}, client.Summary{}, client.Run{}, client.RunFile{},
+		client.Statement{}, client.Import{}, client.Unreadable{}, client.Statements{}, client.Payment{},
 	} {
 		var want []string
 		kind := reflect.TypeOf(v)
@@ -202,7 +233,7 @@ func TestUnknownRoutesAnswerAReason(t *testing.T) {
 	f := start(t)
 	for line, want := range map[string]string{
 		"GET /v1/":              "404 not_found []",
-		"GET /v1/payments":      "404 not_found []",
+		"GET /v1/transfers":     "404 not_found []",
 		"POST /v1/tools/pay/":   "404 not_found []",
 		"POST /v1/tools/":       "404 not_found []",
 		"GET /v1/tools/pay":     "405 malformed_request [POST]",
