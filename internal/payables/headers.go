@@ -16,6 +16,7 @@ const (
 
 var paidLayout = sheet.Layout{
 	Needs: [][]string{{invoiceField}, {supplierField, nameField, ibanField}},
+	Parts: map[string]string{"status": statusField, "statut": statusField, "zustand": statusField},
 	Headers: map[string][]string{
 		// An accounting program has a number of its own for each invoice. The supplier's is the one that an agent gives.
 		invoiceField: {
@@ -39,7 +40,7 @@ var paidLayout = sheet.Layout{
 		ibanField:          {`IBAN Empfänger, IBAN Zahlungsempfänger, IBAN Lieferant, Creditor IBAN, Beneficiary IBAN`, sheet.IBANHeaders},
 		paymentStatusField: {`Payment status, Payment state, Paid status, Zahlungsstatus, Zahlstatus, Bezahlstatus, Statut de paiement, Statut du paiement, Statut paiement, État du paiement, État de paiement, Statut du règlement`},
 		paidField:          {`Paid, Is paid, Bezahlt, Gezahlt, Ausgeglichen, Payé, Payée, Réglé, Réglée`},
-		statusField:        {`Status, Invoice status, Bill status, Rechnungsstatus, Belegstatus, Statut, État`, `State`},
+		statusField:        {`Status, Invoice status, Bill status, Rechnungsstatus, Belegstatus, Statut, État`, `State, Etat facture, Etat de la facture, Stand, Situation`},
 		paidOnField:        {`Paid on, Paid date, Date paid, Payment date, Fully paid on date, Bezahlt am, Gezahlt am, Zahldatum, Zahlungsdatum, Payé le, Payée le, Réglé le, Date de paiement, Date de règlement`},
 		balanceField:       {`Open balance, Open amount, Outstanding, Amount outstanding, Outstanding amount, Remaining amount, Invoice amount due, Offener Betrag, Restbetrag, Offen, Reste à payer, Reste dû, Restant dû, Solde dû`},
 	},

@@ -22,8 +22,9 @@ const maxInvoiceRunes = 100
 
 var (
 	totalRow = regexp.MustCompile(`^(?i)((grand |sub-?|sous-)?totals?|totaux|(gesamt|zwischen)?summe|gesamt)\b`)
-	// A whole number that a spreadsheet has formatted with decimals, as 3317.0 or 3.317,00.
-	withDecimals = regexp.MustCompile(`^(\d+|\d{1,3}(?:[., ']\d{3})+)[.,]00?$`)
+	// Perhaps a whole number that a spreadsheet has formatted, as 3317.0, 3 317 or 3.317,00.
+	formatted = regexp.MustCompile(`^(\d+|[1-9]\d{0,2}(?:[., '’]\d{3})+)(?:[.,]00?)?$`)
+	separator = regexp.MustCompile(`\D`)
 	// What a spreadsheet makes of a number like 1-23.
 	turnedDate = regexp.MustCompile(`^(\d\d?[-. ]+(?:` + months + `)\.?|(?:` + months + `)\.?[- ]\d\d)$`)
 )
@@ -34,7 +35,7 @@ const months = `Jan|Feb|Mar|Mrz|Mär|Apr|May|Mai|Jun|Jul|Aug|Sep|Oct|Okt|Nov|Dec
 type Paid struct {
 	// Calls are the arguments of builtin.PaidImport: as many as it takes for each to fit in a call.
 	Calls []builtin.PaidArgs
-	// Invoices is how many they hold, and Unpaid how many rows were left out as not paid.
+	// Invoices counts the rows that were taken, and Unpaid those that were left out as not paid.
 	Invoices, Unpaid int
 	Warnings         []string
 }
@@ -43,8 +44,20 @@ type Paid struct {
 func ReadPaid(data []byte, connector string) (*Paid, error) {
 	var read Paid
 	seen, room := map[op.PaidInvoice]bool{}, 0
+	add := func(row op.PaidInvoice) error {
+		if seen[row] {
+			return nil
+		}
+		encoded, err := op.Encode(row)
+		if room -= len(encoded) + 1; room < 0 {
+			read.Calls, room = append(read.Calls, builtin.PaidArgs{Connector: connector}), contract.MaxBytes*9/10
+		}
+		call := &read.Calls[len(read.Calls)-1]
+		call.Invoices, seen[row] = append(call.Invoices, row), true
+		return err
+	}
 	warnings, err := sheet.ReadTable(data, paidLayout, func(cells sheet.Cells) (string, error) {
-		if who := cells[supplierField] + cells[nameField]; cells[ibanField] == "" && (cells[invoiceField] == "" && (who == "" || totalRow.MatchString(who)) || who == "" && totalRow.MatchString(cells[invoiceField])) {
+		if isTotal(cells) {
 			return "names no invoice, and is left out", nil
 		}
 		standing, because, err := standingOf(cells)
@@ -58,12 +71,13 @@ func ReadPaid(data []byte, connector string) (*Paid, error) {
 		if err != nil || seen[row] {
 			return "", err
 		}
-		encoded, err := op.Encode(row)
-		if room -= len(encoded) + 1; room < 0 {
-			read.Calls, room = append(read.Calls, builtin.PaidArgs{Connector: connector}), contract.MaxBytes*9/10
+		read.Invoices++
+		err = add(row)
+		// Nothing tells 3.317 from a formatted 3317, so neither may be paid again.
+		if whole := formatted.FindStringSubmatch(row.Invoice); whole != nil && err == nil {
+			row.Invoice = separator.ReplaceAllString(whole[1], "")
+			err = add(row)
 		}
-		call := &read.Calls[len(read.Calls)-1]
-		call.Invoices, seen[row] = append(call.Invoices, row), true
 		if standing == partlyPaid {
 			return "is partly paid, and counts as paid so that it is not paid whole; allow the rest with `countersign override`", err
 		}
@@ -72,10 +86,16 @@ func ReadPaid(data []byte, connector string) (*Paid, error) {
 	if err != nil {
 		return nil, err
 	}
-	if read.Invoices, read.Warnings = len(seen), warnings; read.Invoices == 0 {
+	if read.Warnings = warnings; read.Invoices == 0 {
 		return nil, fmt.Errorf("no row is of a paid invoice, so there is nothing to import:\n%s", strings.Join(warnings, "\n"))
 	}
 	return &read, nil
+}
+
+// isTotal finds the rows in which a report adds up the others.
+func isTotal(cells sheet.Cells) bool {
+	payee, invoice := cells[supplierField]+cells[nameField]+cells[ibanField], cells[invoiceField]
+	return (payee == "" || invoice == "") && (payee+invoice == "" || totalRow.MatchString(payee+invoice))
 }
 
 func paidInvoice(cells sheet.Cells) (row op.PaidInvoice, err error) {
@@ -99,9 +119,6 @@ func paidInvoice(cells sheet.Cells) (row op.PaidInvoice, err error) {
 		return row, fmt.Errorf("the invoice is %q, which looks like a number that the spreadsheet turned into a date; format the column as text and enter it again, or write it in capitals if it is right", row.Invoice)
 	case row.IBAN == "" && row.Supplier != "" && !strings.ContainsFunc(row.Supplier, unicode.IsLetter):
 		return row, fmt.Errorf("the supplier %.40q looks like a number in your books; add a column with the supplier's name or IBAN", row.Supplier)
-	}
-	if whole := withDecimals.FindStringSubmatch(row.Invoice); whole != nil {
-		row.Invoice = strings.NewReplacer(".", "", ",", "", " ", "", "'", "").Replace(whole[1])
 	}
 	row.Invoice = strings.TrimPrefix(row.Invoice, textMark)
 	return row, state.NormalizePaid(&row)

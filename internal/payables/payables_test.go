@@ -21,9 +21,12 @@ func TestPaidInvoicesAreReadAsProgramsSaveThem(t *testing.T) {
 		"ticked":                    {"Vendor,Invoice #,Paid?\nAcme,1,x\nAcme,2,\nAcme,3,✓\nAcme,4,0.00\nAcme,5,12/03/2026\n", "Acme||1 Acme||3 Acme||5"},
 		"dated":                     {"Lieferant;Rechnung;Bezahlt am\nAcme;1;01.02.2026\nAcme;2\n", "Acme||1"},
 		"with a balance":            {"Vendor,Num,Open Balance\nAcme,1,0.00\nAcme,2,\"1,200.00\"\nAcme,3,\n", "Acme||1 Acme||3"},
-		"formatted as numbers":      {"supplier;invoice\nAcme;3317.0\nAcme;3.318,00\nAcme;'0042\nAcme;2026.10\n", "Acme||3317 Acme||3318 Acme||0042 Acme||2026.10"},
-		"a header on each page":     {"supplier,invoice\nAcme,1\nsupplier,invoice\nTotal Energies,2\n", "Acme||1 Total Energies||2"},
-		"damage in an unpaid row":   {"supplier,invoice,status\nAcme,1,PAID\nAcme,1.23E+11,Open\n", "Acme||1"},
+		"formatted as numbers": {"supplier;invoice\nAcme;3317.0\nAcme;3.318,00\nAcme;3\u00a0319\nAcme;'0042\nAcme;2026.10\n",
+			"Acme||3317.0 Acme||3317 Acme||3.318,00 Acme||3318 Acme||3 319 Acme||3319 Acme||0042 Acme||2026.10"},
+		"a status by another name": {"supplier,invoice,AP status (today)\nAcme,1,paid\nAcme,2,open\n", "Acme||1"},
+		"a status of the books":    {"supplier,invoice,Status,Remaining amount\nAcme,1,Posted,0\nAcme,2,Posted,5\n", "Acme||1"},
+		"a header on each page":    {"supplier,invoice\nAcme,1\nsupplier,invoice\nTotal Energies,2\n", "Acme||1 Total Energies||2"},
+		"damage in an unpaid row":  {"supplier,invoice,status\nAcme,1,PAID\nAcme,1.23E+11,Open\n", "Acme||1"},
 	} {
 		read, err := ReadPaid([]byte(c.file), "bank")
 		if err != nil {
@@ -34,7 +37,7 @@ func TestPaidInvoicesAreReadAsProgramsSaveThem(t *testing.T) {
 		for _, row := range read.Calls[0].Invoices {
 			got = append(got, row.Supplier+"|"+row.IBAN+"|"+row.Invoice)
 		}
-		if strings.Join(got, " ") != c.want || read.Invoices != len(got) || read.Calls[0].Connector != "bank" {
+		if strings.Join(got, " ") != c.want || read.Calls[0].Connector != "bank" {
 			t.Errorf("%s: got %q, want %s", name, got, c.want)
 		}
 	}
@@ -81,7 +84,7 @@ func TestALargeFileIsCutIntoCallsThatFit(t *testing.T) {
 			t.Errorf("a call has %d bytes", len(body))
 		}
 	}
-	if total != rows || len(read.Calls) != 3 {
+	if total != rows || read.Invoices != rows || len(read.Calls) != 3 {
 		t.Errorf("%d rows in %d calls", total, len(read.Calls))
 	}
 }

@@ -70,7 +70,7 @@ func PaymentOf(head *state.Head, a *state.Action) (Payment, error) {
 	_ = json.Unmarshal(request.Details, &sent) // a connector need not have one
 	p := request.Payment
 	row := Payment{
-		Settled: a.Latest().Time.UTC().Format(time.DateOnly), State: string(a.State),
+		Settled: settled(a).UTC().Format(time.DateOnly), State: string(a.State),
 		Supplier: p.Supplier, Payee: p.Name, IBAN: p.To, Invoice: p.Invoice, Part: p.Part, Amount: p.Amount.Number(), Currency: p.Amount.Currency(),
 		Reference: sent.Reference, EndToEndID: p.Reference(), Signers: head.SignedBy(a), Action: a.SignedAs().String(),
 	}
@@ -81,4 +81,14 @@ func PaymentOf(head *state.Head, a *state.Action) (Payment, error) {
 		row.SourceFile, row.SourceSHA256 = source.File, source.SHA256.String()
 	}
 	return row, nil
+}
+
+// settled returns when the action took its state. To have that confirmed later must not put it in a second period's export.
+func settled(a *state.Action) time.Time {
+	for _, e := range a.Entries {
+		if moved := e.Facts.Moved; moved != nil && moved.State == a.State {
+			return e.Time
+		}
+	}
+	return a.Latest().Time
 }

@@ -1,6 +1,7 @@
 package payables
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -39,8 +40,8 @@ func byWord(words map[standing]string) map[string]standing {
 	return table
 }
 
-// standingOf goes by the surest column that the file has, and says what that holds. With none, every row is paid.
-func standingOf(row sheet.Cells) (_ standing, because string, _ error) {
+// standingOf goes by the surest column that has an answer, and says what that holds. In a file with none of them, every row is paid.
+func standingOf(row sheet.Cells) (_ standing, because string, unclear error) {
 	for _, field := range []string{paymentStatusField, paidField, statusField, paidOnField, balanceField} {
 		cell, has := row[field]
 		if !has {
@@ -58,9 +59,9 @@ func standingOf(row sheet.Cells) (_ standing, because string, _ error) {
 		case word != 0 && field != balanceField:
 			return word, because, nil
 		}
-		return 0, "", fmt.Errorf("%s, which does not say whether it is paid; write paid or unpaid, or remove the column if all are paid", because)
+		unclear = cmp.Or(unclear, fmt.Errorf("%s, which does not say whether it is paid; write paid or unpaid, or remove the column if all are paid", because))
 	}
-	return paid, "", nil
+	return paid, "", unclear
 }
 
 func paidIf(so bool) standing {

@@ -3,6 +3,7 @@ package sheet
 import (
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 )
 
@@ -11,6 +12,8 @@ type Layout struct {
 	// Headers has each field's headers in ranks, the surest first, with commas between those of one rank.
 	// A field is read from the column of the highest rank.
 	Headers map[string][]string
+	// Parts gives the field of any other header that has this folded text in it. It ranks last.
+	Parts map[string]string
 	// Needs has groups of fields. Of each group, one must have a column.
 	Needs [][]string
 }
@@ -76,7 +79,14 @@ func (l Layout) recognizer() func(*header) {
 		h.needs = l.Needs
 		best := map[string]int{}
 		for column, cell := range h.cells {
-			switch m, known := meanings[Fold(cell)]; {
+			name := Fold(cell)
+			m, known := meanings[name]
+			for part, field := range l.Parts {
+				if !known && strings.Contains(name, part) {
+					m, known = meaning{field, math.MaxInt}, true
+				}
+			}
+			switch {
 			case !known:
 			case h.columns[m.field] == nil || m.rank < best[m.field]:
 				h.columns[m.field], best[m.field] = []int{column}, m.rank
