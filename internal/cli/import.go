@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-gate/countersign/client"
@@ -89,13 +88,7 @@ func (c *invocation) suggestSigning(gate *client.Client, actions []*client.Actio
 }
 
 func (c *invocation) readSheet(gate *client.Client, list, path string) ([]sheet.Row, error) {
-	var config struct {
-		Lists map[string]op.List `json:"lists"`
-	}
-	stored, err := gate.Config(c)
-	if err == nil {
-		err = json.Unmarshal(stored, &config)
-	}
+	config, err := c.configured(gate)
 	if _, known := config.Lists[list]; err == nil && !known {
 		_, err = gate.List(c, list) // it names the lists that there are
 	}

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
 	"github.com/countersign-gate/countersign/client"
@@ -76,15 +75,7 @@ func (c *invocation) takeFromPayment(gate *client.Client, id string, args *built
 			args.Amounts[i] += " " + payment.Amount.Currency()
 		}
 	}
-	var config struct {
-		Tools map[string]struct {
-			Use string `json:"use"`
-		} `json:"tools"`
-	}
-	stored, err := gate.Config(c)
-	if err == nil {
-		err = json.Unmarshal(stored, &config)
-	}
+	config, err := c.configured(gate)
 	connector, _, _ := strings.Cut(config.Tools[d.Tool].Use, ".")
 	args.Connector = cmp.Or(args.Connector, connector)
 	return err

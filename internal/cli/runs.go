@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -11,17 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign-gate/countersign/client"
+	"github.com/countersign-gate/countersign/internal/action"
 )
 
 func runCommand() *cobra.Command {
-	cancel := command("cancel RUN", "Propose that a run never reached the bank", 1, 1, withKey(func(c *invocation, gate *client.Client, args []string) error {
-		made, err := gate.CancelRun(c, args[0])
-		if err != nil {
-			return err
-		}
-		defer c.suggestSigningOne(made)
-		return c.printAction(made)
-	}))
+	cancel := command("cancel RUN", "Propose that a run never reached the bank", 1, 1, withKey(cancelRun))
 	return explain(group("run", "Show, download and cancel the files of payments for the bank",
 		runListCommand(), command("show RUN", "Show a run's file and payments", 1, 1, withKey(showRun)), downloadCommand(),
 		explain(cancel, `The file is taken out of the outbox at once. When the proposal is signed, its payments
@@ -29,6 +24,40 @@ are failed and their invoices can be paid again. The gate cannot call a file bac
 the bank, so first make sure that nobody has uploaded it.`),
 	), `A run is the payments that one signature completed, in one file. They are "submitted"
 until the bank's answer comes in by "countersign statement import".`)
+}
+
+func cancelRun(c *invocation, gate *client.Client, args []string) error {
+	run, err := gate.Run(c, args[0])
+	if err != nil {
+		c.pointToRails(gate)
+		return err
+	}
+	made, err := gate.CancelRun(c, run.ID)
+	if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Reason.Code == string(action.NotFound) {
+		// Only a rail knows a run and cannot cancel it.
+		if run.Heard {
+			return errors.New("the bank has had this run, or some of it is settled; ask the bank to stop the rest, then run `countersign settle` at the gate")
+		}
+		var ids []string
+		for _, payment := range run.Payments {
+			ids = append(ids, payment.ID)
+		}
+		return fmt.Errorf("a rail's run is cancelled by signature at the gate; with COUNTERSIGN_URL set to the gate, run:\ncountersign settle --as failed %s", strings.Join(ids, " "))
+	} else if err != nil {
+		return err
+	}
+	defer c.suggestSigningOne(made)
+	return c.printAction(made)
+}
+
+// pointToRails says where else runs and statements are kept.
+func (c *invocation) pointToRails(gate *client.Client) {
+	config, _ := c.configured(gate) // it is only a hint
+	for _, name := range slices.Sorted(maps.Keys(config.Connectors)) {
+		if rail := config.Connectors[name].Rail; rail != "" && rail != strings.TrimSuffix(gateURL(), "/") {
+			c.note("The runs and statements of %s are at its rail: COUNTERSIGN_URL=%s", name, rail)
+		}
+	}
 }
 
 func runListCommand() *cobra.Command {
@@ -41,12 +70,13 @@ func runListCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		defer c.pointToRails(gate)
 		if limit > 0 && len(runs) == limit {
 			defer c.note("These are the newest %d; --limit 0 lists all.", limit)
 		}
 		return c.print(runs, func() {
 			if len(runs) == 0 {
-				c.say("No file has been written for a bank.")
+				c.say("No file has been written here for a bank.")
 				return
 			}
 			rows := [][]string{{"RUN", "WRITTEN", "CONNECTOR", "CONTROL SUM", "PAYMENTS"}}
@@ -84,6 +114,7 @@ func fileRows(path string, f *client.RunFile) [][]string {
 func showRun(c *invocation, gate *client.Client, args []string) error {
 	run, err := gate.Run(c, args[0])
 	if err != nil {
+		c.pointToRails(gate)
 		return err
 	}
 	return c.print(run, func() {
@@ -108,6 +139,7 @@ func downloadCommand() *cobra.Command {
 	cmd := command("download RUN", "Save a run's file, to upload to the bank", 1, 1, withKey(func(c *invocation, gate *client.Client, args []string) error {
 		run, err := gate.Run(c, args[0])
 		if err != nil {
+			c.pointToRails(gate)
 			return err
 		}
 		content, err := gate.Download(c, run)

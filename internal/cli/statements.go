@@ -81,6 +81,7 @@ func statementListCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		defer c.pointToRails(gate)
 		return c.print(all, func() {
 			if len(all.Imports) == 0 {
 				c.say("No statement has been imported.")

@@ -90,7 +90,7 @@ func sourceFile(source *op.Source) *client.SourceFile {
 
 // Summary returns an action in one line, for a person.
 func Summary(a *state.Action) client.Summary {
-	s := client.Summary{ID: a.ID.String(), Title: a.Title(), State: string(a.State), Reason: reasonOf(a.Reason()), Proposed: a.Proposal().Time}
+	s := client.Summary{ID: a.SignedAs().String(), Title: a.Title(), State: string(a.State), Reason: reasonOf(a.Reason()), Proposed: a.Proposal().Time}
 	if source := a.Proposal().Payload.Source; source != nil {
 		s.SourceFile = source.File
 	}

@@ -40,11 +40,16 @@ func (f *fixture) run(t *testing.T, ids ...string) (id, booked string) {
 	f.Sign("submitted", "bob", ids...)
 	runs, err := f.As("bob").Runs(t.Context(), 1)
 	gatetest.Check(t, err)
-	content, err := f.As("bob").Download(t.Context(), &runs[0])
+	return runs[0].ID, statementOf(t, f.As("bob"), &runs[0], f.Now())
+}
+
+func statementOf(t *testing.T, signer *client.Client, run *client.Run, day time.Time) string {
+	t.Helper()
+	content, err := signer.Download(t.Context(), run)
 	gatetest.Check(t, err)
 	file, err := pain.Read(content)
 	gatetest.Check(t, err)
-	return runs[0].ID, string(banktest.Statement{Account: funding, Entries: banktest.Debits(file, f.Now())}.Bytes())
+	return string(banktest.Statement{Account: funding, Entries: banktest.Debits(file, day)}.Bytes())
 }
 
 func TestNoReplyToAnAgentHasTheHiddenWords(t *testing.T) {
@@ -132,5 +137,28 @@ func TestALargeStatementSettlesMorePaymentsThanAPageHolds(t *testing.T) {
 				t.Fatalf("row %d is %q", i, row)
 			}
 		}
+	}
+}
+
+func TestARailKeepsItsRunsAndTakesItsStatements(t *testing.T) {
+	t.Parallel()
+	g, rail := gatetest.StartBehindRail(t)
+	id := hold(g.Agent("payables"), "A-1")
+	g.Sign("submitted", "bob", id)
+	bob := rail.As("bob")
+	runs, err := bob.Runs(t.Context(), 0)
+	gatetest.Check(t, err)
+	run, err := bob.Run(t.Context(), runs[0].ID)
+	if gatetest.Check(t, err); run.Payments[0].ID != id {
+		t.Errorf("the run has %+v; want the gate's %s", run.Payments, id)
+	}
+	booked := statementOf(t, bob, run, g.Now())
+	_, err = g.As("bob").ImportStatement(t.Context(), "", "march.xml", strings.NewReader(booked))
+	gatetest.WantError(t, err, "not_permitted COUNTERSIGN_URL="+rail.URL)
+	_, err = bob.ImportStatement(t.Context(), "", "march.xml", strings.NewReader(booked))
+	gatetest.Check(t, err)
+	paid, err := bob.Payments(t.Context(), client.PaymentFilter{})
+	if gatetest.Check(t, err); len(paid) != 1 || paid[0].Action != id || paid[0].Run != run.ID || fmt.Sprint(paid[0].Signers) != "[bob]" {
+		t.Errorf("the rail exports %+v", paid)
 	}
 }
