@@ -45,7 +45,7 @@ func (h *remote) do(ctx context.Context, method string, r *request, lastEvent st
 		if err != nil {
 			return nil, faultf(unsent, "%v", err)
 		}
-		response, connected, err := h.wire.Send(out, r.once)
+		response, connected, err := h.wire.Send(out, !r.pooled)
 		switch {
 		case err != nil && !connected:
 			return nil, faultf(unsent, "it could not be reached (%s)", wire.Cause(ctx, err, h.timeout))

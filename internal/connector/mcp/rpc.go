@@ -35,8 +35,8 @@ type request struct {
 	message
 	version, name string
 	params        map[string]string
-	// once marks a call that may have an effect.
-	once bool
+	// pooled lets a read take a connection that may have died unnoticed, since it can be made again.
+	pooled bool
 }
 
 type message struct {
@@ -132,7 +132,7 @@ type (
 		Meta          meta           `json:"_meta,omitzero"`
 
 		headers  map[string]string
-		once     bool
+		pooled   bool
 		progress chan<- connector.Progress
 	}
 	meta struct {

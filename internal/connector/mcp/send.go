@@ -55,7 +55,8 @@ func (u *upstream) send(ctx context.Context, tool *config.Tool, order *state.Ord
 		}
 		tried = l.session
 		answer, err := tried.callTool(ctx, params{
-			Name: d.Tool, Arguments: d.Arguments, headers: l.tools[d.Tool].headers.Values(d.Arguments), once: !read, progress: connector.ProgressIn(ctx),
+			Name: d.Tool, Arguments: d.Arguments, headers: l.tools[d.Tool].headers.Values(d.Arguments),
+			pooled: read && again == never, progress: connector.ProgressIn(ctx),
 		})
 		if outcome, again = judge(answer, err, read); again == never {
 			return outcome

@@ -45,16 +45,23 @@ func (s *Settings) program(log *slog.Logger) (p *program, err error) {
 			var failure error
 			value, failure = connector.Reveal(secret)
 			err = errors.Join(err, failure)
-			p.redactor.Add(value)
-			for line := range strings.Lines(value) { // stderr is read line by line
-				if line = strings.TrimSpace(line); line != value && len(line) >= 32 {
-					p.redactor.Add(line)
-				}
-			}
+			p.hide(name, value)
 		}
 		p.env = append(p.env, name+"="+value)
 	}
 	return p, err
+}
+
+func (p *program) hide(name, value string) {
+	// To take a setting such as DEBUG=1 out of every answer would only spoil them.
+	if len(value) >= 8 || LooksSecret(name, value) {
+		p.redactor.Add(value)
+	}
+	for line := range strings.Lines(value) { // stderr is read line by line
+		if line = strings.TrimSpace(line); line != value && len(line) >= 32 {
+			p.redactor.Add(line)
+		}
+	}
 }
 
 // A child is one run of a program.
