@@ -72,7 +72,7 @@ roles:
 
 	write := `{"path":"new.txt","content":"signed"}`
 	wantText(t, ask("legacy", "write_doc", write), "Nothing has run")
-	held := s.action("held", s.agent(token, binary, "call", "write_doc", write, "--json"))
+	held := decode[[]client.Detail](t, s.run(s.as("alice", "pending", "--json")))[0]
 	s.run(s.as("alice", "sign", "--yes", held.ID))
 	wantText(t, ask("legacy", "action_status", `{"id":"`+held.ID+`","wait_seconds":45}`), `"text":"Successfully wrote to new.txt"`)
 	wantText(t, s.read("docs/new.txt"), "signed")

@@ -95,7 +95,7 @@ func (g *Gate) quarantine(ctx context.Context, call *state.Call) *action.Reason 
 		return nil
 	}
 	if who, err := g.Admit(context.WithoutCancel(ctx), call.Caller); err != nil || !view.Permits(who, tool) {
-		return nil // it is denied in the usual words, which do not say that the tool exists
+		return nil //nolint:nilerr // it is denied in the usual words, which do not say that the tool exists
 	}
 	_ = upstream.Compare(ctx, tool) // without an answer in time, what was last heard stands
 	return upstream.Quarantine(tool)

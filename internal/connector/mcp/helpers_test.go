@@ -244,12 +244,12 @@ func (f *fixture) intercept(answer func(http.ResponseWriter, *http.Request) bool
 	}))))
 }
 
-func eachKind(t *testing.T, test func(*testing.T, *fixture), edits ...string) {
+func eachKind(t *testing.T, test func(*testing.T, *fixture)) {
 	t.Parallel()
 	for name, k := range kinds {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(t, start(t, k, edits...))
+			test(t, start(t, k))
 		})
 	}
 }

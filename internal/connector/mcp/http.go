@@ -99,7 +99,7 @@ func (h *remote) exchange(ctx context.Context, r *request) (*message, error) {
 	// The stream outlives its answer for a moment, so that its end is read and its connection used again.
 	streaming, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	untie := context.AfterFunc(ctx, hangUp)
-	response, err := h.do(streaming, http.MethodPost, r, "")
+	response, err := h.do(streaming, http.MethodPost, r, "") //nolint:bodyclose // wire.Read does, below
 	if err != nil {
 		untie()
 		hangUp()

@@ -70,7 +70,7 @@ func TestRequestsToTheClientAreRefused(t *testing.T) {
 }
 
 func TestAnEffectIsNeverRepeated(t *testing.T) {
-	eachKind(t, func(t *testing.T, f *fixture) {
+	eachKind(t, func(_ *testing.T, f *fixture) {
 		f.agent.Expect("succeeded", "echo", `{}`)
 		f.agent.Expect("unknown upstream the call was sent", "die", `{}`)
 		f.agent.Expect("succeeded", "echo", `{}`)
