@@ -81,7 +81,7 @@ func eventOf(e *entry.Entry, a *Action) notice.Event {
 	}
 	if e.Facts.Signed != nil {
 		statement, err := signature.ParseStatement(e.Facts.Signed.Statement)
-		if err == nil && statement.Decision == signature.Approve && a.Proposed.Hold.Delay > 0 && e.Facts.Signed.Person == config.Recovery {
+		if err == nil && statement.Decision == signature.Approve && a.State == action.Held && a.Proposed.Hold.Delay > 0 && e.Facts.Signed.Person == config.Recovery {
 			return notice.Recovery
 		}
 		return ""
