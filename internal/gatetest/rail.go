@@ -2,6 +2,7 @@ package gatetest
 
 import (
 	"bytes"
+	"context"
 	"crypto/ed25519"
 	"encoding/base64"
 	"io"
@@ -34,10 +35,13 @@ type Rail struct {
 	LogKey  string
 	Options rail.Options
 
-	t         testing.TB
-	gate      *Gate
-	serving   sync.RWMutex
-	rail      *rail.Rail
+	t       testing.TB
+	gate    *Gate
+	serving sync.RWMutex
+	rail    *rail.Rail
+	// hangUp ends the waits of the requests under way.
+	alive     context.Context
+	hangUp    context.CancelFunc
 	skew      atomic.Int64
 	around    atomic.Pointer[func(commit func() error) error]
 	intercept atomic.Pointer[func(r *http.Request, serve func()) bool]
@@ -57,7 +61,7 @@ func (b *lockedBuffer) Write(p []byte) (int, error) {
 
 // NewRail gives a rail its URL. Until Found it answers nothing.
 func NewRail(t testing.TB) *Rail {
-	r := &Rail{t: t}
+	r := &Rail{t: t, hangUp: func() {}}
 	t.TempDir() // so that the test's folders go only after the rail has stopped
 	server := httptest.NewServer(http.HandlerFunc(r.serve))
 	r.URL = server.URL
@@ -101,6 +105,7 @@ func (r *Rail) Found(g *Gate) {
 	r.LogKey, err = rail.Init(r.t.Context(), rail.Founding{Export: os.DirFS(export), URL: r.URL, Key: g.LogKey}, r.Options)
 	Check(r.t, err)
 	r.Restart()
+	g.Advance(10 * time.Second) // a gate that has found no rail tries again only after a while
 }
 
 func (r *Rail) serve(w http.ResponseWriter, request *http.Request) {
@@ -109,6 +114,10 @@ func (r *Rail) serve(w http.ResponseWriter, request *http.Request) {
 	if r.rail == nil {
 		panic(http.ErrAbortHandler)
 	}
+	ctx, cancel := context.WithCancel(request.Context())
+	defer cancel()
+	defer context.AfterFunc(r.alive, cancel)()
+	request = request.WithContext(ctx)
 	unheard := func() { r.rail.Handler.ServeHTTP(httptest.NewRecorder(), request) }
 	if intercept := r.intercept.Load(); intercept != nil && *intercept != nil && (*intercept)(request, unheard) {
 		panic(http.ErrAbortHandler)
@@ -121,6 +130,7 @@ func (r *Rail) Intercept(lose func(r *http.Request, serve func()) bool) { r.inte
 
 // Stop closes the rail, if it is open.
 func (r *Rail) Stop() {
+	r.hangUp()
 	r.serving.Lock()
 	defer r.serving.Unlock()
 	if running := r.rail; running != nil {
@@ -138,6 +148,7 @@ func (r *Rail) Restart() {
 	r.serving.Lock()
 	defer r.serving.Unlock()
 	r.rail = opened
+	r.alive, r.hangUp = context.WithCancel(context.Background())
 }
 
 // Advance moves the rail's clock alone.

@@ -244,7 +244,6 @@ func TestForgedSettlementsAndOverridesDoNothing(t *testing.T) {
 	cancel := f.unsignedChange("gate.settle", settlement("failed", id))
 	f.bring(unsigned, cancel)
 	settled := f.stolen(id).Actions[0].ID
-	f.bringSigned("succeeded", f.forgeSettlement(action.Failed, op.Titled{ID: settled, Title: "pay: something else"}), "erin")
 	f.bringSigned("denied invalid_argument", f.forgeSettlement(action.Approved, op.Titled{ID: settled}), "erin")
 	f.bringSigned("denied duplicate", f.forgePayment(northwind, "100.00", "O-1"), "alice")
 
@@ -253,5 +252,9 @@ func TestForgedSettlementsAndOverridesDoNothing(t *testing.T) {
 	check(t, err)
 	f.bringSigned("denied invalid_argument part", f.forge("pay", request), "alice")
 	f.WantPaid(northwind + " 100.00")
+
+	// A signer who was told of another payment frees nothing.
+	f.bringSigned("succeeded", f.forgeSettlement(action.Failed, op.Titled{ID: settled, Title: "pay: something else"}), "erin")
+	f.bringSigned("denied duplicate", f.forgePayment(northwind, "100.00", "O-1"), "alice")
 	f.rail.Verify("erin")
 }

@@ -100,7 +100,9 @@ func TestALostReplyIsAskedForAgain(t *testing.T) {
 func TestUnknownIsResolvedByAskingTheRail(t *testing.T) {
 	f := start(t)
 	arrived, never := f.propose(northwind, "1.00", "U-1"), f.propose(contoso, "2.00", "U-2")
-	f.rail.Intercept(func(r *http.Request, _ func()) bool { return r.URL.Path == link.Deliveries || r.URL.Path == link.Inquiries })
+	f.rail.Intercept(func(r *http.Request, _ func()) bool {
+		return r.URL.Path == link.Deliveries || r.URL.Path == link.Inquiries
+	})
 	f.signMeanwhile("alice", arrived)
 	f.signMeanwhile("alice", never)
 	f.becomes(f.As("erin"), "unknown", arrived)

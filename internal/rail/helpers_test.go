@@ -66,7 +66,7 @@ func (f *firm) signMeanwhile(key string, ids ...string) {
 
 func (f *firm) eventually(what string, holds func() bool) {
 	f.t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			f.t.Fatalf("it never came about that %s", what)
 		}

@@ -164,7 +164,7 @@ func TestARailIsAddedToAGateWithHistory(t *testing.T) {
 	f.rail.Verify("erin")
 }
 
-func TestTheRailAnnouncesOnEveryChannel(t *testing.T) {
+func TestTheRailAnnouncesOnTheConfigurationsChannels(t *testing.T) {
 	var heard atomic.Bool
 	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		if body, _ := io.ReadAll(r.Body); strings.Contains(string(body), "At the rail: Add Fabrikam") {
@@ -172,7 +172,7 @@ func TestTheRailAnnouncesOnEveryChannel(t *testing.T) {
 		}
 	}))
 	t.Cleanup(hook.Close)
-	f := start(t, "tools:\n", fmt.Sprintf("notify:\n  hook: { type: webhook, endpoint: %q, secret: { file: %q }, on: [held] }\ntools:\n", hook.URL, secretFile(t, "whsec_"+strings.Repeat("A", 32))))
+	f := start(t, "tools:\n", fmt.Sprintf("notify:\n  hook: { type: webhook, endpoint: %q, secret: { file: %q } }\ntools:\n", hook.URL, secretFile(t, "whsec_"+strings.Repeat("A", 32))))
 	f.Govern("erin", "gate.list_add.payees", payee(stranger, "Fabrikam"))
 	f.eventually("the channel hears from the rail", heard.Load)
 }

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
-	"github.com/countersign-gate/countersign/internal/builtin"
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/notice"
@@ -25,8 +24,7 @@ func (s *State) announce(e *entry.Entry) {
 	}
 	n.Index, n.Time = e.Index, e.Time
 	for name, channel := range s.Config.Document.Notify {
-		// A rail's word on a change is the only one that its gate cannot suppress, so no channel is spared it.
-		if n.Event != "" && (channel.Wants(n.Event) || s.IsRail() && s.Config.Tools[n.Tool] != nil && s.Config.Tools[n.Tool].Connector == builtin.Name) {
+		if n.Event != "" && channel.Wants(n.Event) {
 			s.log.Notify(name, n)
 		}
 	}

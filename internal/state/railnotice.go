@@ -52,7 +52,7 @@ func (h *Head) describeAtRail(a *Action, change *op.Change, event notice.Event) 
 	case change.Config != nil && change.Config.Tightens:
 		text = "Tighten the configuration"
 	case change.Config != nil:
-		text = "Change the configuration: " + op.Abbreviate(strings.Join(op.Differences(change.Config.Before, change.Config.After), "; "), 600)
+		text = "Change the configuration: " + op.Abbreviate(strings.Join(op.Differences(change.Config.Before, change.Config.After), "; "), 180)
 	}
 	by := "on the word of " + a.Proposed.By.Name
 	if signers := h.SignedBy(a); signers != nil {

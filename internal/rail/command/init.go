@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/countersign-gate/countersign/internal/config"
+	"github.com/countersign-gate/countersign/internal/notice"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/rail"
 )
@@ -118,6 +119,9 @@ func describe(out io.Writer, pin *rail.Pin) {
 	}
 	if !pays {
 		say(out, "warning: no tool pays through this rail yet; put `rail: %s` on a payment connector, and apply that", follows.URL)
+	}
+	if !slices.ContainsFunc(slices.Collect(maps.Values(doc.Notify)), func(c notice.Channel) bool { return c.Wants(notice.Succeeded) }) {
+		say(out, "warning: no channel under notify takes the event succeeded, so the rail announces new payees and keys only on its own log output")
 	}
 	for _, a := range pin.Refused {
 		say(out, "warning: the rail does not follow action %s (%s): %s", a.SignedAs(), a.ToolName(), a.Reason().Message)
