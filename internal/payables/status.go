@@ -17,6 +17,7 @@ const (
 	paid
 )
 
+//nolint:misspell // some are French
 var standings = byWord(map[standing]string{
 	paid: `paid, fully paid, paid in full, settled, closed, cleared, reconciled, completed, in payment, succeeded, yes, y, true, x,
 		bezahlt, gezahlt, vollständig bezahlt, beglichen, ausgeglichen, überwiesen, erledigt, in Zahlung, ja, j, wahr,
