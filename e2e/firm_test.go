@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"os"
 	"slices"
 	"testing"
 
@@ -25,6 +26,7 @@ governance: { signers: %s }
 lists:
   payees: { key: iban, cooling_off: 0s }
 connectors:
+  inbox: { type: invoices, dir: inbox }
   bank:
     type: sepa
     debtor: { name: Acme SAS, iban: FR7630006000011234567890189 }
@@ -69,6 +71,7 @@ func planFirm(t *testing.T, governance string) *firm {
 	port := freePort(t)
 	f := &firm{site: newSite(t), origin: fmt.Sprint("http://localhost:", port)}
 	f.listen = fmt.Sprint("127.0.0.1:", port)
+	gatetest.Check(t, os.Mkdir(f.path("inbox"), 0o700))
 	f.write("gate.yaml", fmt.Sprintf(firmConfig, f.origin, f.keygen("ivan", "ed25519"), f.keygen("nightly", "ed25519"), governance))
 	return f
 }
