@@ -84,7 +84,7 @@ func TestConsoleTakesAWeekOfPDFsFromSignatureToSettlement(t *testing.T) {
 	before := alice.touches()
 	alice.open(f.origin)
 	alice.wantCount(`#run-lines [data-check="pdf"]`, invoices-1)
-	if remarks := alice.see("#run-lines"); strings.Contains(remarks, "compare it") || strings.Contains(remarks, "does not show") {
+	if remarks := alice.see("#run-lines"); strings.Contains(remarks, "compare it") || strings.Contains(remarks, "the PDF") {
 		t.Errorf("honest PDFs carry warnings: %.600s", remarks)
 	}
 	alice.tap("#tick-all")

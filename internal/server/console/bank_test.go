@@ -86,6 +86,9 @@ func TestARunFromDownloadToExport(t *testing.T) {
 	alice.get(run + "/file").status(http.StatusForbidden)
 	alice.page("/actions/"+ids[1]).says("The bank reported it as paid", "The bank reported it as returned", "Pay it again")
 
+	twice := banktest.Statement{Account: funding, Entries: banktest.Debits(file, g.Now().AddDate(0, 0, 1))[2:]}
+	alice.upload("/runs/statements", "twice.xml", string(twice.Bytes())).has("data-note", `href="/actions/`+ids[2])
+
 	today := g.Now().UTC()
 	exported := alice.page("/runs/settled.csv?from=" + today.AddDate(0, 0, -1).Format(time.DateOnly) + "&to=")
 	exported.wantAll(`,(succeeded|returned|failed),`, "returned", "succeeded")
@@ -93,9 +96,11 @@ func TestARunFromDownloadToExport(t *testing.T) {
 	alice.get("/runs/settled.csv?from=soon").status(http.StatusBadRequest)
 
 	alice.page("/settle").wantAll(tickBoxes, ids[1], ids[0]).lacks("<img")
+	alice.page("/").has(`id="unpaid"`)
 	again := gatetest.Payment(gatetest.Northwind, "2", "A-1")
 	agent.Expect("denied duplicate", "pay", again)
 	alice.sign(alice.submit("/settle", "line", ids[0], "line", ids[1], "outcome", "failed").action())
+	alice.page("/").lacks(`id="unpaid"`)
 	alice.page("/settle").says("No rejected or returned payment waits")
 	alice.page(run).says("1 returned 1 rejected 1 paid")
 	agent.Expect("held", "pay", again)

@@ -22,7 +22,7 @@ const (
 
 type queuePage struct {
 	Summary          string
-	Frozen           bool
+	Frozen, Unpaid   bool
 	Alone, Others    []actionRow
 	MoreOthers       int64
 	Run              []runLine
@@ -63,6 +63,9 @@ func (c console) queue(x *exchange) (err error) {
 		return err
 	}
 	if q.Finished, err = c.finished(x); err != nil {
+		return err
+	}
+	if q.Unpaid, err = c.anyUnpaid(x); err != nil {
 		return err
 	}
 	return x.page("queue", "To sign", q)

@@ -72,6 +72,8 @@ type bankPage struct {
 	Imports       []importRow
 	Unreadable    []gate.Unreadable
 	From, To      string
+	// Rail is set if a rail holds an account's files.
+	Rail bool
 }
 
 func (c console) runs(x *exchange) error {
@@ -87,6 +89,9 @@ func (c console) runs(x *exchange) error {
 	p := bankPage{
 		Pages: x.pagesAfter(last), Banks: c.gate.Banks(x.who), Payers: c.payers(), Unreadable: c.gate.UnreadableStatements(x.who),
 		From: today.AddDate(0, 0, -30).Format(time.DateOnly), To: today.Format(time.DateOnly),
+	}
+	for _, spec := range c.gate.View().Config.Document.Connectors {
+		p.Rail = p.Rail || spec.Rail != ""
 	}
 	for _, run := range runs {
 		p.Runs = append(p.Runs, newRunRow(run))

@@ -23,7 +23,8 @@ func checkOf(b gate.Briefing) *check {
 	if paymentOf(b) == nil || b.Proposed.Hold == nil {
 		return nil
 	}
-	switch source := b.Proposal().Payload.Source; {
+	source := b.Proposal().Payload.Source
+	switch {
 	case source == nil:
 		why := "The agent named no file."
 		if named, _ := contract.Values(b.Request.Args, "source"); named != nil {
@@ -34,11 +35,14 @@ func checkOf(b gate.Briefing) *check {
 		return &check{badge{Text: "Plain PDF"}, "pdf", "A plain PDF, not an e-invoice.", "The gate cannot be sure of its figures, so compare the page yourself."}
 	case b.Request.Payment.Part > 0:
 		return &check{badge{Text: "Part of an e-invoice"}, "part", "A part of an e-invoice.", matched(source.Stated, "number", "currency") + " The amount is the one that people allowed."}
-	case source.Stated.IBANs == nil:
-		return &check{badge{Text: "E-invoice, no IBAN"}, "e-invoice", "Checked against its e-invoice.", matched(source.Stated, "number", "amount")}
-	default:
-		return &check{badge{"Matches e-invoice", good}, "e-invoice", "Checked against its e-invoice.", matched(source.Stated, "number", "amount")}
 	}
+	c := &check{badge{"Matches e-invoice", good}, "e-invoice", "Checked against its e-invoice.", matched(source.Stated, "number", "amount")}
+	if len(source.Stated.IBANs) == 0 {
+		c.Badge = badge{Text: "E-invoice, no IBAN"}
+	} else if len(b.Alarms) > 0 {
+		c.Badge = badge{Text: "E-invoice"} // nothing reassuring stands beside an alarm
+	}
+	return c
 }
 
 func matched(stated *op.Stated, first, second string) string {
@@ -60,8 +64,8 @@ func cautions(b gate.Briefing) (warnings []string) {
 
 // A sourceCard is what the gate read in a payment's file.
 type sourceCard struct {
-	File, SHA256, Download string
-	Facts                  []fact
+	File, Download string
+	Facts          []fact
 	// Picture is the first page, and More the others.
 	Picture *picture
 	More    []picture
@@ -74,7 +78,7 @@ type picture struct {
 
 func (p *actionPage) addSource(source *op.Source, payment *op.Payment) {
 	path := "/actions/" + p.ID
-	card := &sourceCard{File: source.File, SHA256: source.SHA256.String(), Download: path + "/source"}
+	card := &sourceCard{File: source.File, Download: path + "/source"}
 	for n := 1; n <= source.Pages; n++ {
 		card.More = append(card.More, picture{fmt.Sprint(path, "/pages/", n), n, source.Pages})
 	}

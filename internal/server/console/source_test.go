@@ -93,7 +93,7 @@ func TestAPDFIsShownWithItsHiddenWords(t *testing.T) {
 	if _, err := png.DecodeConfig(strings.NewReader(picture.body)); err != nil || picture.header.Get("Content-Type") != "image/png" {
 		t.Errorf("the picture is %v: %v", picture.header, err)
 	}
-	alice.page("/actions/" + agent.Expect("held", "pay", billed("990.00", "B-2", "b.pdf")).ID).says("Page and XML disagree").has(`data-warning="serious"`)
+	alice.page("/actions/" + agent.Expect("held", "pay", billed("990.00", "B-2", "b.pdf")).ID).says("Page and XML disagree").has(`data-warning="serious"`).lacks("notice good")
 	alice.page("/").wantAll(tickBoxes)
 }
 

@@ -2,6 +2,7 @@ package console
 
 import (
 	"html/template"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -19,6 +20,7 @@ var templateFuncs = template.FuncMap{
 	"text":   text,
 	"brief":  brief,
 	"prose":  prose,
+	"linked": linked,
 	"long":   func(s string) bool { return cut(s, longText) != s || strings.Count(s, "\n") > 5 },
 	"length": func(s string) string { return number(int64(utf8.RuneCountInString(s))) },
 	"number": number,
@@ -72,6 +74,13 @@ func prose(s string) template.HTML {
 		lines = append(lines, string(text(line)))
 	}
 	return template.HTML(strings.Join(lines, "\n"))
+}
+
+var likeAnID = regexp.MustCompile(`\b[0-9a-z]{26}\b`)
+
+// linked is text in which an action's id leads to its page.
+func linked(s string) template.HTML {
+	return template.HTML(likeAnID.ReplaceAllString(string(text(s)), `<a href="/actions/$0">$0</a>`))
 }
 
 func number(n int64) string {

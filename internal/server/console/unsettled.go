@@ -54,7 +54,10 @@ func (c console) unsettled(x *exchange) error {
 		return err
 	}
 	p.Pages = links
-	for _, a := range slices.DeleteFunc(actions, func(a *state.Action) bool { return !a.Settleable(action.Failed) }) {
+	for _, a := range actions {
+		if !settleable(a) {
+			continue
+		}
 		b, err := c.gate.Brief(x.Context(), x.who, a)
 		if err != nil {
 			return err
@@ -71,6 +74,20 @@ func (c console) unsettled(x *exchange) error {
 	}
 	return x.page("unsettled", "To settle", p)
 }
+
+// anyUnpaid looks only at the latest of each kind, since what has been freed stays among them for ever.
+func (c console) anyUnpaid(x *exchange) (bool, error) {
+	const latest = 20
+	for _, s := range unpaidPayments.States {
+		actions, err := c.gate.Actions(x.Context(), x.who, ledger.Filter{States: []action.State{s}, Payments: true, Limit: latest})
+		if err != nil || slices.ContainsFunc(actions, settleable) {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
+func settleable(a *state.Action) bool { return a.Settleable(action.Failed) }
 
 // references returns what the bank or service knows an action by.
 func references(b gate.Briefing) (facts []fact) {
