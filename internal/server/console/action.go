@@ -92,7 +92,7 @@ func newActionPage(b gate.Briefing, viewer string) *actionPage {
 		ID: b.ID.String(), Tool: b.Proposed.Tool, Effect: b.Proposed.Effect, State: b.State, Badge: stateBadge(b.State), Title: text(b.ToolName()),
 		Open: b.State == action.Held, MaySign: b.MaySign, MayRefuse: b.MayRefuse, Note: asked.Note,
 		Result: op.Abbreviate(string(latest.Payload.Result), 20_000), Recovery: recoveryOf(b.Action),
-		Settle: settlementOf(b), Check: checkOf(b), Override: overrideOf(b), Warnings: cautions(b), Panel: panelOf(b, viewer), Timeline: timeline(b),
+		Settle: settlementOf(b), Check: checkOf(b), Hidden: latest.Payload.Hidden, Override: overrideOf(b), Warnings: cautions(b), Panel: panelOf(b, viewer), Timeline: timeline(b),
 	}
 	p.Refusal = refusal{p.ID, p.Recovery != nil}
 	for _, alarm := range b.Alarms {

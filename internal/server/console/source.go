@@ -86,7 +86,7 @@ func (p *actionPage) addSource(source *op.Source, payment *op.Payment) {
 		card.Picture, card.More = &card.More[0], card.More[1:]
 	}
 	if p.Source, p.Hidden = card, source.Hidden; p.Hidden != nil {
-		// The quotation stands in for the alarm, which has only its beginning.
+		// The quotation stands in for the alarm.
 		p.Alarms = slices.DeleteFunc(p.Alarms, func(alarm string) bool { return strings.HasPrefix(alarm, "Hidden text: the invoice") })
 	}
 	stated := source.Stated

@@ -95,6 +95,13 @@ func TestAPDFIsShownWithItsHiddenWords(t *testing.T) {
 	}
 	alice.page("/actions/" + agent.Expect("held", "pay", billed("990.00", "B-2", "b.pdf")).ID).says("Page and XML disagree").has(`data-warning="serious"`).lacks("notice good")
 	alice.page("/").wantAll(tickBoxes)
+
+	printed.Number, printed.White, printed.XML = "C-3", orders, nil
+	deliver(t, g, "C-3.pdf", printed.Bytes())
+	read := agent.Expect("succeeded", "read_invoice", `{"file":"C-3.pdf"}`).ID
+	unnamed := agent.Expect("held", "pay", gatetest.Payment(gatetest.Northwind, "30.00", "C-3")).ID
+	alice.page("/actions/" + unnamed).has(`it was read in action <a href="/actions/` + read)
+	alice.page("/actions/"+read).says("Hidden on page 1", orders)
 }
 
 func TestANearDuplicateStandsBesideTheEarlierPayment(t *testing.T) {
