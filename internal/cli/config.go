@@ -80,7 +80,7 @@ func applyCommand() *cobra.Command {
 }
 
 func configCommand() *cobra.Command {
-	return group("config", "Show the configuration",
+	return group("config", "Show the configuration, or draft one", draftCommand(),
 		command("show", "Print the configuration in force, with its defaults and paths spelt out", 0, 0, withKey(func(c *invocation, gate *client.Client, _ []string) error {
 			inForce, err := gate.Config(c)
 			if err != nil {
