@@ -36,40 +36,12 @@ func initCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := app.CheckNew(options.Data); err != nil {
-			return err
-		}
-		recoveryFile, err := placeRecoveryKey(compiled, options.Data, recoveryFile)
+		made, err := c.makeGate(args[0], compiled, options, at, recoveryFile)
 		if err != nil {
 			return err
 		}
-		founding := &options.Founding
-		if founding.ConfigFile, err = filepath.Abs(args[0]); err != nil {
-			return err
-		}
-		if founding.Passkeys, err = c.enrolFounders(compiled, at); err != nil {
-			return err
-		}
-		made := struct {
-			Name         string `json:"name"`
-			Key          string `json:"key"`
-			RecoveryFile string `json:"recovery_key_file,omitzero"`
-		}{Name: compiled.Document.Name, RecoveryFile: recoveryFile}
-		if made.RecoveryFile != "" {
-			if founding.RecoveryKey, err = app.WriteKey(made.RecoveryFile); err != nil {
-				return fmt.Errorf("the recovery key cannot be written; name a new file with --recovery-key: %w", err)
-			}
-		}
-		if made.Key, err = app.Init(c, compiled, options); err != nil {
-			_ = os.Remove(made.RecoveryFile) // it was made just now, and recovers nothing
-			return err
-		}
 		return c.print(made, func() {
-			c.say("Made the gate %s. Give your auditor its log key:", made.Name)
-			c.say("  %s", made.Key)
-			if made.RecoveryFile != "" {
-				c.say("Move %s off this machine, and keep it safe. It can replace a person's lost key, after 72 hours.", made.RecoveryFile)
-			}
+			c.sayMade(made)
 			next := "countersign serve --data " + options.Data
 			if options.Seed != "" {
 				next = "countersign serve, with the same environment"
@@ -82,6 +54,46 @@ func initCommand() *cobra.Command {
 	cmd.Flags().StringVar(&recoveryFile, "recovery-key", "", "write the recovery key to this new `file` (default: beside the data folder)")
 	at.flags(cmd, "", "the `address` to listen on while founders enrol passkeys (default: the url's port, on loopback)")
 	return storageFlags(cmd, &options)
+}
+
+type madeGate struct {
+	Name         string `json:"name"`
+	Key          string `json:"key"`
+	RecoveryFile string `json:"recovery_key_file,omitzero"`
+}
+
+func (c *invocation) makeGate(configFile string, compiled *config.Config, options app.Options, at port, recoveryFile string) (made madeGate, err error) {
+	if err := app.CheckNew(options.Data); err != nil {
+		return made, err
+	}
+	made.Name = compiled.Document.Name
+	if made.RecoveryFile, err = placeRecoveryKey(compiled, options.Data, recoveryFile); err != nil {
+		return made, err
+	}
+	founding := &options.Founding
+	if founding.ConfigFile, err = filepath.Abs(configFile); err != nil {
+		return made, err
+	}
+	if founding.Passkeys, err = c.enrolFounders(compiled, at); err != nil {
+		return made, err
+	}
+	if made.RecoveryFile != "" {
+		if founding.RecoveryKey, err = app.WriteKey(made.RecoveryFile); err != nil {
+			return made, fmt.Errorf("the recovery key cannot be written; name a new file with --recovery-key: %w", err)
+		}
+	}
+	if made.Key, err = app.Init(c, compiled, options); err != nil {
+		_ = os.Remove(made.RecoveryFile) // it was made just now, and recovers nothing
+	}
+	return made, err
+}
+
+func (c *invocation) sayMade(made madeGate) {
+	c.say("Made the gate %s. Give your auditor its log key:", made.Name)
+	c.say("  %s", made.Key)
+	if made.RecoveryFile != "" {
+		c.say("Move %s off this machine, and keep it safe. It can replace a person's lost key, after 72 hours.", made.RecoveryFile)
+	}
 }
 
 // placeRecoveryKey returns the file for a new recovery key, or "" if the configuration names one.

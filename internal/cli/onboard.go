@@ -2,4 +2,6 @@ package cli
 
 import "github.com/spf13/cobra"
 
-func onboardingCommands() []*cobra.Command { return nil }
+func onboardingCommands() []*cobra.Command {
+	return []*cobra.Command{setupCommand(), connectCommand(), doctorCommand()}
+}
