@@ -70,7 +70,7 @@ func TestARunFromDownloadToExport(t *testing.T) {
 	file, err := pain.Read([]byte(download.body))
 	gatetest.Check(t, err)
 	report := banktest.Report{File: file, Group: banktest.Status{Code: "PART"}, Lines: map[string]banktest.Status{file.Transfers[0].EndToEndID: {Code: "RJCT", Reason: "AC01", Remark: "<img>"}}}
-	entries := append(banktest.Debits(file, g.Now())[1:], banktest.Return(file.Transfers[1], g.Now(), "AC04"))
+	entries := slices.Concat(banktest.Debits(file, g.Now())[1:], []banktest.Entry{banktest.Return(file.Transfers[1], g.Now(), "AC04")})
 	statement := string(banktest.Statement{Account: funding, Entries: entries, Others: 4000}.Bytes())
 	if len(statement) <= contract.MaxBytes {
 		t.Fatalf("a statement of %d bytes would pass for a form", len(statement))
