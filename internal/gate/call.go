@@ -2,59 +2,19 @@ package gate
 
 import (
 	"context"
-	"crypto/rand"
 	"runtime"
 	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/entry"
-	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
 )
 
 // Call takes one attempt down the road, and returns the action as far as it got.
 // It takes no context: a caller that hangs up neither loses nor repeats an action.
 func (g *Gate) Call(call state.Call) (*state.Action, error) {
-	call.Entropy = entropy()
-	rand.Read(call.Salt[:])
-	checkInTurn(&call, g.View().Config)
-	call.Source = g.sourceOf(&call)
-	var err error
-	if call.Alarms, err = g.warnOfFiles(&call); err == nil {
-		err = g.trace(&call)
-	}
-	if err != nil {
-		return nil, err
-	}
-
-	mine := []action.ID{action.NewID(0, call.Entropy)}
-	g.inHand.take(mine)
-	defer g.inHand.release(mine)
-
-	var permit *state.Permit
-	a, err := do(g, func(s *state.State) (a *state.Action, _ error) {
-		a, permit = s.Propose(&call)
-		return a, nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	if permit == nil {
-		g.recall(a)
-		return a, nil
-	}
-	var outcome op.Outcome
-	if envelope, err := g.stage(permit); err != nil {
-		outcome = g.notStaged(err)
-	} else {
-		outcome = envelope.Send(context.Background())
-	}
-	if finished := g.finish([]action.ID{a.ID}, outcome, nil); finished != nil {
-		return finished[0], nil
-	}
-	// The outcome is not on record yet, so it is not told. That the action is running is.
-	return a, nil
+	return g.CallWithin(context.Background(), call, nil)
 }
 
 // turns has a place for each processor, since more checks at once would finish no sooner.

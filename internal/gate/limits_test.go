@@ -82,6 +82,7 @@ func TestUnfinishedPaymentsNeverAgeOut(t *testing.T) {
 	agent = g.Agent("payables")
 	agent.Expect("denied limit_exceeded not yet settled count however old", "pay", payment(northwind, "0.01", "A3"))
 
+	g.WantPaid(northwind + " 70.00")
 	g.Govern("alice", "gate.settle", settlement("failed", submitted))
 	agent.Expect("denied limit_exceeded", "pay", payment(northwind, "70.01", "A3"))
 	hold(agent, northwind, "70.00", "A3")

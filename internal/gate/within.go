@@ -45,6 +45,9 @@ func (g *Gate) CallWithin(ctx context.Context, call state.Call, progress func(do
 	}
 
 	sending := context.Background()
+	if ctx.Done() == nil && progress == nil {
+		return g.run(sending, a, permit), nil
+	}
 	var news chan connector.Progress
 	if progress != nil {
 		news = make(chan connector.Progress, 16)
