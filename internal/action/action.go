@@ -66,12 +66,12 @@ var States = []State{Denied, Held, Refused, Expired, Cancelled, Approved, Runnin
 // successors is the whole state machine. The empty state is an action not yet proposed.
 var successors = map[State][]State{
 	"":        {Denied, Held, Running, Allowed},
-	Held:      {Denied, Refused, Expired, Cancelled, Approved},
-	Approved:  {Denied, Expired, Cancelled, Running, Failed},
+	Held:      {Denied, Refused, Expired, Cancelled, Approved, Unknown}, // the last, here and below, when a backup is restored
+	Approved:  {Denied, Expired, Cancelled, Running, Failed, Unknown},
 	Running:   {Succeeded, Failed, Unknown, Submitted},
 	Unknown:   {Succeeded, Failed, Returned, Submitted},
-	Submitted: {Succeeded, Failed, Returned, Submitted}, // the last when the bank says that it has the request
-	Succeeded: {Returned, Succeeded},                    // the last when a statement shows the debit of what a report had settled
+	Submitted: {Succeeded, Failed, Returned, Unknown, Submitted}, // the last when the bank says that it has the request
+	Succeeded: {Returned, Succeeded},                             // the last when a statement shows the debit of what a report had settled
 	// People confirm a failure or a return, which frees its business keys. And a bank can pay a file that it, or they, had given up on.
 	Failed:   {Failed, Succeeded},
 	Returned: {Returned},

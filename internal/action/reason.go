@@ -37,6 +37,8 @@ const (
 	TaskRevoked         Code = "task_revoked"
 	Upstream            Code = "upstream"
 	Reported            Code = "reported"
+	Restored            Code = "restored"
+	Erased              Code = "erased"
 	Settled             Code = "settled"
 	Unavailable         Code = "unavailable"
 )

@@ -33,6 +33,8 @@ const (
 	Settle     = "settle"
 	Override   = "override"
 	PaidImport = "paid_import"
+	Erase      = "erase"
+	RotateKeys = "rotate_keys"
 	Apply      = "apply"
 	Invite     = "invite"
 	Enrol      = "enrol_key"
@@ -58,6 +60,8 @@ type Gate interface {
 	Settle(SettleArgs) (*op.Change, error)
 	Override(OverrideArgs) (*op.Change, error)
 	ImportPaid(PaidArgs) (*op.Change, error)
+	Erase(EraseArgs) (*op.Change, error)
+	RotateKeys(op.GateKeys) (*op.Change, error)
 	Apply(ApplyArgs) (*op.Change, error)
 	RaiseLimit(RaiseArgs) (*op.Change, error)
 	Delegate(DelegateArgs) (*op.Change, error)
@@ -85,6 +89,12 @@ type (
 	PaidArgs struct {
 		Connector string           `json:"connector,omitzero"`
 		Invoices  []op.PaidInvoice `json:"invoices"`
+	}
+	// EraseArgs names actions and tasks, or else a day as YYYY-MM-DD.
+	EraseArgs struct {
+		IDs     []string `json:"ids,omitempty"`
+		Before  string   `json:"before,omitzero"`
+		Because string   `json:"because"`
 	}
 	// SettleArgs names actions whose outcome people have checked.
 	SettleArgs struct {
@@ -145,6 +155,12 @@ var changes = map[string]*op.Operation{
 		`{"type":"object","required":["actions","outcome"],"properties":{
 			"actions":{"type":"array","minItems":1,"maxItems":1000,"items":{"type":"string"}},
 			"outcome":{"type":"string","enum":["succeeded","failed"]}}}`),
+	Erase: changing(Gate.Erase, action.Audit, "Erase the payloads of finished actions and ended tasks. The reason stays in the log, so name nobody in it.",
+		`{"type":"object","required":["because"],"properties":{
+			"ids":{"type":"array","minItems":1,"maxItems":1000,"items":{"type":"string","maxLength":40}},
+			"before":{"type":"string","maxLength":32},"because":{"type":"string","minLength":1,"maxLength":1000}}}`),
+	RotateKeys: changing(Gate.RotateKeys, action.Audit, "Replace the keys that sign the log and tokens.",
+		`{"type":"object","required":["log_key","token_key"],"properties":{"log_key":{"type":"string","maxLength":300},"token_key":{"type":"string","maxLength":100}}}`),
 	Apply: changing(Gate.Apply, action.Widening, "Change the configuration.",
 		`{"type":"object","required":["config"],"properties":{"config":{"type":"string"}}}`),
 	RaiseLimit: changing(Gate.RaiseLimit, action.Widening, "Propose to raise a limit of one of your tools. It stays as it is until people sign.",

@@ -105,8 +105,8 @@ func same(a, b any) bool {
 // AffectedBy returns the highest quorum that next could weaken or lead round.
 func (c *Config) AffectedBy(next *Config) *op.Affects {
 	was, is := &c.Document, &next.Document
-	// Whoever can change who counts, or who is told, can reach every tool.
-	everything := was.URL != is.URL || !same(was.People, is.People) || !same(was.Governance, is.Governance) || !same(was.Notify, is.Notify)
+	// Whoever can change who counts, who is told or what is kept, can reach every tool.
+	everything := was.URL != is.URL || !same(was.People, is.People) || !same(was.Governance, is.Governance) || !same(was.Notify, is.Notify) || !same(was.Audit, is.Audit)
 	// A new tool or connector of the same type may reach the same upstream under laxer terms.
 	types := map[string]bool{}
 	for _, docs := range [][2]*Config{{c, next}, {next, c}} {

@@ -32,8 +32,10 @@ type Config struct {
 	// Stored is the Document as the log keeps it.
 	Stored jsontext.Value
 	// Roster has the keys that the document lists. The log adds passkeys, and revokes.
-	Roster     Roster
-	Governors  []string
+	Roster    Roster
+	Governors []string
+	// Readers are the people who can only read.
+	Readers    []string
 	Connectors map[string]op.Settings
 	// Tools has the document's tools, and the gate's own under names that begin "gate.".
 	Tools map[string]*Tool
@@ -104,6 +106,7 @@ func compile(report *strict.Report, raw jsontext.Value, dir string, kinds op.Kin
 	c.tools()
 	c.roles()
 	c.channels()
+	c.audit()
 	if err := report.Err(); err != nil {
 		return nil, err
 	}

@@ -26,8 +26,8 @@ func TestExampleCompiles(t *testing.T) {
 		effects[name] = fmt.Sprint(tool.Effect, " ", tool.Holdable)
 	}
 	want(t, "effects", effects, "map[add_payee:widening true find_payee:read false gate.apply:widening true gate.enrol_key:widening true "+
-		"gate.freeze:reversible false gate.invite:reversible false gate.list_add.payees:widening true gate.list_import.payees:widening true "+
-		"gate.list_remove.payees:widening true gate.override:widening true gate.paid_import:widening true gate.recover:widening true gate.revoke_key:reversible false gate.settle:widening true gate.unfreeze:widening true "+
+		"gate.erase:audit true gate.freeze:reversible false gate.invite:reversible false gate.list_add.payees:widening true gate.list_import.payees:widening true "+
+		"gate.list_remove.payees:widening true gate.override:widening true gate.paid_import:widening true gate.recover:widening true gate.revoke_key:reversible false gate.rotate_keys:audit true gate.settle:widening true gate.unfreeze:widening true "+
 		"get_ticket:read false list_invoices:read false pay:irreversible true read_invoice:read false]")
 
 	pay := c.Tools["pay"]

@@ -26,6 +26,7 @@ type Document struct {
 	Tools      map[string]ToolSpec       `json:"tools,omitempty"`
 	Roles      map[string]RoleSpec       `json:"roles,omitempty"`
 	Notify     map[string]notice.Channel `json:"notify,omitempty"`
+	Audit      AuditSpec                 `json:"audit,omitzero"`
 }
 
 // A PersonSpec is someone who can sign.
@@ -77,8 +78,10 @@ type ToolSpec struct {
 	Signers    []string          `json:"signers,omitempty"`
 	Quorum     int               `json:"quorum,omitzero"`
 	SignWithin *op.Duration      `json:"sign_within,omitzero"`
-	PEP        *PEPSpec          `json:"pep,omitzero"`
-	Pin        jsontext.Value    `json:"pin,omitzero"`
+	// Witnessed makes a call wait until witnesses have cosigned the entry that lets it run.
+	Witnessed bool           `json:"witnessed,omitzero"`
+	PEP       *PEPSpec       `json:"pep,omitzero"`
+	Pin       jsontext.Value `json:"pin,omitzero"`
 }
 
 // A RuleSpec denies a call, or holds it for signatures, when its condition holds.

@@ -30,7 +30,7 @@ func (c *compiler) ownTools() {
 		tool.Own = true
 		return tool
 	}
-	for _, operation := range []string{builtin.Freeze, builtin.Unfreeze, builtin.Settle, builtin.Override, builtin.PaidImport, builtin.Apply, builtin.Invite, builtin.Enrol, builtin.RevokeKey} {
+	for _, operation := range []string{builtin.Freeze, builtin.Unfreeze, builtin.Settle, builtin.Override, builtin.PaidImport, builtin.Erase, builtin.RotateKeys, builtin.Apply, builtin.Invite, builtin.Enrol, builtin.RevokeKey} {
 		add(operation, "")
 	}
 	recovery := add(builtin.Recover, "")

@@ -21,6 +21,8 @@ type Entry struct {
 	Payload Payload
 	// Hash is the Merkle hash of the entry's leaf.
 	Hash action.Hash
+	// Erased is set when the payload is gone.
+	Erased bool
 }
 
 // A Payload is the part of an entry that can be erased. Each kind of entry uses a few fields.

@@ -25,6 +25,25 @@ type Facts struct {
 	Rejected   *Rejected   `json:"rejected,omitzero"`
 	Kept       *Kept       `json:"kept,omitzero"`
 	Imported   *Imported   `json:"imported,omitzero"`
+	Erased     *Erased     `json:"erased,omitzero"`
+	Restored   *Restored   `json:"restored,omitzero"`
+}
+
+// Actions returns the actions in whose story the entry stands, or which it repeats. For a signature, see its lines.
+func (f *Facts) Actions() []action.ID {
+	switch {
+	case f.Proposed != nil:
+		return []action.ID{f.Proposed.Action}
+	case f.Repeated != nil:
+		return []action.ID{f.Repeated.Action}
+	case f.Moved != nil:
+		return []action.ID{f.Moved.Action}
+	case f.Reminded != nil:
+		return []action.ID{f.Reminded.Action}
+	case f.Dispatched != nil:
+		return f.Dispatched.Actions
+	}
+	return nil
 }
 
 // Kinds counts the fields that are set.
@@ -32,7 +51,7 @@ func (f *Facts) Kinds() (n int) {
 	for _, set := range [...]bool{
 		f.Founded != nil, f.Started != nil, f.Renewed != nil, f.Revoked != nil, f.Suspended != nil, f.Proposed != nil,
 		f.Repeated != nil, f.Signed != nil, f.Dispatched != nil, f.Moved != nil, f.Reminded != nil, f.Rejected != nil,
-		f.Kept != nil, f.Imported != nil,
+		f.Kept != nil, f.Imported != nil, f.Erased != nil, f.Restored != nil,
 	} {
 		if set {
 			n++
@@ -118,7 +137,9 @@ type Proposed struct {
 	// Payee and Supplier are the keyed hashes of the account paid and of who is paid.
 	Payee    action.Hash `json:"payee,omitzero"`
 	Supplier action.Hash `json:"supplier,omitzero"`
-	Charges  `json:",embed"`
+	// Source is the digest of the file that was kept for it.
+	Source  action.Hash `json:"source,omitzero"`
+	Charges `json:",embed"`
 	// Marks are keyed hashes by which a payment is found: from a statement, from its source, or as a near duplicate.
 	Marks []action.Hash `json:"marks,omitempty"`
 	// Planted has the keyed hashes of the untrusted values that a write sends.
@@ -158,6 +179,8 @@ type Repeated struct {
 	Action action.ID `json:"action"`
 	By     Caller    `json:"by"`
 	Retry  *Retry    `json:"retry,omitzero"`
+	// Noted is set when its payload has a note.
+	Noted bool `json:"noted,omitzero"`
 }
 
 // Signed holds everything that is needed to check a person's decision offline.
@@ -216,6 +239,27 @@ type Imported struct {
 	Digest    action.Hash `json:"digest"`
 	// Previous is the index of the import before, or zero.
 	Previous int64 `json:"previous,omitzero"`
+}
+
+// Erased says that the payloads of earlier entries are gone.
+type Erased struct {
+	// Action is the signed erasure that names them. With none they were due by their age.
+	Action  action.ID `json:"action,omitzero"`
+	Entries []int64   `json:"entries"`
+	// Files are the digests of those that kept a file.
+	Files []action.Hash `json:"files,omitempty"`
+}
+
+// Restored begins a successor: a log that was restored from a backup which lacked its end.
+type Restored struct {
+	// Anchor is the signed checkpoint that showed how much is lost.
+	Anchor string      `json:"anchor"`
+	Keys   op.GateKeys `json:"keys"`
+	// Freeze is the id that people name to sign the gate back into service.
+	Freeze action.ID `json:"freeze"`
+	// Revoked are fingerprints of people's keys, and Released keyed hashes of payments' references, that are known from outside the backup.
+	Revoked  []string      `json:"revoked,omitempty"`
+	Released []action.Hash `json:"released,omitempty"`
 }
 
 // Rejected is an attempt at something other than a call, such as a bad signature.

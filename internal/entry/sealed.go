@@ -24,7 +24,7 @@ var ErrPayloadAltered = errors.New("its payload is not the one that was recorded
 // not UTF-8 is replaced rather than refused, so that no attempt goes unrecorded.
 var encoding = json.JoinOptions(json.Deterministic(true), jsontext.PreserveRawStrings(true), jsontext.AllowInvalidUTF8(true))
 
-// Sealed is an entry as it is stored and exported.
+// Sealed is an entry as it is stored and exported. One that has been erased has no salt and no payload.
 type Sealed struct {
 	Index int64 `json:"index"`
 	// Time is in microseconds since 1970.
@@ -50,13 +50,18 @@ func (e *Entry) Seal(salt action.Salt) (*Sealed, error) {
 	return s, nil
 }
 
-// Hash returns the Merkle hash of the leaf: version, index, time, hash of the facts, salted hash of the payload.
+// Hash returns the Merkle hash of the leaf.
 func (s *Sealed) Hash() action.Hash {
+	return action.Hash(tlog.RecordHash(s.Leaf()))
+}
+
+// Leaf returns the version, index, time, hash of the facts and salted hash of the payload.
+func (s *Sealed) Leaf() []byte {
 	facts := action.Sum(s.Facts)
 	leaf := append(make([]byte, 0, 81), formatVersion)
 	leaf = binary.BigEndian.AppendUint64(leaf, uint64(s.Index))
 	leaf = binary.BigEndian.AppendUint64(leaf, uint64(s.Time))
-	return action.Hash(tlog.RecordHash(append(append(leaf, facts[:]...), s.PayloadHash[:]...)))
+	return append(append(leaf, facts[:]...), s.PayloadHash[:]...)
 }
 
 // Open decodes the entry. With ErrPayloadAltered it still returns the facts.
@@ -64,6 +69,9 @@ func (s *Sealed) Open() (*Entry, error) {
 	e := &Entry{Index: s.Index, Time: time.UnixMicro(s.Time).UTC(), Hash: s.Hash()}
 	if err := json.Unmarshal(s.Facts, &e.Facts, json.RejectUnknownMembers(true)); err != nil {
 		return nil, fmt.Errorf("its facts cannot be read: %w", err)
+	}
+	if e.Erased = s.Payload == nil; e.Erased {
+		return e, nil
 	}
 	if action.SaltedSum(s.Salt, s.Payload) != s.PayloadHash {
 		return e, ErrPayloadAltered
@@ -77,8 +85,11 @@ func (s *Sealed) Open() (*Entry, error) {
 // AppendLine appends the entry as one line of an export. Facts and payload are
 // copied as stored, so that damage reaches the verifier rather than stopping the export.
 func (s *Sealed) AppendLine(dst []byte) []byte {
-	return fmt.Appendf(dst, `{"index":%d,"time":%d,"facts":%s,"payload_hash":"%x","salt":"%x","payload":%s}`+"\n",
-		s.Index, s.Time, []byte(s.Facts), s.PayloadHash[:], s.Salt[:], []byte(s.Payload))
+	dst = fmt.Appendf(dst, `{"index":%d,"time":%d,"facts":%s,"payload_hash":"%x"`, s.Index, s.Time, []byte(s.Facts), s.PayloadHash[:])
+	if s.Payload != nil {
+		dst = fmt.Appendf(dst, `,"salt":"%x","payload":%s`, s.Salt[:], []byte(s.Payload))
+	}
+	return append(dst, "}\n"...)
 }
 
 // ParseLine reads the one spelling that AppendLine writes.

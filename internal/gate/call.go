@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
@@ -42,6 +43,9 @@ func (g *Gate) Sign(ctx context.Context, signing state.Signing) ([]*state.Action
 // carryOn does outside the log what follows from signatures, and returns the actions as they then stand.
 func (g *Gate) carryOn(ctx context.Context, actions []*state.Action) []*state.Action {
 	g.recall(actions...)
+	if slices.ContainsFunc(actions, func(a *state.Action) bool { return a.Proposed.Effect == action.Audit }) {
+		g.trails.Purge() // they may hold what has been erased
+	}
 	g.dispatch(actions)
 	const patience = 10 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, patience)

@@ -76,6 +76,7 @@ func New(l *ledger.Ledger, options Options) (_ *Gate, err error) {
 	g.background.Go(g.keepSweeping)
 	g.background.Go(g.keepAsking)
 	g.background.Go(g.keepImporting)
+	g.background.Go(g.keepErasing)
 	if !view.IsRail() {
 		g.background.Go(g.keepRailsCurrent)
 	}

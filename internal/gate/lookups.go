@@ -65,7 +65,7 @@ func (g *Gate) standingOf(ctx context.Context, bill connector.Bill) (standing co
 		return found
 	}
 	// The payments that named the file say who is paid, however the invoice spells the seller.
-	named, err := g.ledger.Actions(ctx, ledger.Filter{Mark: view.SourceMark(bill.SHA256), Limit: 10})
+	named, err := g.ledger.Actions(ctx, ledger.Filter{Mark: view.SourceKey(bill.SHA256), Limit: 10})
 	payments := g.possiblePayments(bill.Number, bill.Seller, bill.IBANs)
 	for _, a := range named {
 		if request, err := a.Request(); err == nil {

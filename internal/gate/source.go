@@ -64,8 +64,10 @@ func (g *Gate) Document(ctx context.Context, who state.Principal, a *state.Actio
 	case source == nil:
 		return nil, action.Because(action.NotFound, "action %s names no file that the gate has read", a.ID)
 	}
-	kept, err := g.entryAt(ctx, g.View().KeptKey(source.SHA256))
-	if err == nil && (kept == nil || action.Sum(kept.Payload.Document) != source.SHA256) {
+	kept, err := g.entryAt(ctx, g.View().SourceKey(source.SHA256))
+	if err == nil && kept != nil && kept.Erased {
+		err = action.Because(action.Erased, "the file has been erased")
+	} else if err == nil && (kept == nil || action.Sum(kept.Payload.Document) != source.SHA256) {
 		err = action.Because(action.Changed, "the kept file is not the one that was read; someone has edited the database, so export the log and verify it")
 	}
 	if err != nil {

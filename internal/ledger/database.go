@@ -21,6 +21,8 @@ type Database interface {
 	becomeWriter(context.Context, *sql.Conn) error
 	// commit makes all of the writes durable, or none.
 	commit(context.Context, *session, []write) error
+	// scrub rids the files of what has just been erased, as far as the database lets it.
+	scrub(context.Context, *session)
 	dialect() (goose.Dialect, *strings.Replacer)
 }
 

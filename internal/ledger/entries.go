@@ -49,6 +49,9 @@ func (r *entryRow) open() (*entry.Entry, error) {
 		// The action can still be shown, refused or expired. With no request it can never run.
 		err = nil
 	}
+	if err == nil && e.Erased && e.Facts.Founded != nil {
+		err = errors.New("its payload is gone")
+	}
 	if err == nil && !bytes.HasPrefix(r.hashes, e.Hash[:]) {
 		err = errors.New("it is not the entry that was recorded")
 	}

@@ -213,6 +213,7 @@ func (l *Ledger) commit() error {
 		l.watchers.wake(s.actions.dirty)
 	}
 	s.committed()
+	l.forget(s)
 	return nil
 }
 
@@ -235,6 +236,7 @@ func (l *Ledger) resume() error {
 	}
 	l.session = s
 	l.tasks.Purge()
+	l.shared.Purge()
 	l.view.Store(&View{s.state.Head, s.tree})
 	return nil
 }

@@ -61,6 +61,9 @@ func (Postgres) commit(ctx context.Context, s *session, writes []write) error {
 	return s.conn.Raw(func(conn any) error { return conn.(*stdlib.Conn).Conn().SendBatch(ctx, &batch).Close() })
 }
 
+// Old rows go when the server vacuums.
+func (Postgres) scrub(context.Context, *session) {}
+
 func (Postgres) dialect() (goose.Dialect, *strings.Replacer) {
 	return goose.DialectPostgres, strings.NewReplacer("{{row number}}", "BIGINT", "{{clustered}}", "")
 }

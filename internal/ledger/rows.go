@@ -39,6 +39,7 @@ func (r Reader) tasksWhere(ctx context.Context, where string, args ...any) (task
 		}
 		task := state.NewTask(e)
 		task.Standing = standing
+		task.Revoked = task.Revoked || e.Erased // without its bindings it must never act
 		tasks = append(tasks, task)
 		return nil
 	})

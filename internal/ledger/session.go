@@ -32,6 +32,7 @@ type session struct {
 
 	entries       []storedEntry
 	outbox        []write
+	erased        []int64
 	governance    *state.Governance // as the database has it,
 	channels      []string          // and the channels that it names
 	governanceSum action.Hash

@@ -38,7 +38,7 @@ func (path SQLite) open(create bool) (*sql.DB, error) {
 		return nil, err
 	}
 	settings := url.Values{"mode": {"rw"}, "_pragma": {
-		"busy_timeout(5000)", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)", "cache_size(-16384)",
+		"busy_timeout(5000)", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)", "cache_size(-16384)", "secure_delete(ON)",
 	}}
 	name := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/"), RawQuery: settings.Encode()}
 	return sql.Open("sqlite", name.String())
@@ -58,6 +58,11 @@ func (SQLite) commit(ctx context.Context, s *session, writes []write) error {
 		}
 	}
 	return nil
+}
+
+// With a reader in the way, the old pages stay in the write-ahead log until they are written over.
+func (SQLite) scrub(ctx context.Context, s *session) {
+	_, _ = s.conn.ExecContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)")
 }
 
 func (SQLite) dialect() (goose.Dialect, *strings.Replacer) {

@@ -28,6 +28,9 @@ func (s *session) Append(e *entry.Entry) {
 		hashes, err := s.tree.Append(e.Hash)
 		s.Fail(err)
 		s.entries = append(s.entries, storedEntry{sealed, hashes})
+		if e.Facts.Erased != nil {
+			s.erased = append(s.erased, e.Facts.Erased.Entries...)
+		}
 	}
 }
 

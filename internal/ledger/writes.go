@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/countersign-gate/countersign/internal/action"
@@ -83,7 +84,7 @@ func (s *session) writes() (writes []write, err error) {
 			ON CONFLICT (meter, at) DO UPDATE SET reserved = excluded.reserved, waiting = excluded.waiting, spent = excluded.spent`,
 			key[:], s.state.Now.UnixMicro(), strconv.FormatInt(m.Open, 10), strconv.FormatInt(m.Waiting, 10), strconv.FormatInt(m.Spent, 10))
 	}
-	return append(writes, s.outbox...), err
+	return slices.Concat(writes, s.erasing(), s.outbox), err
 }
 
 func laterIndexes(a *state.Action) []byte {

@@ -21,6 +21,8 @@ type Change struct {
 	Settle   *Settlement      `json:"settle,omitzero"`
 	Override *Override        `json:"override,omitzero"`
 	Paid     *Paid            `json:"paid,omitzero"`
+	Erase    *Erasure         `json:"erase,omitzero"`
+	Rotate   *GateKeys        `json:"rotate,omitzero"`
 	Config   *Reconfiguration `json:"config,omitzero"`
 	Invite   *Invitation      `json:"invite,omitzero"`
 	Enrol    *Key             `json:"enrol,omitzero"`

@@ -31,6 +31,10 @@ func (c *Change) title() string {
 		return fmt.Sprintf("Allow %s of invoice %s to %s", Count(len(c.Override.Parts), "separate payment", "separate payments"), first.Invoice, first.Name)
 	case c.Paid != nil:
 		return fmt.Sprintf("Record %s as paid already", Count(len(c.Paid.Invoices), "invoice", "invoices"))
+	case c.Erase != nil:
+		return c.Erase.title()
+	case c.Rotate != nil:
+		return "Replace the keys that sign the log and tokens"
 	case c.Config != nil:
 		changes := Differences(c.Config.Before, c.Config.After)
 		if len(changes) == 1 {
@@ -95,6 +99,10 @@ func (c *Change) lines() (lines []Line) {
 		for _, paid := range c.Paid.Invoices {
 			add("invoice "+paid.Invoice, strings.TrimSpace(paid.Supplier+" "+grouped(paid.IBAN)))
 		}
+	case c.Erase != nil:
+		return c.Erase.lines()
+	case c.Rotate != nil:
+		return c.Rotate.lines()
 	case c.Config != nil:
 		for _, change := range Differences(c.Config.Before, c.Config.After) {
 			add("change", change)

@@ -43,7 +43,8 @@ type Claim struct {
 	// Invoices are numbers that were imported as paid.
 	Invoices []op.PaidInvoice `json:"invoices,omitempty"`
 	// Index is that of an entry, or a count.
-	Index int64 `json:"index,omitzero"`
+	Index   int64   `json:"index,omitzero"`
+	Entries []int64 `json:"entries,omitempty"`
 }
 
 // Fold returns the action that these entries, in order, have made.
@@ -79,8 +80,11 @@ func (a *Action) after(e *entry.Entry) (*Action, error) {
 		if next.State = f.Moved.State; f.Moved.Len() > 0 {
 			next.Charges = next.Plus(f.Moved.Charges)
 		}
+		if next.State == action.Unknown && before != action.Running && f.Moved.Code != action.Restored {
+			return nil, fmt.Errorf("action %s was not running, so its outcome cannot have been lost", next.ID)
+		}
 		// Once a request may have left the gate, only certainty frees its keys.
-		if f.Moved.NoEffect || before.Waiting() && !next.State.Waiting() {
+		if f.Moved.NoEffect || before.Waiting() && !next.State.Unfinished() {
 			next.KeepsKeys = false
 		}
 		if before == action.Failed && next.State == action.Succeeded {
@@ -147,6 +151,9 @@ func (a *Action) Reason() *action.Reason {
 // these are the bytes that the action's line commits to.
 func (a *Action) Request() (*op.Request, error) {
 	stored := a.Proposal().Payload
+	if a.Proposal().Erased {
+		return nil, action.Because(action.Erased, "its payload has been erased")
+	}
 	if hold := a.Proposed.Hold; hold != nil && hold.Line.Request != action.SaltedSum(stored.RequestSalt, stored.Request) {
 		return nil, action.Because(action.Changed, "the stored request is not the one that was proposed; someone has edited the database, so export the log and verify it")
 	}
@@ -194,6 +201,12 @@ func (a *Action) remindAt() time.Time {
 func (a *Action) Title() string {
 	if request, err := a.Request(); err == nil {
 		return request.Title()
+	}
+	switch erased := a.Proposal().Erased; {
+	case erased && !a.Proposed.Amount.IsZero():
+		return "Pay " + a.Proposed.Amount.Grouped() + " (the rest has been erased)"
+	case erased:
+		return "A call whose payload has been erased"
 	}
 	asked := a.Proposal().Payload
 	return "Call with " + op.Abbreviate(string(asked.Args)+asked.Unparsed, 100)

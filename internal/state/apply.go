@@ -43,6 +43,13 @@ func (s *State) Apply(e *entry.Entry) error {
 		return s.step(s.store.Action(f.Reminded.Action), e)
 	case f.Repeated != nil:
 		s.applyRetry(f.Repeated.Retry, f.Repeated.Action)
+		if f.Repeated.Noted {
+			s.noteRepeat(e)
+		}
+	case f.Erased != nil:
+		return s.applyErased(e)
+	case f.Restored != nil:
+		return s.applyRestored(e)
 	case f.Signed != nil:
 		return s.applySigned(e)
 	case f.Kept != nil:

@@ -123,7 +123,7 @@ func (s *State) unique(v *verdict, tool *config.Tool, request *op.Request, sourc
 		return action.Because(action.Duplicate, "%s belongs to an earlier action, which is %s; do not send it again", what, claim.State)
 	}
 	if payment := request.Payment; payment != nil {
-		if reason := cmp.Or(s.withinOverride(payment), s.notPaidBefore(tool, payment)); reason != nil {
+		if reason := cmp.Or(s.withinOverride(payment), s.notPaidBefore(tool, payment), s.notLost(payment)); reason != nil {
 			return reason
 		}
 		keys := s.PaymentKeys(payment)

@@ -43,6 +43,9 @@ func (s *State) carryOut(id action.ID, change *op.Change) {
 			}
 		}
 	}
+	if change.Erase != nil {
+		s.erase(id, change.Erase)
+	}
 	outcome := op.Outcome{State: action.Succeeded}
 	if change.Delegate != nil {
 		// Its id, never its token: results stay in the log.

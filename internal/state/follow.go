@@ -58,7 +58,7 @@ func (s *State) signedAs(id action.ID) *Action {
 
 // ConcernsRails reports whether rails follow a change. It leaves out the gate's own freeze: an honest gate sends nothing during one, and no other would tell.
 func ConcernsRails(change *op.Change) bool {
-	return change.Freeze == nil && change.Invite == nil && change.Delegate == nil && (change.Unfreeze == nil || change.Unfreeze.AtRail)
+	return change.Freeze == nil && change.Invite == nil && change.Delegate == nil && change.Erase == nil && (change.Unfreeze == nil || change.Unfreeze.AtRail)
 }
 
 // number gives a change that has succeeded its place in the order in which rails follow.

@@ -29,6 +29,12 @@ type Governance struct {
 	// Keyed are the people who have ever had a key that counts. Thresholds go by them, so a revocation lowers none.
 	Keyed  []string `json:"keyed,omitempty"`
 	Floors []Floor  `json:"floors,omitempty"`
+	// Keys take the place of the founding ones. At a rail they are its gate's.
+	Keys *op.GateKeys `json:"keys,omitzero"`
+	// EraseBefore is the latest time that a signed erasure has named.
+	EraseBefore time.Time `json:"erase_before,omitzero"`
+	// Restored is the index at which this log last became a successor. No earlier task goes on.
+	Restored int64 `json:"restored,omitzero"`
 }
 
 // A Floor keeps a list's old cooling-off in force until it has been waited out.
@@ -147,6 +153,10 @@ func (s *State) applyChange(a *Action, change *op.Change) error {
 	case change.Settle != nil && s.IsRail():
 		s.noteSettled(change.Settle)
 		return nil
+	case change.Erase != nil && change.Erase.Before.After(g.EraseBefore):
+		g.EraseBefore = change.Erase.Before
+	case change.Rotate != nil:
+		g.Keys = change.Rotate
 	case change.Freeze != nil:
 		g.Freeze = a.ID
 	case change.Unfreeze != nil && change.Unfreeze.Freeze == g.Freeze:

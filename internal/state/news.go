@@ -55,7 +55,7 @@ func (a *Action) takes(from action.State, acknowledged bool, news News) bool {
 	case word == action.Returned && !payment:
 		return false
 	case from.Unsettled():
-		return from.CanBecome(word)
+		return word != action.Unknown && from.CanBecome(word)
 	}
 	return payment && a.Dispatch() != nil && from != word && (from == action.Succeeded || from == action.Failed) && from.CanBecome(word)
 }

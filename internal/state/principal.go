@@ -1,6 +1,7 @@
 package state
 
 import (
+	"slices"
 	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
@@ -28,7 +29,7 @@ func (h *Head) Admit(caller entry.Caller, task *Task, now time.Time) (Principal,
 		return Principal{Caller: caller, Person: h.Roster[caller.Key].Person}, nil
 	case task == nil || task.Revoked || !h.enrolled(task.By):
 		return Principal{}, action.Because(action.Unauthenticated, "the task, or the key that started it, has been revoked")
-	case !now.Before(h.EndOf(task)):
+	case !now.Before(h.EndOf(task)) || task.Task.Index() < h.Restored:
 		return Principal{}, action.Because(action.Unauthenticated, "the task has ended; its starter can start another")
 	}
 	return Principal{Caller: caller, Run: task}, nil
@@ -72,11 +73,18 @@ func (p Principal) Sees(task *Task) bool {
 	return p.Name == task.By.Name
 }
 
+// OnlyReads reports whether the caller is one of the audit's readers.
+func (h *Head) OnlyReads(who Principal) bool {
+	return who.Person && slices.Contains(h.Config.Readers, who.Name)
+}
+
 // Permits reports whether a tool, which may be nil, is among a caller's.
 func (h *Head) Permits(who Principal, tool *config.Tool) bool {
 	switch {
 	case tool == nil:
 		return false
+	case h.OnlyReads(who): // but for looking after their own keys
+		return tool.Own && (tool.OperationName == builtin.Invite || tool.OperationName == builtin.RevokeKey)
 	case h.IsRail(): // all else reaches a rail signed, by way of its gate
 		return who.Person && tool.Own && (tool.OperationName == builtin.Freeze || tool.OperationName == builtin.RevokeKey)
 	case who.Run != nil:

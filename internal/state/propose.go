@@ -23,7 +23,7 @@ func (s *State) Propose(c *Call) (*Action, *Permit) {
 
 	earlier, reason := p.weigh()
 	if earlier != nil {
-		s.record(entry.Facts{Repeated: &entry.Repeated{Action: earlier.ID, By: c.Caller, Retry: p.facts.Retry}}, entry.Payload{Note: p.payload.Note})
+		s.record(entry.Facts{Repeated: &entry.Repeated{Action: earlier.ID, By: c.Caller, Retry: p.facts.Retry, Noted: p.payload.Note != ""}}, entry.Payload{Note: p.payload.Note})
 		return earlier, nil
 	}
 	if reason != nil {

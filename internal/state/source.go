@@ -23,11 +23,8 @@ type SourceFile struct {
 	Fault error
 }
 
-// KeptKey is the claim that has the index of the entry that keeps a file.
-func (h *Head) KeptKey(sum action.Hash) action.Hash { return h.key("kept", sum.String()) }
-
-// SourceMark finds the payments that named a file with this content.
-func (h *Head) SourceMark(sum action.Hash) action.Hash { return h.key("source", sum.String()) }
+// SourceKey is the claim that has the index of the entry that keeps a file, and the mark of the payments that named it.
+func (h *Head) SourceKey(sum action.Hash) action.Hash { return h.key("source", sum.String()) }
 
 func (p *proposal) readSource() *action.Reason {
 	switch file := p.call.Source; {
@@ -43,8 +40,9 @@ func (p *proposal) readSource() *action.Reason {
 
 // keepSource puts the file in the log, once, in an entry of its own so that an action stays small.
 func (p *proposal) keepSource() {
-	if digest := p.KeptKey(p.payload.Source.SHA256); p.store.Claim(digest) == nil {
-		p.record(entry.Facts{Kept: &entry.Kept{Digest: digest}}, entry.Payload{Document: p.call.Source.Content})
+	p.facts.Source = p.SourceKey(p.payload.Source.SHA256)
+	if kept := p.store.Claim(p.facts.Source); kept == nil || kept.Free {
+		p.record(entry.Facts{Kept: &entry.Kept{Digest: p.facts.Source}}, entry.Payload{Document: p.call.Source.Content})
 		p.facts.Action = action.NewID(p.Size, p.call.Entropy) // an id holds the index of its entry
 	}
 }
@@ -82,9 +80,8 @@ func (p *proposal) warnOfSource(payment *op.Payment) {
 	for _, disagreement := range p.call.Source.Disagreements {
 		p.alarm("page and XML disagree: " + disagreement)
 	}
-	mark := p.SourceMark(source.SHA256)
-	p.facts.Marks = append(p.facts.Marks, mark)
-	for _, twin := range p.log.Marked(mark, 1) {
+	p.facts.Marks = append(p.facts.Marks, p.facts.Source)
+	for _, twin := range p.log.Marked(p.facts.Source, 1) {
 		if payment.Part == 0 {
 			p.payload.Twin = twin.ID
 			p.alarm(fmt.Sprintf("likely duplicate: the same file is the source of an earlier payment, which is %s: %s", twin.State, twin.Title()))

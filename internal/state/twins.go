@@ -43,7 +43,8 @@ func (p *proposal) warnOfTwins(payment *op.Payment) {
 	otherPart := func(invoice string) bool { return payment.Part > 0 && op.FoldInvoice(invoice) == numbers[0] }
 	for _, key := range near {
 		for _, twin := range p.log.Marked(key, 100) {
-			if invoice, text := describe(twin); anySimilar(numbers, readings(invoice)) && !otherPart(invoice) {
+			// Of an erased payment only the digits are known to match.
+			if invoice, text := describe(twin); (twin.Proposal().Erased || anySimilar(numbers, readings(invoice))) && !otherPart(invoice) {
 				p.payload.Twin = twin.ID
 				p.alarm("likely duplicate: " + text + ", with nearly the same number")
 				return

@@ -1,0 +1,82 @@
+package state
+
+import (
+	"crypto/ed25519"
+	"errors"
+	"slices"
+
+	"golang.org/x/mod/sumdb/note"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/entry"
+	"github.com/countersign-gate/countersign/internal/op"
+)
+
+// OwnKeys returns the keys that sign this log's checkpoints and tokens now.
+func (h *Head) OwnKeys() op.GateKeys {
+	if h.Keys != nil && !h.IsRail() {
+		return *h.Keys
+	}
+	return op.GateKeys{Log: h.Founded.LogKey, Token: h.Founded.TokenKey}
+}
+
+func checkKeys(keys op.GateKeys) error {
+	if _, err := note.NewVerifier(keys.Log); err != nil || len(keys.Token) != ed25519.PublicKeySize {
+		return errors.New("these are not a log key and a token key; `countersign audit rotate` makes them")
+	}
+	return nil
+}
+
+func (in inputs) RotateKeys(keys op.GateKeys) (*op.Change, error) {
+	err, now := checkKeys(keys), in.s.OwnKeys()
+	if err == nil && !in.s.IsRail() && (keys.Origin() != now.Origin() || keys.Log == now.Log || slices.Equal(keys.Token, now.Token)) {
+		err = errors.New("both keys must be new, and the log keeps its name")
+	}
+	if err != nil {
+		return nil, op.Invalid("log_key", err)
+	}
+	return &op.Change{Rotate: &keys}, nil
+}
+
+// Succeed turns a backup that lacks the end of its log into a frozen successor under another name, so that
+// no name ever has two histories. Any of the unfinished actions may have run in the part that is lost.
+func (s *State) Succeed(restored entry.Restored, entropy action.Entropy, unfinished []action.ID) {
+	restored.Freeze = action.NewID(s.Size, entropy)
+	s.record(entry.Facts{Restored: &restored}, entry.Payload{})
+	for _, id := range unfinished {
+		switch a := s.store.Action(id); {
+		case a.State == action.Unknown || !a.State.Unfinished():
+		case a.State.Waiting() && (a.Proposed.Governs || a.Proposed.Effect == action.Read):
+			s.end(id, action.Cancelled, entry.Caller{}, action.Because(action.Restored, "the gate was restored from a backup; propose it again"))
+		default:
+			s.end(id, action.Unknown, entry.Caller{}, action.Because(action.Restored,
+				"the gate was restored from a backup, and this may have run since; a person must check the upstream, then run `countersign settle`"))
+		}
+	}
+}
+
+func (s *State) applyRestored(e *entry.Entry) error {
+	restored, g := e.Facts.Restored, *s.Governance
+	if err := checkKeys(restored.Keys); err != nil {
+		return err
+	}
+	if s.IsRail() || restored.Keys.Origin() == s.OwnKeys().Origin() || restored.Freeze.Index() != e.Index {
+		return errors.New("a successor is a gate's log, with a name and a freeze of its own")
+	}
+	for _, key := range restored.Released {
+		s.store.SaveClaim(key, &Claim{Index: e.Index})
+	}
+	g.Keys, g.Freeze, g.Restored = &restored.Keys, restored.Freeze, e.Index
+	g.Revoked = append(slices.Clip(g.Revoked), restored.Revoked...)
+	return s.govern(g)
+}
+
+// ReleasedKey is the claim of a payment's reference that left for the bank in a part of the log that is lost.
+func (h *Head) ReleasedKey(reference string) action.Hash { return h.key("released", reference) }
+
+func (s *State) notLost(payment *op.Payment) *action.Reason {
+	if s.Restored == 0 || s.store.Claim(s.ReleasedKey(payment.Reference())) == nil {
+		return nil
+	}
+	return action.Because(action.Duplicate, "invoice: %q of %s was sent to the bank after the backup that this gate was restored from; do not send it again", payment.Invoice, payment.Supplier)
+}
