@@ -17,6 +17,7 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/connector/rail"
+	"github.com/countersign-gate/countersign/internal/datadir"
 	"github.com/countersign-gate/countersign/internal/document"
 	"github.com/countersign-gate/countersign/internal/gate"
 	"github.com/countersign-gate/countersign/internal/ledger"
@@ -84,7 +85,7 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 	if err != nil {
 		return nil, errors.Join(err, a.unlock())
 	}
-	options := gate.Options{Now: o.ledger(k).Now, Log: cmp.Or(o.Log, slog.Default()), EasyAuth: o.EasyAuth, TokenKey: k.tokenKey(), Documents: a.documents, Rail: rail.At}
+	options := gate.Options{Now: o.ledger(k).Now, Log: cmp.Or(o.Log, slog.Default()), EasyAuth: o.EasyAuth, TokenKey: k.tokenKey(), Anchor: datadir.Anchor(o.Data, o.Anchor), Documents: a.documents, Rail: rail.At}
 	if options.LogSigner, _, err = k.logKey(l.View().Config.Document.Name); err == nil {
 		a.Gate, err = gate.New(l, options)
 	}

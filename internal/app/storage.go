@@ -32,6 +32,8 @@ type Options struct {
 	Database string
 	// Seed takes the place of Data where no key may be on local disk. It needs Database.
 	Seed string
+	// Anchor is a folder for checkpoints, in place of the one beside Data.
+	Anchor string
 	// EasyAuth believes the principal header of Azure App Service.
 	EasyAuth bool
 	// Founding is for Init alone.

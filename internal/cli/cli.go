@@ -36,6 +36,7 @@ func Main() int {
 		runCommand(), statementCommand(), paymentsCommand(), paidCommand(), overrideCommand(),
 		auditCommand(), verifyCommand(), invoiceCommand(), sanitizeCommand(),
 	)
+	root.AddCommand(backupCommands()...)
 	root.AddCommand(onboardingCommands()...)
 	root.Long = root.Short + `.
 

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/countersign-gate/countersign/internal/action"
-	"github.com/countersign-gate/countersign/internal/audit"
 	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/ledger"
 	"github.com/countersign-gate/countersign/internal/state"
@@ -16,7 +15,7 @@ func (g *Gate) Checkpoint(who state.Principal) (*ledger.View, []byte, error) {
 		return nil, nil, action.Because(action.NotPermitted, "an agent's token cannot read the log")
 	}
 	view := g.View()
-	signed, err := audit.Sign(g.options.LogSigner, &view.Tree)
+	signed, err := g.signCheckpoint(view)
 	return view, signed, g.unavailable(err)
 }
 

@@ -29,6 +29,8 @@ import (
 type Options struct {
 	LogSigner note.Signer
 	TokenKey  ed25519.PrivateKey
+	// Anchor is a folder outside the database that keeps checkpoints, or "".
+	Anchor string
 	// EasyAuth believes the principal header of Azure App Service.
 	EasyAuth bool
 	Now      func() time.Time
@@ -48,6 +50,7 @@ type Gate struct {
 	standing   sync.Map // the latest *state.Task of each standingKey
 	connectors connectors
 	inHand     inHand
+	protection protection
 	trails     *lru.Cache[action.ID, *trail]
 	// leftOpen is set when an action ends submitted or unknown, so that it is soon asked after.
 	leftOpen   atomic.Bool
@@ -67,6 +70,9 @@ func New(l *ledger.Ledger, options Options) (_ *Gate, err error) {
 	if g.issuer, err = identity.NewIssuer(view.Config.Document.Name, view.Identity, options.TokenKey); err != nil {
 		return nil, err
 	}
+	if err := g.checkAnchors(); err != nil {
+		return nil, err
+	}
 	// A stopped gate could not take the change that mends an earlier one, so after any it starts regardless.
 	if err := g.tryOutside(view.Config); err != nil && !view.Amended {
 		g.closeConnectors(nil)
@@ -77,6 +83,8 @@ func New(l *ledger.Ledger, options Options) (_ *Gate, err error) {
 	g.background.Go(g.keepAsking)
 	g.background.Go(g.keepImporting)
 	g.background.Go(g.keepErasing)
+	g.background.Go(g.keepProtecting)
+	g.background.Go(g.keepShipping)
 	if !view.IsRail() {
 		g.background.Go(g.keepRailsCurrent)
 	}

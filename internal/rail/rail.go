@@ -62,7 +62,7 @@ func Open(ctx context.Context, o Options) (*Rail, error) {
 	if err != nil {
 		return nil, errors.Join(err, r.unlock())
 	}
-	options := gate.Options{Now: o.ledger(k).Now, Log: cmp.Or(o.Log, slog.Default()), TokenKey: k.TokenKey()}
+	options := gate.Options{Now: o.ledger(k).Now, Log: cmp.Or(o.Log, slog.Default()), TokenKey: k.TokenKey(), Anchor: datadir.Anchor(o.Data, "")}
 	if options.LogSigner, _, err = k.LogKey(l.View().Config.Document.Name); err == nil {
 		r.Gate, err = gate.New(l, options)
 	}

@@ -73,6 +73,7 @@ func (h *Head) Governs(caller entry.Caller) bool {
 // vetoed by anyone but the person whose keys it replaces, since those may have been stolen.
 func (h *Head) MayRefuse(a *Action, name string) bool {
 	_, person := h.Config.Document.People[name]
+	person = person && !slices.Contains(h.Config.Readers, name)
 	if change := a.Change(); change != nil && change.Recover != nil && person {
 		return name != change.Recover.Person
 	}

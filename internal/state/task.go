@@ -127,7 +127,11 @@ func (s *State) mayRenew(caller entry.Caller, task *Task) *action.Reason {
 
 // RevokeTask ends a task and those that it delegated, and cancels whatever of them has not started.
 func (s *State) RevokeTask(caller entry.Caller, id action.ID) (*Task, error) {
-	if _, reason := s.ownTask(caller, id); reason != nil {
+	_, reason := s.ownTask(caller, id)
+	if reason == nil && slices.Contains(s.Config.Readers, caller.Name) {
+		reason = action.Because(action.NotPermitted, "%s can read the log, and do nothing else", caller.Name)
+	}
+	if reason != nil {
 		return nil, s.reject("revoke task", caller, reason)
 	}
 	for _, member := range s.family(id) {

@@ -15,7 +15,7 @@ func (a api) log(x *exchange) error {
 		return err
 	}
 	return x.reply(http.StatusOK, client.Log{
-		Name: view.Config.Document.Name, Identity: view.Identity.String(), Key: view.Founded.LogKey,
+		Name: view.OwnKeys().Origin(), Identity: view.Identity.String(), Key: view.OwnKeys().Log,
 		Size: view.Size, Checkpoint: string(checkpoint), Frozen: !view.Freeze.IsZero(),
 	})
 }

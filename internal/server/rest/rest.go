@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"io"
 	"iter"
+	"maps"
 	"net/http"
 	"strconv"
 	"strings"
@@ -71,6 +72,9 @@ func Routes(g *gate.Gate) map[string]http.Handler {
 		"GET /v1/config":                     a.query(a.config),
 		"GET /v1/log":                        a.query(a.log),
 		"GET /v1/log/entries":                a.query(a.entries),
+	}
+	for _, more := range []map[string]http.Handler{a.evidenceRoutes(), a.searchRoutes(), a.streamRoutes(), a.keysRoutes()} {
+		maps.Copy(routes, more)
 	}
 	routes["/v1/"] = unknown(routes)
 	return routes

@@ -1,0 +1,3 @@
+package gate
+
+func (g *Gate) keepShipping() {}

@@ -1,0 +1,5 @@
+package rest
+
+import "net/http"
+
+func (a api) evidenceRoutes() map[string]http.Handler { return nil }
