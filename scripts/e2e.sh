@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs the tests that need outside programs, on SQLite and then on a throw-away
-# PostgreSQL. Missing programs are installed with apt-get, npm and micromamba. Arguments go to `go test`:
+# PostgreSQL. Missing programs are installed with apt-get, npm, micromamba and go. Arguments go to `go test`:
 #
 #   COUNTERSIGN_CORPUS=DIR scripts/e2e.sh [-run PATTERN] [-v]
 set -euo pipefail
@@ -59,6 +59,13 @@ install_tofu() {
 	echo "${packages[*]}" >"$COUNTERSIGN_TOFU/pinned"
 }
 
+# A witness and a checker of tiles, by other people. Go builds again only what has changed.
+install_log_tools() {
+	export COUNTERSIGN_TOOLS=${XDG_CACHE_HOME:-$HOME/.cache}/countersign/tools
+	GOBIN=$COUNTERSIGN_TOOLS CGO_ENABLED=0 go install filippo.io/torchwood/cmd/{litewitness,witnessctl}@v0.6.1
+	GOBIN=$COUNTERSIGN_TOOLS CGO_ENABLED=0 go install github.com/transparency-dev/tessera/cmd/fsck@v1.0.4
+}
+
 # PostgreSQL refuses to run as root.
 as_database_owner() {
 	if ((EUID == 0)); then
@@ -99,6 +106,7 @@ packages_with() {
 install_programs
 install_npm_packages
 install_tofu
+install_log_tools
 start_postgres
 
 echo "== Types of the scripts"
