@@ -42,6 +42,11 @@ func makeDir(dir string) error {
 
 func (f folder) list(ctx context.Context, prefix string) iter.Seq2[file, error] {
 	return func(yield func(file, error) bool) {
+		// A folder that has gone, as with a share that is not mounted, is not an empty one.
+		if _, err := os.Stat(string(f)); err != nil {
+			yield(file{}, err)
+			return
+		}
 		err := fs.WalkDir(os.DirFS(string(f)), path.Clean(prefix), func(name string, entry fs.DirEntry, err error) error {
 			switch err = cmp.Or(ctx.Err(), err); {
 			case errors.Is(err, fs.ErrNotExist):
