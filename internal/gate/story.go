@@ -64,8 +64,9 @@ func (g *Gate) Story(ctx context.Context, who state.Principal, id action.ID) (_ 
 		}
 	}
 	if err = g.addOutcomes(ctx, s); err == nil {
-		err = g.addAuthority(ctx, s)
+		err = g.addAuthority(ctx, s, s.Action.Entries[len(s.Action.Entries)-1].Index)
 	}
+	s.Changes = slices.DeleteFunc(s.Changes, func(a *state.Action) bool { return a.ID == id })
 	if err != nil {
 		return nil, g.unavailable(err)
 	}
@@ -97,29 +98,27 @@ func (g *Gate) addOutcomes(ctx context.Context, s *Story) error {
 	return nil
 }
 
-func (g *Gate) addAuthority(ctx context.Context, s *Story) (err error) {
+// addAuthority takes the index of the action's last entry.
+func (g *Gate) addAuthority(ctx context.Context, s *Story, last int64) (err error) {
 	if s.Founding, err = g.ledger.Entry(ctx, 0); err != nil {
 		return err
 	}
 	if s.Restorations, err = g.ledger.Restorations(ctx, g.View().Restored); err != nil {
 		return err
 	}
-	// A rotation is signed too, so it needs the roster of its own time.
-	needed, last := 0, s.Action.Latest().Index
 	filter := ledger.Filter{Governs: true, States: []action.State{action.Succeeded}, OldestFirst: true, Limit: 200}
 	for {
 		page, err := g.ledger.Actions(ctx, filter)
 		if err != nil || len(page) == 0 {
-			s.Changes = s.Changes[:needed]
+			s.Changes = slices.DeleteFunc(s.Changes, func(a *state.Action) bool { return a.Latest().Index > last })
 			return err
 		}
 		for _, a := range page {
-			change := a.Change()
-			if change == nil || a.ID == s.Action.ID || change.Config == nil && change.Enrol == nil && change.Recover == nil && change.Revoke == nil && change.Rotate == nil {
-				continue
-			}
-			if s.Changes = append(s.Changes, a); a.Latest().Index < last || change.Rotate != nil {
-				needed = len(s.Changes)
+			if change := a.Change(); state.ChangesAuthority(change) {
+				// A rotation is signed too, so it needs the roster of its own time.
+				if s.Changes = append(s.Changes, a); change.Rotate != nil {
+					last = max(last, a.Latest().Index)
+				}
 			}
 		}
 		filter.After = page[len(page)-1].ID
