@@ -11,7 +11,7 @@ linters:
         # The layers are those of docs/architecture.md. The core imports only itself.
         core:
           list-mode: lax
-          files: ["!$test", "**/internal/{action,builtin,config,contract,entry,iban,invoice,money,notice,op,origin,policy,sheet,signature,state,strict,visible}/**"]
+          files: ["!$test", "**/internal/{action,builtin,config,contract,entry,iban,invoice,money,notice,op,origin,policy,provenance,sheet,signature,state,strict,visible}/**"]
           deny:
             - { pkg: os, desc: the core does no I/O }
             - { pkg: net/http, desc: the core does no I/O }
@@ -32,6 +32,7 @@ linters:
             - github.com/countersign-gate/countersign/internal/op$
             - github.com/countersign-gate/countersign/internal/origin$
             - github.com/countersign-gate/countersign/internal/policy$
+            - github.com/countersign-gate/countersign/internal/provenance$
             - github.com/countersign-gate/countersign/internal/sheet$
             - github.com/countersign-gate/countersign/internal/signature$
             - github.com/countersign-gate/countersign/internal/state$
@@ -45,13 +46,36 @@ linters:
             - { pkg: github.com/countersign-gate/countersign/internal/cli, desc: imports point down }
             - { pkg: github.com/countersign-gate/countersign/internal/demo, desc: imports point down }
             - { pkg: github.com/countersign-gate/countersign/internal/sanitize, desc: imports point down }
-        app-and-verifier:
+        app:
           files: ["!$test", "!**/internal/{cli,demo,gatetest}/**"]
           deny:
             - { pkg: github.com/countersign-gate/countersign/internal/app, desc: imports point down }
+        rail:
+          files: ["!$test", "!**/cmd/countersign-rail/**", "!**/internal/{cli,demo,gatetest}/**", "!**/internal/rail/command/**"]
+          deny:
+            - { pkg: github.com/countersign-gate/countersign/internal/rail, desc: imports point down }
+        small-rail:
+          files: ["!$test", "**/internal/rail/**"]
+          deny:
+            - { pkg: github.com/countersign-gate/countersign/internal/server$, desc: a rail has no console }
+            - { pkg: github.com/countersign-gate/countersign/internal/server/console, desc: a rail has no console }
+            - { pkg: github.com/countersign-gate/countersign/internal/server/mcp, desc: a rail serves no agent }
+            - { pkg: github.com/countersign-gate/countersign/internal/server/pep, desc: a rail serves no agent }
+        documents:
+          files: ["!$test", "!**/bench/**", "!**/internal/{cli,demo,gatetest,app,document,pdf}/**"]
+          deny:
+            - { pkg: github.com/countersign-gate/countersign/internal/document, desc: the gate is handed its reader of documents }
+            - { pkg: github.com/countersign-gate/countersign/internal/pdf, desc: the gate is handed its reader of documents }
+        data-folder:
+          files: ["!$test", "!**/internal/{cli,app,rail}/**"]
+          deny:
+            - { pkg: github.com/countersign-gate/countersign/internal/datadir, desc: imports point down }
+        verifier:
+          files: ["!$test", "!**/internal/{cli,demo,gatetest,rail}/**"]
+          deny:
             - { pkg: github.com/countersign-gate/countersign/internal/verify, desc: imports point down }
         doors:
-          files: ["!$test", "!**/internal/{cli,demo,gatetest,app,server}/**"]
+          files: ["!$test", "!**/internal/{cli,demo,gatetest,app,rail,server}/**"]
           deny:
             - { pkg: github.com/countersign-gate/countersign/internal/server, desc: imports point down }
         client:
@@ -59,11 +83,11 @@ linters:
           deny:
             - { pkg: github.com/countersign-gate/countersign/client, desc: imports point down }
         gate:
-          files: ["!$test", "!**/internal/{cli,demo,gatetest,app,server}/**"]
+          files: ["!$test", "!**/internal/{cli,demo,gatetest,app,rail,server}/**"]
           deny:
             - { pkg: github.com/countersign-gate/countersign/internal/gate$, desc: imports point down }
         each-connector:
-          files: ["!$test", "!**/internal/{cli,demo,gatetest,app,connector}/**"]
+          files: ["!$test", "!**/internal/{cli,demo,gatetest,app,rail,connector}/**"]
           deny:
             - { pkg: github.com/countersign-gate/countersign/internal/connector/, desc: the gate is handed its kinds }
         connector:
@@ -71,17 +95,25 @@ linters:
           deny:
             - { pkg: github.com/countersign-gate/countersign/internal/connector$, desc: imports point down }
         ledger-and-identity:
-          files: ["!$test", "!**/internal/{cli,demo,gatetest,app,server,gate}/**"]
+          files: ["!$test", "!**/internal/{cli,demo,gatetest,app,rail,datadir,server,gate}/**"]
           deny:
             - { pkg: github.com/countersign-gate/countersign/internal/identity, desc: the verifier and the connectors and the client need no server code }
             - { pkg: github.com/countersign-gate/countersign/internal/ledger, desc: the verifier and the connectors and the client need no server code }
+        shared-by-connectors:
+          files: ["!$test", "!**/internal/connector/**"]
+          deny:
+            - { pkg: github.com/countersign-gate/countersign/internal/connector/credentials, desc: only a connector holds an upstream's secrets }
+            - { pkg: github.com/countersign-gate/countersign/internal/connector/transfer, desc: this is for bank connectors }
         stand-ins:
           files: ["!$test", "!**/bench/**", "!**/internal/{demo,gatetest}/**"]
           deny:
             - { pkg: github.com/countersign-gate/countersign/internal/agent/modeltest, desc: this is for tests and the demo }
             - { pkg: github.com/countersign-gate/countersign/internal/connector/azure/azuretest, desc: this is for tests and the demo }
+            - { pkg: github.com/countersign-gate/countersign/internal/connector/sepa/banktest, desc: this is for tests and the demo }
+            - { pkg: github.com/countersign-gate/countersign/internal/connector/treasury/treasurytest, desc: this is for tests and the demo }
             - { pkg: github.com/countersign-gate/countersign/internal/gatetest, desc: this is for tests and the demo }
             - { pkg: github.com/countersign-gate/countersign/internal/identity/issuertest, desc: this is for tests and the demo }
+            - { pkg: github.com/countersign-gate/countersign/internal/pdf/pdftest, desc: this is for tests and the demo }
             - { pkg: github.com/countersign-gate/countersign/internal/softkey, desc: this is for tests and the demo }
   exclusions:
     presets: [std-error-handling]

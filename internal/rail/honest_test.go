@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/connector/treasury/treasurytest"
 	"github.com/countersign-gate/countersign/internal/gatetest"
 	"github.com/countersign-gate/countersign/internal/iban"
@@ -91,6 +92,18 @@ func TestSignedChangesReachTheRail(t *testing.T) {
 	f.bringSigned("denied not_on_list", f.forgePayment(contoso, "1.00", "G-4"), "alice")
 	f.bringSigned(unsigned, f.fresh(), "bob")
 	f.WantPaid(stranger+" 25000.00", northwind+" 2.00")
+	f.rail.Verify("erin")
+}
+
+func TestRulesAtTheRailSeeWhatTheGateSaysOfTheTask(t *testing.T) {
+	f := start(t, "    rules:\n", `    rules:
+      - { when: 'task.role != "payables" || task.instruction != "pay" || origin(args.reference) == "nowhere"', then: deny }
+`)
+	agent := f.AgentOf("nightly", client.TaskRequest{Role: "payables", Instruction: "pay"})
+	payment := strings.Replace(gatetest.Payment(northwind, "1.00", "R-1"), "{", `{"reference":"Northwind Supplies",`, 1)
+	agent.Expect("denied rule", "pay", payment)
+	agent.Expect("succeeded", "find_payee", `{"name":"north"}`)
+	f.sign("submitted", "alice", agent.Expect("held", "pay", payment).ID)
 	f.rail.Verify("erin")
 }
 

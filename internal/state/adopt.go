@@ -10,6 +10,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/provenance"
 	"github.com/countersign-gate/countersign/internal/signature"
 )
 
@@ -27,10 +28,11 @@ type Dossier struct {
 	Request []byte      `json:"request"`
 	Salt    action.Salt `json:"salt,omitzero"`
 	// Sequence numbers a change, from 1.
-	Sequence    int64             `json:"sequence,omitzero"`
-	Task        *entry.TaskName   `json:"task,omitzero"`
-	Instruction string            `json:"instruction,omitzero"`
-	Bindings    map[string]string `json:"bindings,omitempty"`
+	Sequence    int64               `json:"sequence,omitzero"`
+	Task        *entry.TaskName     `json:"task,omitzero"`
+	Instruction string              `json:"instruction,omitzero"`
+	Bindings    map[string]string   `json:"bindings,omitempty"`
+	Origins     []provenance.Origin `json:"origins,omitempty"`
 
 	// paid is set only by Inherit.
 	paid map[string]bool
@@ -39,7 +41,7 @@ type Dossier struct {
 // Add puts an action in, with its signatures. The task may be nil.
 func (d *Delivery) Add(a *Action, task *Task, sequence int64) {
 	asked := a.Proposal().Payload
-	dossier := Dossier{ID: a.ID, Tool: a.Proposed.Tool, Request: asked.Request, Salt: asked.RequestSalt, Sequence: sequence}
+	dossier := Dossier{ID: a.ID, Tool: a.Proposed.Tool, Request: asked.Request, Salt: asked.RequestSalt, Sequence: sequence, Origins: asked.Origins}
 	if task != nil {
 		dossier.Task, dossier.Instruction, dossier.Bindings = &entry.TaskName{ID: task.Task, Role: task.Role, Starter: task.By.Name}, task.Instruction, task.Bindings
 	}
@@ -164,7 +166,7 @@ func (s *State) adoptOne(by entry.Caller, d Dossier) action.ID {
 func (s *State) proposalOf(by entry.Caller, d Dossier) *proposal {
 	p := &proposal{State: s, call: &Call{Tool: d.Tool, Body: d.Request, Salt: d.Salt, checked: new(checked)}, tool: s.Config.Tools[d.Tool]}
 	p.facts = entry.Proposed{Action: action.NewID(s.Size, d.ID.Entropy()), By: by, Origin: d.ID, Sequence: d.Sequence}
-	p.payload = entry.Payload{Task: d.Task, Instruction: d.Instruction, Bindings: d.Bindings}
+	p.payload = entry.Payload{Task: d.Task, Instruction: d.Instruction, Bindings: d.Bindings, Origins: d.Origins}
 	return p
 }
 
