@@ -141,7 +141,7 @@ func TestACompromisedGateCannotEnrolItself(t *testing.T) {
 
 	f.Advance(100 * time.Hour)
 	f.bringSigned(unsigned, f.fresh(), "mallory")
-	f.bringSigned(unsigned, f.unsignedChange("gate.list_add.payees", payee(stranger, "Fabrikam")), "erin-forged")
+	f.bringSigned(unsigned, f.unsignedChange("gate.list_add.payees", fabrikam), "erin-forged")
 	f.WantPaid()
 	f.rail.Verify("erin")
 }
@@ -154,11 +154,11 @@ func TestListsAndCapsBindEvenWhatFooledPeopleSign(t *testing.T) {
 		f.bringSigned(want, f.forgePayment(iban, amount, invoice), "alice", "bob")
 	}
 	both("denied not_on_list", stranger, "1.00", "S-1")
-	f.bring(unsigned, f.unsignedChange("gate.list_add.payees", payee(stranger, "Fabrikam")))
+	f.bring(unsigned, f.unsignedChange("gate.list_add.payees", fabrikam))
 	both("denied not_on_list", stranger, "1.00", "S-1")
 
 	// The gate keeps a signed payee from the rail while it cools off, and nobody hears of it.
-	added := f.unsignedChange("gate.list_add.payees", payee(stranger, "Fabrikam"))
+	added := f.unsignedChange("gate.list_add.payees", fabrikam)
 	added.ID = f.newID()
 	signed := f.approval("erin", nil, added)
 	f.Advance(48 * time.Hour)

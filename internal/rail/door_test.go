@@ -47,7 +47,7 @@ func TestARailServesPeopleLittleAndOthersNothing(t *testing.T) {
 	check(t, err)
 
 	f.atRail("denied not_permitted", "alice", "pay", gatetest.Payment(northwind, "1.00", "D-2"))
-	f.atRail("denied not_permitted", "erin", "gate.list_add.payees", payee(stranger, "Fabrikam"))
+	f.atRail("denied not_permitted", "erin", "gate.list_add.payees", fabrikam)
 	_, err = f.rail.As("nightly").Call(ctx, "gate.freeze", []byte(`{}`))
 	gatetest.WantError(t, err, "not_permitted")
 

@@ -29,9 +29,9 @@ func TestSignedPaymentsWaitForARailThatIsDown(t *testing.T) {
 	f := start(t)
 	f.rail.Stop()
 	f.Restart()
-	f.Govern("erin", "gate.list_add.payees", payee(stranger, "Fabrikam"))
+	f.Govern("erin", "gate.list_add.payees", fabrikam)
 	id := f.propose(stranger, "1.00", "D-1")
-	f.signMeanwhile("alice", id)
+	f.signMeanwhile(id)
 	f.becomes(f.As("erin"), "approved", id)
 	f.rail.Restart()
 	f.Await("submitted", "erin", id)
@@ -41,7 +41,7 @@ func TestSignedPaymentsWaitForARailThatIsDown(t *testing.T) {
 func TestACoolingOffThatEndsLaterAtTheRailCostsNoSignature(t *testing.T) {
 	f := start(t, "cooling_off: 0s", "cooling_off: 24h")
 	f.rail.Stop()
-	f.Govern("erin", "gate.list_add.payees", payee(stranger, "Fabrikam"))
+	f.Govern("erin", "gate.list_add.payees", fabrikam)
 	f.Advance(25 * time.Hour)
 	f.rail.Restart()
 	f.waitsForTheRail(24*time.Hour, f.propose(northwind, "1.00", "C-1"), f.propose(stranger, "2.00", "C-2"))
@@ -63,13 +63,29 @@ func TestAWindowThatEndsLaterAtTheRailCostsNoSignature(t *testing.T) {
 func (f *firm) waitsForTheRail(lag time.Duration, ids ...string) {
 	f.t.Helper()
 	rehearsals, files := f.counting(link.Rehearsals), f.filesInOutbox()
-	f.signMeanwhile("alice", ids...)
+	f.signMeanwhile(ids...)
 	f.eventually("the run is rehearsed again", func() bool { return rehearsals.Load() > 1 })
 	if f.filesInOutbox() != files {
 		f.t.Fatal("the run did not wait")
 	}
 	f.Advance(lag)
 	f.Await("submitted", "erin", ids[len(ids)-1])
+}
+
+func TestGateAndRailFindBackToOneConfiguration(t *testing.T) {
+	f := start(t)
+	f.bring("succeeded", f.unsignedChange("gate.apply", f.edited("each: 20000.00", "each: 10.00")))
+	f.Govern("erin", "gate.apply", f.edited("each: 20000.00", "each: 500.00"))
+	f.railSays("A call to gate.apply was refused (changed)")
+	f.pay("failed upstream limit_exceeded", northwind, "100.00", "B-1")
+
+	f.Govern("erin", "gate.apply", f.edited("each: 20000.00", "each: 10.00"))
+	wanted, err := f.As("erin").Call(t.Context(), "gate.apply", []byte(f.edited()))
+	check(t, err)
+	f.Sign("held", "alice", wanted.ID)
+	f.Sign("succeeded", "erin", wanted.ID)
+	f.pay("submitted", northwind, "100.00", "B-1")
+	f.WantPaid(northwind + " 100.00")
 }
 
 func TestEachPaymentOfARunHasItsOwnOutcome(t *testing.T) {
@@ -103,8 +119,8 @@ func TestUnknownIsResolvedByAskingTheRail(t *testing.T) {
 	f.rail.Intercept(func(r *http.Request, _ func()) bool {
 		return r.URL.Path == link.Deliveries || r.URL.Path == link.Inquiries
 	})
-	f.signMeanwhile("alice", arrived)
-	f.signMeanwhile("alice", never)
+	f.signMeanwhile(arrived)
+	f.signMeanwhile(never)
 	f.becomes(f.As("erin"), "unknown", arrived)
 	f.becomes(f.As("erin"), "unknown", never)
 	f.rail.Intercept(func(r *http.Request, _ func()) bool { return r.URL.Path == link.Inquiries })
@@ -145,7 +161,7 @@ func TestANewRailDoesNotSpeakForTheOld(t *testing.T) {
 	f := start(t)
 	id := f.propose(northwind, "1.00", "N-1")
 	f.CrashWhileSigning(gatetest.AfterRelease, "alice", id)
-	f.rail.Intercept(func(r *http.Request, _ func()) bool { return true })
+	f.rail.Intercept(func(*http.Request, func()) bool { return true })
 	f.Restart()
 	f.rail.Found(f.Gate)
 	f.rail.Intercept(nil)
@@ -172,7 +188,7 @@ func TestACrashAtTheRailPaysOnce(t *testing.T) {
 			}
 			return gatetest.ErrDisk
 		})
-		f.signMeanwhile("alice", id)
+		f.signMeanwhile(id)
 		f.eventually("the fault is reached", func() bool { return commits.Load() >= at })
 		f.rail.Stop()
 		f.rail.AroundCommit(nil)

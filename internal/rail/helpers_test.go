@@ -55,10 +55,10 @@ func (f *firm) sign(want, key string, ids ...string) {
 	}
 }
 
-// signMeanwhile signs without waiting for what follows.
-func (f *firm) signMeanwhile(key string, ids ...string) {
+// signMeanwhile has alice sign, without waiting for what follows.
+func (f *firm) signMeanwhile(ids ...string) {
 	f.t.Helper()
-	c := f.As(key)
+	c := f.As("alice")
 	details, err := c.Details(f.t.Context(), ids)
 	check(f.t, err)
 	go c.Sign(f.t.Context(), details) //nolint:errcheck // the test waits for the actions' states
@@ -74,14 +74,12 @@ func (f *firm) eventually(what string, holds func() bool) {
 }
 
 // becomes waits until an action, known by its id at the gate, is in a state there or at the rail.
-func (f *firm) becomes(at *client.Client, state, id string) (a *client.Action) {
+func (f *firm) becomes(at *client.Client, state, id string) {
 	f.t.Helper()
 	f.eventually(id+" is "+state, func() bool {
-		var err error
-		a, err = at.Action(f.t.Context(), id, 0)
+		a, err := at.Action(f.t.Context(), id, 0)
 		return err == nil && a.State == state
 	})
-	return a
 }
 
 func (f *firm) railSays(words string) {
@@ -116,7 +114,7 @@ func (f *firm) fingerprint(key string) string {
 
 func (f *firm) revocation(key string) string { return fmt.Sprintf(`{"key":%q}`, f.fingerprint(key)) }
 
-func payee(iban, name string) string { return fmt.Sprintf(`{"iban":%q,"name":%q}`, iban, name) }
+const fabrikam = `{"iban":"` + stranger + `","name":"Fabrikam"}`
 
 func settlement(outcome, id string) string {
 	return fmt.Sprintf(`{"actions":[%q],"outcome":%q}`, id, outcome)

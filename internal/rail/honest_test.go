@@ -76,7 +76,7 @@ func TestSignedChangesReachTheRail(t *testing.T) {
 	raise := agent.Expect("held", "raise", `{"tool":"pay","from":"20000.00 EUR","to":"30000.00 EUR"}`).ID
 	f.Sign("held", "bob", raise)
 	f.Sign("succeeded", "erin", raise)
-	f.Sign("succeeded", "erin", agent.Expect("held", "add_payee", payee(stranger, "Fabrikam")).ID)
+	f.Sign("succeeded", "erin", agent.Expect("held", "add_payee", fabrikam).ID)
 	large := f.propose(stranger, "25000.00", "G-1")
 	f.Sign("held", "bob", large)
 	f.sign("submitted", "alice", large)
@@ -122,7 +122,7 @@ func TestTheRailAnnouncesARecoveryItself(t *testing.T) {
 	recovery := f.recoverAtGate("bob")
 	f.railSays("countersign people revoke " + f.fingerprint("bob-new"))
 	f.bringSigned(unsigned, f.fresh(), "bob-new")
-	f.Govern("erin", "gate.list_add.payees", payee(stranger, "Fabrikam"))
+	f.Govern("erin", "gate.list_add.payees", fabrikam)
 	f.pay("submitted", northwind, "1.00", "V-1")
 
 	f.Advance(73 * time.Hour)
@@ -139,7 +139,7 @@ func TestARecoveryIsVetoedAtTheRail(t *testing.T) {
 	f.becomes(f.rail.As("erin"), "held", recovery)
 	f.atRail("denied not_found", "alice", "gate.revoke_key", f.revocation("alice-new"))
 	f.atRail("succeeded", "erin", "gate.revoke_key", f.revocation("alice-new"))
-	f.Govern("erin", "gate.list_add.payees", payee(stranger, "Fabrikam"))
+	f.Govern("erin", "gate.list_add.payees", fabrikam)
 	f.sign("submitted", "bob", f.propose(stranger, "1.00", "V-1"))
 	f.Advance(73 * time.Hour)
 	f.becomes(f.rail.As("erin"), "denied", recovery)
@@ -150,7 +150,7 @@ func TestARecoveryIsVetoedAtTheRail(t *testing.T) {
 func TestARailIsAddedToAGateWithHistory(t *testing.T) {
 	t.Parallel()
 	f := &firm{rail: gatetest.NewRail(t), Gate: gatetest.StartPayables(t), t: t}
-	f.Govern("alice", "gate.list_add.payees", payee(stranger, "Fabrikam"))
+	f.Govern("alice", "gate.list_add.payees", fabrikam)
 	f.sign("submitted", "bob", f.propose(stranger, "1.00", "H-1"))
 	f.Govern("alice", "gate.revoke_key", f.revocation("alice-spare"))
 	f.Govern("erin", "gate.freeze", `{}`)
@@ -186,7 +186,7 @@ func TestTheRailAnnouncesOnTheConfigurationsChannels(t *testing.T) {
 	}))
 	t.Cleanup(hook.Close)
 	f := start(t, "tools:\n", fmt.Sprintf("notify:\n  hook: { type: webhook, endpoint: %q, secret: { file: %q } }\ntools:\n", hook.URL, secretFile(t, "whsec_"+strings.Repeat("A", 32))))
-	f.Govern("erin", "gate.list_add.payees", payee(stranger, "Fabrikam"))
+	f.Govern("erin", "gate.list_add.payees", fabrikam)
 	f.eventually("the channel hears from the rail", heard.Load)
 }
 

@@ -97,7 +97,7 @@ func (s *State) auditHold(e *entry.Entry, tool *config.Tool, request *op.Request
 	if err != nil || line != hold.Line {
 		return errors.Join(fmt.Errorf("what people sign for action %s is not its request", p.Action), err)
 	}
-	if hold.Quorum < need.Quorum || need.DeviceBound && !hold.DeviceBound || hold.NotAlone != need.NotAlone || time.Duration(hold.Delay) < tool.Delay && !(s.IsRail() && inherited(p)) {
+	if hold.Quorum < need.Quorum || need.DeviceBound && !hold.DeviceBound || hold.NotAlone != need.NotAlone || time.Duration(hold.Delay) < tool.Delay && (!s.IsRail() || !inherited(p)) {
 		return fmt.Errorf("action %s waits for fewer signatures, or weaker ones, than %s needs", p.Action, tool.Name)
 	}
 	return nil
