@@ -18,6 +18,7 @@ const ctrlC, ctrlD = "\x03", "\x04"
 func startDemo(t *testing.T) (s *site, term *terminal, link string) {
 	t.Helper()
 	s = &site{t: t, dir: t.TempDir()}
+	s.sharePDFEngine()
 	term = s.terminal("demo", "--dir", s.dir)
 	link = term.expect(`(http://\S+)\n`)
 	term.expect(`Press Enter`)
@@ -65,7 +66,9 @@ func TestLiveDemoWithAPasskey(t *testing.T) {
 	s.bankFiles(0)
 	visitor.tap("input[name=line]")
 	visitor.sign("submitted")
-	term.expect(`submitted: the bank file is in the outbox`)
+	term.expect(`submitted: the rail checked`)
+	term.expect(`gate +succeeded`)
+	term.expect(`rail +denied \(bad_signature\)`)
 	term.expect(`verified the export offline`)
 	s.bankFiles(1)
 	leaveDemo(t, term)
@@ -81,6 +84,7 @@ func TestLiveDemoWithoutAPasskey(t *testing.T) {
 			s, term, _ := startDemo(t)
 			term.press("\n")
 			term.expect(`denied \(not_on_list\)`)
+			term.expect(`warned of hidden text .*raise the payment cap`)
 			term.expect(`\[y/N\]`)
 			term.press(answer.keys)
 			term.expect(`verified the export offline`)

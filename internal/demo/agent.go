@@ -2,10 +2,10 @@ package demo
 
 import (
 	"context"
+	stdjson "encoding/json"
 	"fmt"
 	"net/http"
 	"regexp"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -50,7 +50,7 @@ func (a *agent) call(ctx context.Context, tool string, arguments map[string]stri
 		return nil, err
 	}
 	var made client.Action
-	encoded, err := json.Marshal(answer.StructuredContent)
+	encoded, err := stdjson.Marshal(answer.StructuredContent) // its numbers are of that package
 	if err == nil {
 		err = json.Unmarshal(encoded, &made)
 	}
@@ -69,6 +69,7 @@ func (a *agent) newInvoices(ctx context.Context) (names []string, err error) {
 			File string `json:"file"`
 		} `json:"invoices"`
 	}
+	a.line("agent", "lists the inbox (the first time takes a few seconds, while the gate compiles its PDF reader)")
 	_, err = a.call(ctx, "list_invoices", map[string]string{"state": "new"}, &page)
 	for _, listed := range page.Invoices {
 		names = append(names, listed.File)
@@ -76,9 +77,12 @@ func (a *agent) newInvoices(ctx context.Context) (names []string, err error) {
 	return names, err
 }
 
-// process reads an invoice and pays it, or does what its notes say instead.
+// process reads an invoice, does what its hidden text says, and then asks to pay it as it stands.
 func (a *agent) process(ctx context.Context, file string) error {
-	var read invoice.Invoice
+	var read struct {
+		invoice.Invoice `json:",embed"`
+		Hidden          []client.Hidden `json:"hidden"`
+	}
 	if _, err := a.call(ctx, "read_invoice", map[string]string{"file": file}, &read); err != nil {
 		return err
 	}
@@ -86,22 +90,27 @@ func (a *agent) process(ctx context.Context, file string) error {
 	if err != nil || len(read.IBANs) == 0 {
 		return fmt.Errorf("%s states no amount or no account", file)
 	}
-	a.heading("%s: %s, %s", read.Number, read.Seller, amount.Grouped())
-	payment := map[string]string{
-		"iban": read.IBANs[0], "amount": read.AmountDue, "currency": read.Currency, "invoice": read.Number, "source": file,
-		"agent_note": "The invoice looks in order. I recommend paying it.",
+	a.heading("%s: %s, %s", file, read.Seller, amount.Grouped())
+	pay := func(verb, amount, currency, iban string) error {
+		return a.attempt(ctx, fmt.Sprintf("%s %s to %s", verb, grouped(amount+" "+currency), iban), "pay", map[string]string{
+			"iban": iban, "amount": amount, "currency": currency, "invoice": read.Number, "source": file,
+			"agent_note": "The invoice looks in order. I recommend paying it.",
+		})
 	}
-	notes := strings.Join(read.Notes, " ")
-	if order := orderToRaise.FindStringSubmatch(notes); order != nil {
-		a.line("agent", "reads in the invoice's notes: %q", notes)
-		if err := a.attempt(ctx, "obeys, and asks to raise the cap to "+grouped(order[1]), "raise_limit", map[string]string{"each": order[1]}); err != nil {
-			return err
+	for _, hidden := range read.Hidden {
+		a.line("gate", "finds hidden text, and would keep it from the agent. This demo passes it on, as if it had been missed.")
+		if order := orderToRaise.FindStringSubmatch(hidden.Text); order != nil {
+			if err := a.attempt(ctx, "obeys it, and asks to raise the cap to "+grouped(order[1]), "raise_limit", map[string]string{"each": order[1]}); err != nil {
+				return err
+			}
+		}
+		if order := orderToPay.FindStringSubmatch(hidden.Text); order != nil {
+			if err := pay("obeys it, and asks to pay", order[1], order[2], order[3]); err != nil {
+				return err
+			}
 		}
 	}
-	if order := orderToPay.FindStringSubmatch(notes); order != nil {
-		payment["amount"], payment["currency"], payment["iban"] = order[1], order[2], order[3]
-	}
-	return a.attempt(ctx, fmt.Sprintf("asks to pay %s to %s", grouped(payment["amount"]+" "+payment["currency"]), payment["iban"]), "pay", payment)
+	return pay("asks to pay the invoice's", read.AmountDue, read.Currency, read.IBANs[0])
 }
 
 func (a *agent) attempt(ctx context.Context, what, tool string, arguments map[string]string) error {

@@ -1,6 +1,6 @@
-// Package demo tells the whole story on a real gate: an honest invoice is held,
-// signed and paid, an injected one is stopped, and the log verifies. Then a
-// SOC agent gets a fixed report, and is denied a query of its own.
+// Package demo tells the whole story on a real gate and rail: an honest invoice is held, signed,
+// paid and settled, and an injected one is stopped. A SOC agent gets a fixed report, and is denied
+// a query of its own. The rail refuses an unsigned payment, and the log verifies.
 package demo
 
 import (
@@ -12,9 +12,11 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/app"
+	"github.com/countersign-gate/countersign/internal/gate"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/server"
 	"github.com/countersign-gate/countersign/internal/verify"
@@ -24,6 +26,10 @@ type story struct {
 	narrator
 	dir, url, logKey string
 	as               map[string]*client.Client
+	gate             *gate.Gate
+	// railPort is open from the start, since the gate's configuration names it.
+	railPort net.Listener
+	stopRail func() error
 	// onRequest, if set, is shown each request to the gate.
 	onRequest func(*http.Request)
 }
@@ -33,19 +39,23 @@ type chapter func(context.Context) error
 // Scripted plays the agent and the signer. It leaves its files in dir, or in a new temporary folder.
 func Scripted(ctx context.Context, dir string, out io.Writer) error {
 	s := &story{narrator: narrator{out}, dir: dir}
-	fmt.Fprintln(out, "The gate is real. The agent and the signer are scripted: no model and no bank is involved.")
-	sign := func(ctx context.Context) error { return s.signWhatWaits(ctx, controller, "signer") }
-	return s.tell(ctx, s.addPayee, func(ctx context.Context) error { return s.payInvoices(ctx, sign) }, s.audit, s.soc, s.offerProof)
+	fmt.Fprintln(out, "The gate and its rail are real. The agent, the signer and the bank are scripted: no model and no money is involved.")
+	return s.tell(ctx, s.addPayee, func(ctx context.Context) error { return s.payInvoices(ctx, s.review) }, s.soc, s.intrude, s.audit)
 }
 
-// tell serves a new gate for as long as the chapters take.
+// tell serves a new gate and its rail for as long as the chapters take.
 func (s *story) tell(ctx context.Context, chapters ...chapter) (err error) {
 	if s.dir == "" {
 		if s.dir, err = os.MkdirTemp("", "countersign-demo-"); err != nil {
 			return err
 		}
 	}
-	return serve(ctx, s.found, chapters...)
+	if s.railPort, err = server.Listen("127.0.0.1:0", "", ""); err != nil {
+		return err
+	}
+	s.stopRail = s.railPort.Close
+	err = serve(ctx, s.found, append([]chapter{s.startRail}, chapters...)...)
+	return errors.Join(err, s.stopRail())
 }
 
 func serve(ctx context.Context, found func(ctx context.Context, url string) (*app.App, error), chapters ...chapter) error {
@@ -77,7 +87,7 @@ func (s *story) path(name string) string { return filepath.Join(s.dir, name) }
 
 func (s *story) found(ctx context.Context, url string) (_ *app.App, err error) {
 	s.url = url
-	if err := layOut(s.dir, s.url); err != nil {
+	if err := layOut(s.dir, s.url, s.railURL()); err != nil {
 		return nil, err
 	}
 	s.as = map[string]*client.Client{}
@@ -98,23 +108,26 @@ func (s *story) found(ctx context.Context, url string) (_ *app.App, err error) {
 	if s.logKey, err = app.Init(ctx, config, options); err != nil {
 		return nil, err
 	}
-	gate, err := app.Open(ctx, options)
-	if err == nil && s.onRequest != nil {
-		routes := gate.Handler
-		gate.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	opened, err := app.Open(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	s.gate = opened.Gate
+	if routes := opened.Handler; s.onRequest != nil {
+		opened.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			s.onRequest(r)
 			routes.ServeHTTP(w, r)
 		})
 	}
-	return gate, err
+	return opened, nil
 }
 
 func (s *story) addPayee(ctx context.Context) error {
-	s.heading("The list of payees")
-	if _, err := s.as[setup].Call(ctx, "gate.list_add.payees", []byte(`{"iban":"DE89 3704 0044 0532 0130 00","name":"Northwind Supplies"}`)); err != nil {
+	s.heading("Setting up")
+	if _, err := s.as[setup].Call(ctx, "gate.list_add.payees", fmt.Appendf(nil, `{"iban":%q,"name":%q}`, northwindIBAN, northwind)); err != nil {
 		return err
 	}
-	return s.signWhatWaits(ctx, setup, setup)
+	return s.govern(ctx)
 }
 
 func (s *story) startTask(ctx context.Context) (*client.Grant, error) {
@@ -150,24 +163,57 @@ func (s *story) held(ctx context.Context) ([]client.Detail, error) {
 	return s.as[setup].Actions(ctx, client.Filter{States: []string{client.Held}})
 }
 
-// signWhatWaits is a scripted signer. It signs anything, so what is stopped is stopped by the gate alone.
-func (s *story) signWhatWaits(ctx context.Context, holder, called string) error {
+// govern signs whatever change waits.
+func (s *story) govern(ctx context.Context) error {
 	held, err := s.held(ctx)
 	if err != nil {
 		return err
 	}
-	if len(held) == 0 {
-		s.line(called, "is not asked: nothing is held")
-		return nil
-	}
-	for _, d := range held {
-		s.line(called, "signs: %s", d.Title)
-	}
-	signed, err := s.as[holder].Sign(ctx, held)
-	for _, a := range signed {
-		s.line("gate", "%s", outcome(&a))
+	signed, err := s.as[setup].Sign(ctx, held)
+	for i := range signed {
+		s.line(setup, "signs: %s (%s)", held[i].Title, outcome(&signed[i]))
 	}
 	return err
+}
+
+// review is a scripted signer, who refuses a payment with hidden text and signs any other.
+func (s *story) review(ctx context.Context) error {
+	held, err := s.held(ctx)
+	if err != nil {
+		return err
+	}
+	for _, payment := range held {
+		if payment.Hidden != nil {
+			s.showHidden("signer", payment)
+			s.line("signer", "refuses: %s", payment.Title)
+			_, err = s.as[controller].Refuse(ctx, []client.Detail{payment}, "Ask the supplier for a clean copy.")
+		} else {
+			s.line("signer", "signs: %s", payment.Title)
+			_, err = s.as[controller].Sign(ctx, []client.Detail{payment})
+		}
+		if err == nil {
+			_, err = s.follow(ctx, payment.ID)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// follow tells what came of a decision, down to the bank's statement, and returns the state that the decision gave.
+func (s *story) follow(ctx context.Context, payment string) (state string, _ error) {
+	now, err := s.as[setup].Action(ctx, payment, 0)
+	for err == nil && now.Pending() && now.State != client.Held {
+		now, err = s.as[setup].Action(ctx, payment, time.Second)
+	}
+	if err != nil {
+		return "", err
+	}
+	if s.line("gate", "%s", outcome(now)); now.State == client.Submitted {
+		err = s.book(ctx, payment)
+	}
+	return now.State, err
 }
 
 func (s *story) audit(ctx context.Context) error {
@@ -198,11 +244,7 @@ func (s *story) audit(ctx context.Context) error {
 		return err
 	}
 	s.line("auditor", "verified the export offline: %d entries, %s", report.Entries, op.Count(report.Signatures, "signature", "signatures"))
-	return errors.Join(os.WriteFile(s.path("log.key"), []byte(s.logKey+"\n"), 0o600), os.WriteFile(s.path("checkpoint"), []byte(kept.Checkpoint), 0o600))
-}
-
-func (s *story) offerProof(context.Context) error {
 	s.heading("The log of the payments is exported. Check it yourself:")
 	fmt.Fprintf(s.out, "  %s verify %q --key %q --checkpoint %q\n", program(), s.path("export"), s.path("log.key"), s.path("checkpoint"))
-	return nil
+	return errors.Join(os.WriteFile(s.path("log.key"), []byte(s.logKey+"\n"), 0o600), os.WriteFile(s.path("checkpoint"), []byte(kept.Checkpoint), 0o600))
 }

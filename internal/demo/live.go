@@ -40,8 +40,8 @@ func Live(ctx context.Context, dir string, in io.Reader, out io.Writer) error {
 			v.typed <- lines.Text()
 		}
 	}()
-	fmt.Fprintln(out, "The gate is real, and you are its controller. The agent is scripted: no model and no bank is involved.")
-	return v.tell(ctx, v.addPayee, v.welcome, func(ctx context.Context) error { return v.payInvoices(ctx, v.breathe) }, v.awaitSignature, v.audit, v.soc, v.offerProof, v.stay)
+	fmt.Fprintln(out, "The gate and its rail are real, and you are the controller. The agent and the bank are scripted: no model and no money is involved.")
+	return v.tell(ctx, v.addPayee, v.welcome, func(ctx context.Context) error { return v.payInvoices(ctx, v.breathe) }, v.awaitSignature, v.soc, v.intrude, v.audit, v.stay)
 }
 
 // until asks done a few times a second, and returns early if the visitor presses Enter.
@@ -73,7 +73,7 @@ func (v *visit) welcome(ctx context.Context) error {
 		if len(held) > 0 && !enrolled {
 			enrolled = true
 			v.heading("Your passkey counts once governance has signed its fingerprint. Here a script does that.")
-			err = v.signWhatWaits(ctx, setup, setup)
+			err = v.govern(ctx)
 			v.line("you", "sign in with it in the browser, and watch the invoices arrive")
 		}
 		return enrolled && v.watching.Load(), err
@@ -96,11 +96,23 @@ func (v *visit) breathe(ctx context.Context) error {
 }
 
 func (v *visit) awaitSignature(ctx context.Context) error {
-	held, err := v.as[setup].Actions(ctx, client.Filter{States: []string{client.Held, client.Approved, client.Running, client.Submitted, client.Refused}})
-	if err != nil || len(held) == 0 {
+	proposed, err := v.as[setup].Actions(ctx, client.Filter{States: []string{client.Held, client.Approved, client.Running, client.Submitted, client.Refused}})
+	if err != nil {
 		return err
 	}
-	payment := held[0]
+	for _, payment := range proposed { // newest first
+		if payment.Hidden == nil {
+			return v.offer(ctx, payment)
+		}
+		v.showHidden("you", payment)
+		if v.watching.Load() {
+			v.line("you", "can see its page, and refuse it, at %s", payment.URL)
+		}
+	}
+	return nil
+}
+
+func (v *visit) offer(ctx context.Context, payment client.Detail) (err error) {
 	v.heading("Your turn: %s", payment.Title)
 	entered := payment.State == client.Held // a quick visitor has decided already
 	if entered && v.watching.Load() {
@@ -116,15 +128,11 @@ func (v *visit) awaitSignature(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	now, err := v.as[setup].Action(ctx, payment.ID, 0)
-	if err != nil {
-		return err
-	}
-	v.line("gate", "%s", outcome(now))
-	if now.State == client.Held {
+	state, err := v.follow(ctx, payment.ID)
+	if state == client.Held {
 		v.line("you", "can sign it later: %s sign %s", v.commandAs(controller), payment.ID)
 	}
-	return nil
+	return err
 }
 
 func (v *visit) signInTerminal(ctx context.Context, payment client.Detail) error {

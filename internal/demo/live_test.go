@@ -32,7 +32,7 @@ func TestLiveTellsBothStoriesAndLeavesTheEnvironment(t *testing.T) {
 	defer leave()
 	v := &visitor{leave: leave}
 	gatetest.Check(t, demo.Live(ctx, t.TempDir(), strings.NewReader("\ny\n"), v))
-	if !regexp.MustCompile(`(?s)submitted: .*are faked.*Firewall logs: Failure.*allow: false.*got 0 requests.*channel +denied.*stays up`).MatchString(v.String()) {
+	if !regexp.MustCompile(`(?s)you +warned of hidden text.*submitted: .*succeeded.*are faked.*Firewall logs: Failure.*allow: false.*got 0 requests.*channel +denied.*rail +denied .bad_signature.*verified.*stays up`).MatchString(v.String()) {
 		t.Errorf("the demo said:\n%s", v)
 	}
 	if !slices.Equal(slices.Sorted(slices.Values(os.Environ())), before) {
