@@ -15,7 +15,7 @@ func TestMain(m *testing.M) {
 func TestEveryScenarioRunsAndIsReported(t *testing.T) {
 	tiny := options{
 		duration: time.Millisecond, rounds: 1, database: os.Getenv("COUNTERSIGN_TEST_DATABASE"),
-		size: size{tasks: 2, tools: 3, payees: 5, runLines: 3, held: 4, imported: 6},
+		size: size{tasks: 2, tools: 3, payees: 5, runLines: 3, held: 4, imported: 6, calls: 2, statement: 7, inbox: 11, reads: 20},
 	}
 	var out strings.Builder
 	if err := run(t.Context(), tiny, &out, t.Output()); err != nil {

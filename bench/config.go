@@ -33,14 +33,25 @@ func (r *rig) writeKey() (ssh.Signer, error) {
 	return key, errors.Join(err, os.WriteFile(r.path(keyFile), pem.EncodeToMemory(block), 0o600))
 }
 
-func (r *rig) writeConfig(controller ssh.PublicKey) error {
+// A variant is what one gate has and the others lack.
+type variant struct {
+	// Desk adds an inbox, and tools whose values are traced.
+	Desk bool
+	// MCPServer is a program, and Rail a URL.
+	MCPServer, Rail string
+	env             []string
+}
+
+func (r *rig) writeConfig() error {
+	r.tools = nil
 	for i := range r.size.tools - 1 { // pay is the last
 		r.tools = append(r.tools, fmt.Sprintf("add_note_%d", i))
 	}
 	var config bytes.Buffer
 	err := template.Must(template.New(configFile).Parse(configTemplate)).Execute(&config, struct {
+		variant
 		URL, Key, Upstream string
 		Tools              []string
-	}{consoleOrigin, strings.TrimSpace(string(ssh.MarshalAuthorizedKey(controller))), r.upstream.address, r.tools})
+	}{r.variant, consoleOrigin, strings.TrimSpace(string(ssh.MarshalAuthorizedKey(r.key.PublicKey()))), r.upstream.address, r.tools})
 	return errors.Join(err, os.WriteFile(r.path(configFile), config.Bytes(), 0o600), os.WriteFile(r.path("upstream.token"), []byte(rand.Text()), 0o600))
 }

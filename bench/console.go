@@ -38,7 +38,7 @@ type pageTimings struct {
 // measureConsole has a gate of its own, so that the number of held actions is exact.
 func measureConsole(ctx context.Context, first *rig) ([]pageTimings, error) {
 	fmt.Fprintln(first.progress, "console pages")
-	r, err := first.another(ctx)
+	r, err := first.another(ctx, variant{})
 	if err != nil {
 		return nil, err
 	}

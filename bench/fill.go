@@ -85,6 +85,15 @@ func (r *rig) sign(ctx context.Context, held []client.Detail, want string) ([]cl
 	return signed, err
 }
 
+// signHeld approves the change that waits.
+func (r *rig) signHeld(ctx context.Context) error {
+	held, err := r.controller.Actions(ctx, client.Filter{States: []string{client.Held}})
+	if err == nil {
+		_, err = r.sign(ctx, held, client.Succeeded)
+	}
+	return err
+}
+
 func expectState(a *client.Action, want string) error {
 	if a.State != want {
 		return fmt.Errorf("%s is %s (%v); want %s", a.Tool, a.State, a.Reason, want)

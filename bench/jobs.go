@@ -29,6 +29,8 @@ type job struct {
 type timing struct {
 	count int64
 	took  time.Duration
+	// peakMiB is set where the memory of the job's own gate is of interest.
+	peakMiB int
 }
 
 type timings struct {
@@ -95,7 +97,7 @@ func export(ctx context.Context, r *rig) (timing, error) {
 	if err != nil {
 		return timing{}, err
 	}
-	t := timing{log.Size, time.Since(began)}
+	t := timing{count: log.Size, took: time.Since(began)}
 	lines, err := countLines(r.path("timed-export", "entries.jsonl"))
 	if err != nil || lines != log.Size {
 		return t, cmp.Or(err, fmt.Errorf("the export has %d entries; want %d", lines, log.Size))
@@ -131,7 +133,7 @@ func verify(ctx context.Context, r *rig) (timing, error) {
 	}
 	began := time.Now()
 	out, err := output(ctx, r.binary, "verify", r.path("export"), "--key", log.Key, "--checkpoint", r.path("checkpoint"), "--json")
-	t := timing{log.Size, time.Since(began)}
+	t := timing{count: log.Size, took: time.Since(began)}
 	if err != nil {
 		return t, err
 	}

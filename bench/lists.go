@@ -14,7 +14,7 @@ import (
 
 // importList times the two commands that a person types, on an empty gate.
 func importList(ctx context.Context, r *rig) (t timing, err error) {
-	if r.imported, err = r.another(ctx); err != nil {
+	if r.imported, err = r.another(ctx, variant{}); err != nil {
 		return t, err
 	}
 	sheet, file := []byte("name,iban\n"), r.imported.path("payees.csv")
@@ -29,7 +29,7 @@ func importList(ctx context.Context, r *rig) (t timing, err error) {
 	if err == nil {
 		_, err = r.imported.actions(ctx, client.Succeeded, append([]string{"sign", "--yes"}, held...)...)
 	}
-	t = timing{int64(r.size.imported), time.Since(began)}
+	t = timing{count: int64(r.size.imported), took: time.Since(began)}
 	if err == nil {
 		_, err = showList(ctx, r)
 	}
@@ -59,7 +59,7 @@ func importUnlessDone(ctx context.Context, r *rig) (err error) {
 func showList(ctx context.Context, r *rig) (timing, error) {
 	began := time.Now()
 	out, err := r.imported.command(ctx, "list", "show", "payees")
-	t := timing{int64(r.size.imported), time.Since(began)}
+	t := timing{count: int64(r.size.imported), took: time.Since(began)}
 	if shown := bytes.Count(out, []byte("iban=")); err == nil && shown != r.size.imported {
 		err = fmt.Errorf("%d payees were shown; want %d", shown, r.size.imported)
 	}

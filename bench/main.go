@@ -30,12 +30,19 @@ type options struct {
 }
 
 // A size is how much the gate holds before anything is measured.
-type size struct{ tasks, tools, payees, runLines, held, imported int }
+type size struct {
+	tasks, tools, payees, runLines, held, imported int
+	// calls is how many make one sample of a job.
+	calls, statement, inbox, reads int
+}
 
 func main() {
 	exitIfPeer()
-	o := options{size: size{tasks: 100, tools: 50, payees: 1000, runLines: 500, held: 10_000}}
+	o := options{size: size{tasks: 100, tools: 50, payees: 1000, runLines: 500, held: 10_000, calls: 200}}
 	flag.IntVar(&o.size.imported, "imported", 100_000, "how many payees to import")
+	flag.IntVar(&o.size.statement, "statement", 100_000, "how many entries the bank's statement has")
+	flag.IntVar(&o.size.inbox, "inbox", 5000, "how many invoices the listed inbox has")
+	flag.IntVar(&o.size.reads, "reads", 10_000, "how many reads a task makes before its values are traced")
 	flag.DurationVar(&o.duration, "duration", 400*time.Millisecond, "how long each load lasts in each round")
 	flag.IntVar(&o.rounds, "rounds", 3, "how many times to measure everything")
 	flag.StringVar(&o.database, "database", "", "keep the log in a temporary schema of the PostgreSQL database at this `URL`")
@@ -61,6 +68,9 @@ func run(ctx context.Context, o options, out, progress io.Writer) (err error) {
 	samples := float64(o.rounds) * float64(len(loads)*len(connectionCounts))
 	if o.duration <= 0 || o.rounds < 1 || samples*o.duration.Seconds() > longestLoad.Seconds() {
 		return fmt.Errorf("-duration and -rounds must be above zero, and make at most %s of load", longestLoad)
+	}
+	if o.size.statement < o.size.runLines || o.size.inbox < 1 || o.size.reads < 1 {
+		return fmt.Errorf("-inbox and -reads must be above zero, and -statement at least %d", o.size.runLines)
 	}
 	ctx, cancel := context.WithTimeout(ctx, longestRun)
 	defer cancel()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"log"
@@ -9,13 +10,17 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"strings"
 	"sync"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// peerVariable makes this program a server: the upstream, or a proxy to the address that it holds.
+// peerVariable makes this program a server: the upstream, an MCP server, or a proxy to the address that it holds.
 const (
 	peerVariable = "COUNTERSIGN_BENCH_PEER"
 	peerUpstream = "upstream"
+	peerMCP      = "mcp"
 )
 
 func (r *rig) launchPeer(role string) (*process, error) {
@@ -31,6 +36,10 @@ func exitIfPeer() {
 	role := os.Getenv(peerVariable)
 	if role == "" {
 		return
+	}
+	if role == peerMCP {
+		_ = mcpServer().Run(context.Background(), &sdk.StdioTransport{}) // it ends with its gate
+		os.Exit(0)
 	}
 	handler := upstreamHandler()
 	if role != peerUpstream {
@@ -56,7 +65,29 @@ func upstreamHandler() http.Handler {
 		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprintf(w, `{"noted":%s}`, r.PathValue("id"))
 	})
+	mux.HandleFunc("GET /contacts/{id}", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"email":%q,"about":%q}`, address(r.PathValue("id")), strings.Repeat("Contact "+r.PathValue("id")+" orders paper, and asks for a copy of each advice. ", 16))
+	})
 	return mux
+}
+
+// mcpServer is the official SDK's, as an upstream's would be.
+func mcpServer() *sdk.Server {
+	type note struct {
+		ID       int    `json:"id"`
+		IBAN     string `json:"iban"`
+		Priority int    `json:"priority"`
+		Text     string `json:"text"`
+	}
+	type answer struct {
+		Noted int `json:"noted"`
+	}
+	server := sdk.NewServer(&sdk.Implementation{Name: "notes", Version: "1"}, nil)
+	sdk.AddTool(server, &sdk.Tool{Name: "add_note"}, func(_ context.Context, _ *sdk.CallToolRequest, n note) (*sdk.CallToolResult, answer, error) {
+		return nil, answer{n.ID}, nil
+	})
+	return server
 }
 
 // proxyHandler is as fast as the standard library's proxy gets: it pools connections and buffers.

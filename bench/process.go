@@ -20,7 +20,7 @@ type process struct {
 	address string
 }
 
-// launch starts a server whose first line of output ends in its URL. The rig's close ends it.
+// launch starts a server whose first line of output has its URL. The rig's close ends it.
 func (r *rig) launch(env []string, program string, args ...string) (*process, error) {
 	cmd := exec.Command(program, args...)
 	cmd.Env, cmd.Stderr = append(os.Environ(), env...), os.Stderr
@@ -46,6 +46,7 @@ func (r *rig) launch(env []string, program string, args ...string) (*process, er
 	if !listening {
 		return nil, fmt.Errorf("%s did not start listening", filepath.Base(program))
 	}
+	address, _, _ = strings.Cut(address, " ")
 	return &process{cmd.Process.Pid, address}, nil
 }
 

@@ -39,7 +39,7 @@ func (r *report) write(w io.Writer) {
 	fmt.Fprintln(w)
 	table(w, "| work | connections | requests/s | min–max | p50 ms | p99 ms | CPU µs/request |\n|---|--:|--:|--:|--:|--:|--:|", r.loadRows())
 	table(w, "| work | connections | throughput / proxy's | throughput / direct | p50 over direct, ms |\n|---|--:|--:|--:|--:|", r.ratioRows())
-	table(w, "| work | size | ms | per second |\n|---|--:|--:|--:|", r.jobRows())
+	table(w, "| work | size | ms | ms each | per second | gate's peak, MiB |\n|---|--:|--:|--:|--:|--:|", r.jobRows())
 	table(w, english.Sprintf("| console page, with %d actions held | KiB | median ms | worst ms |\n|---|--:|--:|--:|", r.size.held), r.pageRows())
 }
 
@@ -83,7 +83,11 @@ func (r *report) ratioRows() (rows []string) {
 func (r *report) jobRows() (rows []string) {
 	for _, j := range r.jobs {
 		count, took := j.rounds[0].count, median(j.rounds, func(t timing) time.Duration { return t.took })
-		rows = append(rows, english.Sprintf("| %s | %d %s | %.0f | %.0f |", j.title, count, j.unit, ms(took), float64(count)/took.Seconds()))
+		peak := "–"
+		if j.rounds[0].peakMiB > 0 {
+			peak = english.Sprint(j.rounds[0].peakMiB)
+		}
+		rows = append(rows, english.Sprintf("| %s | %d %s | %.0f | %.2f | %.0f | %s |", j.title, count, j.unit, ms(took), ms(took)/float64(count), float64(count)/took.Seconds(), peak))
 	}
 	return rows
 }

@@ -58,6 +58,12 @@ func mcpCall(version string) func(*rig, int) exchange {
 	}
 }
 
+func callToMCPServer(r *rig, n int) exchange {
+	x := restCall(r, n)
+	x.path, x.want[1] = "/v1/tools/mcp_note", noted(n)
+	return x
+}
+
 func deniedCall(r *rig, n int) exchange {
 	const unlisted = "LT121000011101001000"
 	return exchange{

@@ -9,6 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 	"sync/atomic"
+	"time"
+
+	"golang.org/x/crypto/ssh"
 
 	"github.com/countersign-gate/countersign/client"
 )
@@ -16,13 +19,21 @@ import (
 // A rig is a gate in a temporary folder, with an upstream and a bare proxy beside it.
 type rig struct {
 	options
+	variant
 	progress              io.Writer
 	dir, binary           string
 	gate, upstream, proxy *process
+	key                   ssh.Signer
 	controller            *client.Client
 	tokens, tools, payees []string
 	// imported is the latest gate that took a large list.
 	imported *rig
+	// railed pays through a rail.
+	railed *rig
+	// desk reads new invoices, inbox has thousands, and reader's task has read much.
+	desk, inbox, reader *desk
+	// startedIn is how long the gate took from its launch to its first answer to a person.
+	startedIn time.Duration
 
 	requests atomic.Int64
 	cleanups []func() error
@@ -43,8 +54,10 @@ func (r *rig) start(ctx context.Context) (err error) {
 		return err
 	}
 	r.cleanups = append(r.cleanups, func() error { return os.RemoveAll(r.dir) })
-	r.binary = r.path("countersign.exe") // Windows needs the ending, and no other system minds
-	if _, err := output(ctx, "go", "build", "-o", r.binary, "github.com/countersign-gate/countersign/cmd/countersign"); err != nil {
+	if r.binary, err = r.build(ctx, "countersign"); err != nil {
+		return err
+	}
+	if r.MCPServer, err = os.Executable(); err != nil {
 		return err
 	}
 	if r.upstream, err = r.launchPeer(peerUpstream); err != nil {
@@ -59,9 +72,15 @@ func (r *rig) start(ctx context.Context) (err error) {
 	return r.fill(ctx)
 }
 
+func (r *rig) build(ctx context.Context, command string) (binary string, err error) {
+	binary = r.path(command + ".exe") // Windows needs the ending, and no other system minds
+	_, err = output(ctx, "go", "build", "-o", binary, "github.com/countersign-gate/countersign/cmd/"+command)
+	return binary, err
+}
+
 // another starts an empty gate beside this one, for work that must neither meet its log nor change it.
-func (r *rig) another(ctx context.Context) (other *rig, err error) {
-	other = &rig{options: r.options, progress: r.progress, binary: r.binary, upstream: r.upstream}
+func (r *rig) another(ctx context.Context, v variant) (other *rig, err error) {
+	other = &rig{options: r.options, variant: v, progress: r.progress, binary: r.binary, upstream: r.upstream}
 	r.cleanups = append(r.cleanups, other.close)
 	if other.dir, err = os.MkdirTemp(r.dir, "gate-"); err != nil {
 		return nil, err
@@ -69,12 +88,11 @@ func (r *rig) another(ctx context.Context) (other *rig, err error) {
 	return other, other.startGate(ctx)
 }
 
-func (r *rig) startGate(ctx context.Context) error {
-	key, err := r.writeKey()
-	if err != nil {
+func (r *rig) startGate(ctx context.Context) (err error) {
+	if r.key, err = r.writeKey(); err != nil {
 		return err
 	}
-	if err := r.writeConfig(key.PublicKey()); err != nil {
+	if err := r.writeConfig(); err != nil {
 		return err
 	}
 	storage := []string{"--data", r.path("data")}
@@ -88,10 +106,15 @@ func (r *rig) startGate(ctx context.Context) error {
 	if _, err := output(ctx, r.binary, append([]string{"init", r.path(configFile)}, storage...)...); err != nil {
 		return err
 	}
-	if r.gate, err = r.launch(nil, r.binary, append([]string{"serve", "--listen", anyLoopbackPort}, storage...)...); err != nil {
+	began := time.Now()
+	if r.gate, err = r.launch(r.env, r.binary, append([]string{"serve", "--listen", anyLoopbackPort}, storage...)...); err != nil {
 		return err
 	}
-	r.controller, err = client.WithKey("http://"+r.gate.address, client.SignerKey(key))
+	if r.controller, err = client.WithKey("http://"+r.gate.address, client.SignerKey(r.key)); err != nil {
+		return err
+	}
+	_, err = r.controller.Log(ctx)
+	r.startedIn = time.Since(began)
 	return err
 }
 

@@ -19,17 +19,31 @@ var loads = []load{
 	{name: "rest", title: "full call, REST", server: gateOf, exchange: restCall, status: 200, entries: 2, compared: true},
 	{name: "mcp", title: "full call, MCP " + mcpCurrent, server: gateOf, exchange: mcpCall(mcpCurrent), status: 200, entries: 2, compared: true},
 	{name: "mcp-older", title: "full call, MCP " + mcpOlder, server: gateOf, exchange: mcpCall(mcpOlder), status: 200, entries: 2, compared: true},
+	{name: "mcp-connector", title: "full call, REST, to an MCP server on stdio", server: gateOf, exchange: callToMCPServer, status: 200, entries: 2},
 	{name: "denial", title: "denial, REST", server: gateOf, exchange: deniedCall, status: 403, entries: 1},
 	{name: "held", title: "held payment, REST", server: gateOf, exchange: heldPayment, status: 202, entries: 1},
 }
 
-// jobs are timed once in each round, in this order, on the log that the loads have left.
+// jobs are timed once in each round, in this order, on the log that the loads have left or on a gate of their own.
 var jobs = []job{
 	{name: "run", title: "payment run, from signature to bank file", unit: "lines", run: signRun},
+	{name: "rail", title: "payment run, through a rail", unit: "lines", prepare: addRail, run: signRunAtRail},
 	{name: "export", title: "export", unit: "entries", run: export},
 	{name: "verify", title: "verify", unit: "entries", prepare: exportForVerify, run: verify},
 	{name: "import", title: "list import, signing included", unit: "payees", once: true, run: importList},
 	{name: "list", title: "list show", unit: "payees", prepare: importUnlessDone, run: showList},
+	{name: "statement", title: "statement import", unit: "entries", once: true, run: importStatement},
+	{name: "xml", title: "read an XML invoice", unit: "files", prepare: openDesk, run: readXML},
+	{name: "pdf", title: "read a one-page PDF, engine started", unit: "files", prepare: openDesk, run: readPDF},
+	{name: "source", title: "held payment, checked against its source", unit: "calls", prepare: openDesk, run: payWithSource},
+	{name: "inbox-cold", title: "list an inbox, first time", unit: "files", once: true, prepare: fillInbox, run: listInbox},
+	{name: "inbox", title: "list an inbox, again", unit: "files", prepare: listUnlessDone, run: listInbox},
+	{name: "start", title: "start-up, PDF engine never compiled", unit: "gate", run: startUp},
+	{name: "first-pdf", title: "first PDF, engine never compiled", unit: "file", once: true, run: firstPDF},
+	{name: "first-trace", title: "after many reads: first call that asks trusted()", unit: "call", once: true, prepare: readMuch, run: firstTrace},
+	{name: "untraced", title: "after many reads: rule does not ask", unit: "calls", prepare: traceUnlessDone, run: notAsking},
+	{name: "trusted", title: "after many reads: trusted() of a trusted value", unit: "calls", prepare: traceUnlessDone, run: askingOfTrusted},
+	{name: "untrusted", title: "after many reads: trusted() of an unknown value, held", unit: "calls", prepare: traceUnlessDone, run: askingOfUnknown},
 }
 
 func scenarioNames() (names []string) {

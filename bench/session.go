@@ -10,7 +10,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/softkey"
 )
 
@@ -41,11 +40,7 @@ func (r *rig) signIn(ctx context.Context) (*session, error) {
 	if _, err := s.post(ctx, "/enrol", map[string]any{"token": token, "registration": key.Register(challenge)}); err != nil {
 		return nil, err
 	}
-	held, err := r.controller.Actions(ctx, client.Filter{States: []string{client.Held}})
-	if err != nil {
-		return nil, err
-	}
-	if _, err := r.sign(ctx, held, client.Succeeded); err != nil {
+	if err := r.signHeld(ctx); err != nil {
 		return nil, err
 	}
 	if challenge, err = s.post(ctx, "/sign-in/challenge", map[string]any{}); err != nil {

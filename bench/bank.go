@@ -1,0 +1,95 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"time"
+
+	"github.com/countersign-gate/countersign/client"
+	"github.com/countersign-gate/countersign/internal/connector/sepa/banktest" //nolint:depguard // the benchmark plays the bank
+	"github.com/countersign-gate/countersign/internal/connector/sepa/pain"     //nolint:depguard // as above
+)
+
+// addRail leaves a gate of its own whose bank has been moved behind a real countersign-rail.
+func addRail(ctx context.Context, first *rig) error {
+	r, err := first.another(ctx, variant{})
+	if err != nil {
+		return err
+	}
+	first.railed = r
+	binary, err := r.build(ctx, "countersign-rail")
+	if err := errors.Join(err, r.fill(ctx), exportForVerify(ctx, r)); err != nil {
+		return err
+	}
+	free, err := net.Listen("tcp", anyLoopbackPort) // a rail must know its URL before it listens
+	if err != nil {
+		return err
+	}
+	r.Rail = "http://" + free.Addr().String()
+	_, err = output(ctx, binary, "init", r.path("export"), "--url", r.Rail, "--data", r.path("rail"), "--yes")
+	if err := errors.Join(err, free.Close(), r.writeConfig()); err != nil {
+		return err
+	}
+	if _, err := r.launch(nil, binary, "serve", "--data", r.path("rail")); err != nil {
+		return err
+	}
+	if _, err := r.command(ctx, "apply", r.path(configFile)); err != nil {
+		return err
+	}
+	return r.signHeld(ctx)
+}
+
+func signRunAtRail(ctx context.Context, r *rig) (timing, error) { return signRun(ctx, r.railed) }
+
+// importStatement has a gate of its own, so that its peak of memory is the import's.
+func importStatement(ctx context.Context, first *rig) (t timing, err error) {
+	r, err := first.another(ctx, variant{})
+	if err != nil {
+		return t, err
+	}
+	if err := r.fill(ctx); err != nil {
+		return t, err
+	}
+	if _, err := signRun(ctx, r); err != nil {
+		return t, err
+	}
+	if err := r.writeStatement("statement.xml"); err != nil {
+		return t, err
+	}
+	began := time.Now()
+	_, err = r.command(ctx, "statement", "import", r.path("statement.xml"))
+	t = timing{int64(r.size.statement), time.Since(began), r.gate.peakMiB()}
+	if err != nil {
+		return t, err
+	}
+	all, err := r.controller.Statements(ctx, 1)
+	if err == nil && (len(all.Imports) != 1 || all.Imports[0].Entries != r.size.statement || all.Imports[0].Moved[client.Succeeded] != r.size.runLines) {
+		err = fmt.Errorf("the import gave %+v; want %d entries that settle %d payments", all, r.size.statement, r.size.runLines)
+	}
+	return t, errors.Join(err, r.close())
+}
+
+// writeStatement books the one run in the outbox, among other debits.
+func (r *rig) writeStatement(name string) error {
+	runs, err := os.ReadDir(r.path("outbox"))
+	if err != nil {
+		return err
+	}
+	content, err := os.ReadFile(r.path("outbox", runs[0].Name()))
+	if err != nil {
+		return err
+	}
+	run, err := pain.Read(content)
+	if err != nil {
+		return err
+	}
+	file, err := os.Create(r.path(name))
+	if err != nil {
+		return err
+	}
+	statement := banktest.Statement{Account: run.Debtor.IBAN, Entries: banktest.Debits(run, time.Now()), Others: r.size.statement - len(run.Transfers)}
+	return errors.Join(statement.Write(file), file.Close())
+}
