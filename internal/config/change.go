@@ -60,18 +60,20 @@ func (c *Config) TightenedBy(next *Config) bool {
 		}
 		undone.Roles[name] = spec
 	}
-	return same(undone, was) && !c.dilutedBy(next)
+	return same(undone, was)
 }
 
-// dilutedBy reports whether a new rule's quorum would let more people make up one that guards another tool; see affects.
-func (c *Config) dilutedBy(next *Config) bool {
+// DilutedBy reports, of a next that tightens, whether a new rule's quorum would let more
+// of the people who have keys make up one that guards another tool; see affects.
+func (c *Config) DilutedBy(next *Config, keyed []string) bool {
 	high := func(t *Tool) bool { return t.highestQuorum() > c.Document.Governance.Quorum }
 	for name, tool := range c.Tools {
 		if high(tool) || !high(next.Tools[name]) {
 			continue
 		}
+		able := slices.DeleteFunc(slices.Clone(tool.Signers), func(name string) bool { return !slices.Contains(keyed, name) })
 		for _, guarded := range c.Tools {
-			if high(guarded) && !containsAll(slices.Concat(c.Governors, guarded.Signers), tool.Signers) {
+			if high(guarded) && !containsAll(slices.Concat(c.Governors, guarded.Signers), able) {
 				return true
 			}
 		}
