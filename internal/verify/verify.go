@@ -13,6 +13,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/audit"
 	"github.com/countersign-gate/countersign/internal/entry"
+	"github.com/countersign-gate/countersign/internal/memory"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/signature"
 	"github.com/countersign-gate/countersign/internal/state"
@@ -49,13 +50,13 @@ func Export(folder fs.FS, kinds op.Kinds, key string, kept []byte) (*Report, err
 	if own.Size > head.Size {
 		return nil, fmt.Errorf("your checkpoint covers %d entries and the export only %d: the log was rolled back, or this export is older than the checkpoint", own.Size, head.Size)
 	}
-	store := newMemory()
+	store := tables{memory.New()}
 	if err := store.wantPinnedRoots(folder); err != nil {
 		return nil, err
 	}
-	store.roots[own.Size], store.roots[head.Size] = action.Hash{}, action.Hash{}
+	store.Roots[own.Size], store.Roots[head.Size] = action.Hash{}, action.Hash{}
 	s := state.New(kinds, store, nil)
-	report := &Report{Protected: own.Size, Actions: store.counts}
+	report := &Report{Protected: own.Size, Actions: store.Counts}
 	var tree entry.Tree
 	err = eachLine(folder, func(line []byte) error {
 		e, err := store.replay(s, line)
@@ -75,9 +76,9 @@ func Export(folder fs.FS, kinds op.Kinds, key string, kept []byte) (*Report, err
 		return nil, err
 	case tree.Size() != head.Size:
 		return nil, fmt.Errorf("the export has %d entries, and its checkpoint says %d", tree.Size(), head.Size)
-	case store.roots[head.Size] != head.Root:
+	case store.Roots[head.Size] != head.Root:
 		return nil, errors.New("the entries are not the ones that the export's checkpoint was signed for")
-	case store.roots[own.Size] != own.Root:
+	case store.Roots[own.Size] != own.Root:
 		return nil, fmt.Errorf("the first %d entries are not the ones that your checkpoint was signed for: the log was rewritten", own.Size)
 	case s.Founded.LogKey != key:
 		return nil, errors.New("the log was founded with another key")
@@ -86,7 +87,18 @@ func Export(folder fs.FS, kinds op.Kinds, key string, kept []byte) (*Report, err
 	return report, nil
 }
 
-func (m *memory) replay(s *state.State, line []byte) (*entry.Entry, error) {
+// tables have a zero among their roots for each size whose root is wanted and not yet reached.
+type tables struct{ *memory.Tables }
+
+func (m tables) extend(tree *entry.Tree, e *entry.Entry) error {
+	_, err := tree.Append(e.Hash)
+	if _, wanted := m.Roots[tree.Size()]; wanted && err == nil {
+		m.Roots[tree.Size()], err = tree.Root()
+	}
+	return err
+}
+
+func (m tables) replay(s *state.State, line []byte) (*entry.Entry, error) {
 	sealed, err := entry.ParseLine(line)
 	if err != nil {
 		return nil, err
@@ -98,7 +110,7 @@ func (m *memory) replay(s *state.State, line []byte) (*entry.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	m.now = e.Time
+	m.Now = e.Time
 	if err := s.Audit(e); err != nil {
 		return nil, err
 	}
@@ -107,7 +119,7 @@ func (m *memory) replay(s *state.State, line []byte) (*entry.Entry, error) {
 
 // wantPinnedRoots reads ahead for the sizes at which signers saw the log, so
 // that only those roots are kept and memory does not grow with the tree.
-func (m *memory) wantPinnedRoots(folder fs.FS) error {
+func (m tables) wantPinnedRoots(folder fs.FS) error {
 	return eachLine(folder, func(line []byte) error {
 		if !bytes.Contains(line[:min(len(line), 100)], []byte(`"facts":{"signed":`)) {
 			return nil
@@ -116,7 +128,7 @@ func (m *memory) wantPinnedRoots(folder fs.FS) error {
 		if sealed, err := entry.ParseLine(line); err == nil {
 			if e, err := sealed.Open(); err == nil && e.Facts.Signed != nil {
 				if statement, err := signature.ParseStatement(e.Facts.Signed.Statement); err == nil {
-					m.roots[statement.LogSize] = action.Hash{}
+					m.Roots[statement.LogSize] = action.Hash{}
 				}
 			}
 		}
