@@ -1,0 +1,227 @@
+package trial
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/config"
+	"github.com/countersign-gate/countersign/internal/entry"
+	"github.com/countersign-gate/countersign/internal/memory"
+	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/state"
+)
+
+// Bounds are what a replay may use. Its context bounds its time.
+type Bounds struct {
+	// Entries is how many of the newest it reads, and Bytes about how much it keeps.
+	Entries int64
+	Bytes   int
+}
+
+// A Replay decides the calls that agents made from From until Until again, under the configuration in force and under Next.
+type Replay struct {
+	History History
+	Kinds   op.Kinds
+	// Head is the gate's, and no later entry is read.
+	Head        state.Head
+	Next        *config.Config
+	From, Until time.Time
+	Bounds      Bounds
+}
+
+// A replaying is a Replay under way.
+type replaying struct {
+	Replay
+	*past
+	report op.Replay
+	// changes are those that have yet to take effect, in order.
+	changes []change
+	tasks   map[action.ID]*task
+	// texts is the size of the changes and tasks.
+	texts int
+}
+
+var errFull = errors.New("the replay has filled its memory")
+
+// Run changes nothing. When it reaches a bound or its context's deadline, it reports what it has covered.
+func (r Replay) Run(ctx context.Context) (*op.Replay, error) {
+	p := &past{History: r.History, ctx: ctx, carried: map[action.ID]bool{}, claims: map[action.Hash]*state.Claim{}, readings: map[reading]state.Meter{}}
+	run := &replaying{Replay: r, past: p, tasks: map[action.ID]*task{}, report: op.Replay{From: r.From, Until: r.From}}
+	err := run.begin()
+	if err == nil {
+		err = run.play()
+	}
+	report := &run.report
+	switch {
+	case err == nil:
+		report.Until = r.Until
+	case errors.Is(err, errFull):
+		report.Short = "it reached its bound on memory; ask for a shorter period"
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		report.Short = "it reached its bound on time; ask for a shorter period"
+	default:
+		return nil, err
+	}
+	slices.SortFunc(report.Changes, func(a, b op.VerdictChange) int {
+		rank := func(c op.VerdictChange) int {
+			if c.Widens {
+				return strictness(c.After)
+			}
+			return strictness(op.Verdict{State: action.Denied})
+		}
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(b.Calls, a.Calls), cmp.Compare(a.String(), b.String()))
+	})
+	return report, nil
+}
+
+// begin finds the period's first entry, and sets both worlds up as things stood before it.
+func (r *replaying) begin() (err error) {
+	size := r.Head.Size
+	if r.start, err = r.FirstSince(r.ctx, size, r.From); err != nil || r.start == size {
+		return err
+	}
+	if size-r.start > r.Bounds.Entries {
+		// Meters are read by time, so the period cannot begin among the entries of one instant.
+		last, err := r.TimeOf(r.ctx, size-r.Bounds.Entries-1)
+		if err != nil {
+			return err
+		}
+		r.report.From, r.report.Short = last.Add(time.Microsecond), fmt.Sprintf("a replay reads only the log's newest %d entries", r.Bounds.Entries)
+		if r.start, err = r.FirstSince(r.ctx, size, r.report.From); err != nil {
+			return err
+		}
+	}
+	r.until, r.report.Until = r.report.From.Add(-time.Nanosecond), r.report.From
+	for i, c := range []*config.Config{r.Head.Config, r.Next} {
+		w := &world{Tables: memory.New(), past: r.past, config: c}
+		if w.trial, err = state.NewTrial(r.Kinds, w, r.Head, c); err != nil {
+			return err
+		}
+		r.worlds[i] = w
+	}
+	// A key may have passed to another action since, so its claim would not lead to these.
+	for after := int64(0); ; {
+		page, err := r.Straddling(r.ctx, after, r.start)
+		if err = cmp.Or(err, r.check()); err != nil {
+			return err
+		}
+		if len(page) == 0 {
+			return r.loadChanges()
+		}
+		for _, a := range page {
+			r.carryAsItWas(a)
+			after = a.ID.Index()
+		}
+	}
+}
+
+func (r *replaying) loadChanges() error {
+	for after := (action.ID{}); ; {
+		page, err := r.Changes(r.ctx, after)
+		if err = cmp.Or(err, r.check()); err != nil || len(page) == 0 {
+			slices.SortFunc(r.changes, func(a, b change) int { return cmp.Compare(a.index, b.index) })
+			return err
+		}
+		for _, a := range page {
+			after = a.ID
+			if made, done := a.Change(), a.Latest(); made == nil {
+				r.gap(1, "a change to the gate whose request is altered or missing, so a list may not be as it was")
+			} else if state.Enacts(made) {
+				r.changes = append(r.changes, change{made, a.ID, done.Index, done.Time})
+				r.texts += 3 * len(a.Proposal().Payload.Request)
+			}
+		}
+	}
+}
+
+// check returns why the replay cannot go on.
+func (r *replaying) check() error {
+	size := r.texts
+	for _, w := range r.worlds {
+		r.fail(w.trial.Err())
+		size += w.Size()
+	}
+	if size > r.Bounds.Bytes {
+		r.fail(errFull)
+	}
+	return cmp.Or(r.err, r.ctx.Err())
+}
+
+func (r *replaying) play() error {
+	const damaged, pageSize = "an entry that is damaged or missing, and may have been a call", 1000
+	for next := r.start; next < r.Head.Size; {
+		end := min(next+pageSize, r.Head.Size)
+		page, altered, err := r.Page(r.ctx, next, end)
+		if err != nil {
+			return err
+		}
+		if len(page) == 0 {
+			r.gap(int(end-next), damaged)
+			next = end
+		}
+		for _, e := range page {
+			r.gap(int(e.Index-next), damaged)
+			next = e.Index + 1
+			r.enter(e, altered[e.Index])
+			if err := r.check(); err != nil {
+				return err
+			}
+			r.report.Until = e.Time
+		}
+	}
+	return nil
+}
+
+// enter takes both worlds through one recorded entry.
+func (r *replaying) enter(e *entry.Entry, altered bool) {
+	for ; len(r.changes) > 0 && r.changes[0].index <= e.Index; r.changes = r.changes[1:] {
+		for _, w := range r.worlds {
+			w.trial.Enact(r.changes[0].id, r.changes[0].Change, r.changes[0].at)
+		}
+	}
+	for _, w := range r.worlds {
+		head := w.trial.Head()
+		head.Size, head.Now, w.Now = e.Index, e.Time, e.Time // so an action has the id that it had
+	}
+	switch f := e.Facts; {
+	case f.Proposed != nil && f.Proposed.By.IsAgent():
+		r.call(e, altered)
+	case f.Dispatched != nil:
+		for _, id := range f.Dispatched.Actions {
+			r.follow(id, e)
+		}
+	case f.Moved != nil:
+		if altered {
+			a, err := r.Action(r.ctx, f.Moved.Action)
+			if r.fail(err); a != nil && a.Proposed.By.IsAgent() {
+				r.task(a.Proposed.By.Task).damaged = true
+			}
+		}
+		f.Moved.Charges = entry.Charges{} // they were those of another configuration
+		r.follow(f.Moved.Action, e)
+	}
+}
+
+func (r *replaying) follow(id action.ID, e *entry.Entry) {
+	r.carry(id)
+	for _, w := range r.worlds {
+		w.trial.Follow(id, e)
+	}
+}
+
+func (r *replaying) gap(count int, reason string) {
+	if r.ctx.Err() != nil { // what could not be read in time is not damaged
+		return
+	}
+	gaps := r.report.Gaps
+	if i := slices.IndexFunc(gaps, func(gap op.Gap) bool { return gap.Reason == reason }); i >= 0 {
+		gaps[i].Count += count
+	} else if count > 0 {
+		r.report.Gaps = append(gaps, op.Gap{Count: count, Reason: reason})
+	}
+}
