@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign-gate/countersign/client"
-	"github.com/countersign-gate/countersign/internal/app"
 	"github.com/countersign-gate/countersign/internal/builtin"
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/op"
@@ -17,7 +16,7 @@ import (
 
 // readConfig prints each mistake as FILE:LINE:COLUMN, which editors can follow.
 func (c *invocation) readConfig(path string) (*config.Config, error) {
-	compiled, err := app.ReadConfig(path)
+	compiled, err := readTested(path)
 	problems, mistaken := errors.AsType[strict.Problems](err)
 	if !mistaken {
 		if err == nil {
@@ -40,19 +39,8 @@ type checked struct {
 	Valid    bool            `json:"valid"`
 	Problems strict.Problems `json:"problems"`
 	Warnings []string        `json:"warnings"`
-}
-
-func checkCommand() *cobra.Command {
-	return command("check CONFIG", "Validate a configuration file", 1, 1, func(c *invocation, args []string) error {
-		compiled, err := c.readConfig(args[0])
-		if err != nil {
-			return err
-		}
-		doc := compiled.Document
-		return c.print(checked{Valid: true, Warnings: compiled.Warnings}, func() {
-			c.say("%s is valid: %s, %s, %s", args[0], op.Count(len(doc.People), "person", "people"), op.Count(len(doc.Tools), "tool", "tools"), op.Count(len(doc.Roles), "role", "roles"))
-		})
-	})
+	Tests    int             `json:"tests,omitzero"`
+	Replay   *client.Replay  `json:"replay,omitzero"`
 }
 
 func applyCommand() *cobra.Command {

@@ -86,6 +86,7 @@ func showCommand() *cobra.Command {
 			return c.printJSON(d)
 		}
 		c.describe(d)
+		c.showReplay(gate, d)
 		c.say("")
 		c.say("%s", summary(&d.Action))
 		var rows [][]string

@@ -30,7 +30,7 @@ func signCommand() *cobra.Command {
 		if alone != nil {
 			return alone
 		}
-		if err := c.confirm(details, yes); err != nil {
+		if err := c.confirm(gate, details, yes); err != nil {
 			return err
 		}
 		actions, err := gate.Sign(c, details)
@@ -88,7 +88,7 @@ func fetchHeld(c *invocation, gate *client.Client, ids []string) (details []clie
 }
 
 // confirm shows everything that is about to be signed, and asks.
-func (c *invocation) confirm(details []client.Detail, yes bool) error {
+func (c *invocation) confirm(gate *client.Client, details []client.Detail, yes bool) error {
 	shown := *c
 	if c.json {
 		shown.out = c.errOut
@@ -96,6 +96,7 @@ func (c *invocation) confirm(details []client.Detail, yes bool) error {
 	totals := map[string]int64{}
 	for _, d := range details {
 		shown.describe(&d)
+		shown.showReplay(gate, &d)
 		shown.say("")
 		if request, err := op.ParseRequest([]byte(d.Request)); err == nil && request.Payment != nil {
 			totals[request.Payment.Amount.Currency()] += request.Payment.Amount.Minor()

@@ -40,6 +40,7 @@ type Config struct {
 	Roles map[string]*Role
 	// Warnings are about a configuration that loads and will not work as its author may expect.
 	Warnings []string
+	Tests    Tests
 
 	trust trust
 }
@@ -104,6 +105,7 @@ func compile(report *strict.Report, raw jsontext.Value, dir string, kinds op.Kin
 	c.tools()
 	c.roles()
 	c.channels()
+	c.tests(report)
 	if err := report.Err(); err != nil {
 		return nil, err
 	}

@@ -26,6 +26,8 @@ type Document struct {
 	Tools      map[string]ToolSpec       `json:"tools,omitempty"`
 	Roles      map[string]RoleSpec       `json:"roles,omitempty"`
 	Notify     map[string]notice.Channel `json:"notify,omitempty"`
+	// Tests are in a file alone. Compiling takes them out.
+	Tests []Test `json:"tests,omitempty"`
 }
 
 // A PersonSpec is someone who can sign.

@@ -48,6 +48,7 @@ type Gate struct {
 	standing   sync.Map // the latest *state.Task of each standingKey
 	connectors connectors
 	inHand     inHand
+	replays    replays
 	trails     *lru.Cache[action.ID, *trail]
 	// leftOpen is set when an action ends submitted or unknown, so that it is soon asked after.
 	leftOpen   atomic.Bool

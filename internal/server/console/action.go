@@ -36,6 +36,7 @@ type actionPage struct {
 	Recovery         *recovery
 	Comparisons      []comparison
 	Changes          []string
+	Replay           *replayCard
 	Facts            []fact
 	History          *history
 	Note             string
@@ -83,6 +84,7 @@ func (c console) action(x *exchange) error {
 	if err := c.addContext(x, p, b); err != nil {
 		return err
 	}
+	p.Replay = c.replayOf(x, b.Action)
 	return x.page("action", p.Badge.Text+" action", p)
 }
 

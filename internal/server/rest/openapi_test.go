@@ -174,6 +174,8 @@ func TestEveryRouteAnswersAsDocumented(t *testing.T) {
 		{400, p, "POST /v1/people/%FF/invitations", ""},
 		{403, f.token(t, "bob"), "POST /v1/people/alice/invitations", ""},
 		{200, p, "GET /v1/config", ""},
+		{200, p, "POST /v1/replays", fmt.Sprintf(`{"config":%q}`, strings.Replace(string(f.Core().View().Config.Stored), `"payables":`, `"other":`, 1))},
+		{409, p, "POST /v1/replays", `{"action":"` + read + `"}`},
 		{200, w, "GET /v1/log", ""},
 		{200, p, "GET /v1/log/entries?size=3", ""},
 		{400, p, "GET /v1/log/entries", ""},
@@ -213,6 +215,7 @@ func TestDocumentHasEveryField(t *testing.T) {
 		client.Grant{}, client.Session{}, client.Signature{}, client.ListEntry{}, client.Log{}, client.Member{}, client.MemberKey{}, client.Invitation{},
 		client.SourceFile{}, client.Stated{}, client.Hidden{}, client.Summary{}, client.Run{}, client.RunFile{},
 		client.Statement{}, client.Import{}, client.Unreadable{}, client.Statements{}, client.Payment{},
+		client.ReplayRequest{}, client.Replay{}, client.VerdictChange{}, client.Verdict{},
 	} {
 		var want []string
 		kind := reflect.TypeOf(v)
