@@ -33,7 +33,12 @@ func draftCommand() *cobra.Command {
 		if err := d.Pick(flags.only); err != nil {
 			return usagef("--only: %w", err)
 		}
-		d.Finish()
+		if !flags.list {
+			if d.Overflows() {
+				return fmt.Errorf("these %d tools are over the 1 MiB that a configuration can have; pick some with --only, which --list helps with", len(d.Tools()))
+			}
+			d.Finish()
+		}
 		for _, why := range d.LeftOut {
 			c.note("Left out %s", why)
 		}

@@ -146,7 +146,7 @@ func (s *setupRun) askAbout(d *draft.Draft, server *clientfile.Server) (gated bo
 	if err := draft.Unfit(server); err != nil {
 		return stays(err)
 	}
-	if yes, err := s.promptYes(fmt.Sprintf("Gate %s? Setup will reach it now, as your client does, to list its tools.", server.Name)); !yes {
+	if yes, err := s.promptYes(fmt.Sprintf("Gate %s? To list its tools, setup will now %s.", server.Name, server.Launch())); !yes {
 		return false, err
 	}
 	for _, name := range s.file.Missing(server) {
@@ -156,6 +156,13 @@ func (s *setupRun) askAbout(d *draft.Draft, server *clientfile.Server) (gated bo
 	}
 	if missing := s.file.Missing(server); missing != nil {
 		return stays(fmt.Errorf("it needs %s", strings.Join(missing, ", ")))
+	}
+	// It would run with the gate's access, and its tools would hand the agent the gate's keys.
+	for _, argument := range server.Args {
+		folder := setup.PathOf(s.file.InProject(s.file.Expand(server.Dir, nil).Text), s.file.Expand(string(argument), nil).Text)
+		if argument != "" && setup.Holds(folder, string(s.home)) {
+			return stays(fmt.Errorf("it is given %s, which holds the gate's folder; give it less, or run setup with a --dir outside that", folder))
+		}
 	}
 	connector, err := d.AddServer(s, s.file, server)
 	if err != nil {

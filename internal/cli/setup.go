@@ -123,7 +123,7 @@ func (s *setupRun) pointClient(record *setup.Record, gateURL string) error {
 	bridge := clientfile.Bridge{
 		Type: "stdio", Command: program, Args: []string{"connect", draft.Role}, Env: map[string]string{"COUNTERSIGN_URL": gateURL, "COUNTERSIGN_KEY": s.bridgeKey},
 	}
-	if yes, _ := s.ask("Back up %s, and put the gate there in place of %s?", s.file.Path, strings.Join(direct, ", ")); !yes { // no answer is a no
+	if yes, _ := s.promptYes(fmt.Sprintf("Back up %s, and put the gate there in place of %s?", s.file.Path, strings.Join(direct, ", "))); !yes { // no answer is a no
 		s.say("%s is as it was, so its servers are not behind the gate. Run setup again, or replace them with this one yourself:", s.file.Path)
 		return s.printJSON(map[string]clientfile.Bridge{"countersign": bridge})
 	}

@@ -132,19 +132,20 @@ func (b *bridge) read(line []byte) *message {
 	m := &message{line: bytes.Clone(line)}
 	lenient := json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	if json.Unmarshal(line, m, lenient) != nil {
-		// The gate says what is wrong, and records it. Its answer needs the id, which may stand after the fault.
+		// The gate says what is wrong, and records it. The id and the method may stand after the fault.
 		var head struct {
-			ID jsontext.Value `json:"id"`
+			ID     jsontext.Value `json:"id"`
+			Method string         `json:"method"`
 		}
 		if !jsontext.Value(line).IsValid(lenient) {
 			b.fail(nil, parseError, "this line is not JSON; send one JSON-RPC message on each line")
 			return nil
 		}
 		if json.Unmarshal(line, &head, lenient) != nil {
-			b.fail(nil, invalidRequest, "this is not a JSON-RPC message, and batches are refused; send one message on each line")
+			b.fail(head.ID, invalidRequest, "this is not a JSON-RPC message, and batches are refused; send one message on each line")
 			return nil
 		}
-		m.ID = head.ID
+		m.ID, m.Method = head.ID, head.Method
 	}
 	switch {
 	case len(line) > contract.MaxBytes:

@@ -294,7 +294,11 @@ func TestALostAnswerNeverRepeatsTheCall(t *testing.T) {
 	r.connect(time.Hour).ask(call(1, "note"), "succeeded")
 	r.wantNotes(1)
 
+	r.lose.Store(3)
+	r.connect(time.Hour).ask(`{"params":{"name":"note","uri":5},"method":"tools/call","id":1,"jsonrpc":"2.0"}`, "succeeded")
+	r.wantNotes(2)
+
 	r.lose.Store(1000)
 	r.connect(0).ask(call(2, "note"), `"id":2`, "The call may have run")
-	r.wantNotes(2)
+	r.wantNotes(3)
 }

@@ -75,8 +75,11 @@ func TestSecretsAreToldFromSettings(t *testing.T) {
 		`"env": {"ANYTHING": "` + random + `"}`:                                true,
 		`"env": {"OPENAPI_MCP_HEADERS": "{\"Authorization\": \"Bearer ab\"}"}`: true,
 		`"env": {"API_KEY": "${API_KEY:-hunter2}"}`:                            true,
+		`"env": {"AWS_SECRET": "/wJalrXUtnFEMI/KMDENG/bPxRfiCYEXAMPLEKEY"}`:    true,
 		`"headers": {"X-Api-Key": "hunter2"}`:                                  true,
 		`"args": ["--access-token", "hunter2"]`:                                true,
+		`"command": "server --token hunter2"`:                                  true,
+		`"args": ["-c", "exec server --password hunter2"]`:                     true,
 		`"args": ["--api-key=hunter2"]`:                                        true,
 		`"args": ["-e", "SLACK_TOKEN=hunter2"]`:                                true,
 		`"args": ["--header", "Authorization:Bearer hunter2"]`:                 true,
@@ -86,6 +89,7 @@ func TestSecretsAreToldFromSettings(t *testing.T) {
 
 		`"env": {"API_KEY": "${env:API_KEY}", "TOKEN": "${input:token}"}`:                        false,
 		`"headers": {"Authorization": "Bearer ${TOKEN}"}`:                                        false,
+		`"env": {"COUNTERSIGN_KEY": "/home/ann/bridge.key"}`:                                     false,
 		`"env": {"LOG_LEVEL": "info", "MAX_TOKENS": 4096, "USE_AUTH": true}`:                     false,
 		`"env": {"GOOGLE_APPLICATION_CREDENTIALS": "/etc/gcp/` + random + `.json"}`:              false,
 		`"args": ["run", "-e", "GITHUB_TOKEN", "ghcr.io/acme/auth-server:latest"]`:               false,
@@ -94,7 +98,7 @@ func TestSecretsAreToldFromSettings(t *testing.T) {
 	} {
 		file, err := read(t, `{"mcpServers": {"s": {`+entry+`}}}`)
 		gatetest.Check(t, err)
-		if found := file.Servers[0].Secrets(); (found != nil) != secret || file.Servers[0].Fault != nil {
+		if found := file.Servers[0].Secrets(); (found != nil) != secret || file.Servers[0].Fault != nil || strings.Contains(file.Servers[0].Launch(), "hunter2") {
 			t.Errorf("%s has the secrets %q", entry, found)
 		}
 	}

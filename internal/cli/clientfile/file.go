@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -34,6 +35,8 @@ type File struct {
 	// Project is the folder in which the client starts its servers.
 	Project string
 	Servers []*Server
+	// OfProjects are the servers that Claude Code keeps for single projects in its own file. They are read and never edited.
+	OfProjects []*Server
 	// Saved is the file as it is on disk.
 	Saved []byte
 	// Supplied has values that a person gave for variables and inputs.
@@ -101,6 +104,9 @@ func ReadText(path string) (saved, text []byte, err error) {
 }
 
 var (
+	// anyBytes lets the parts that are not ours be in any encoding.
+	anyBytes = jsontext.AllowInvalidUTF8(true)
+
 	stringOrComment = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|//[^\r\n]*|/\*(?s:.*?)\*/`)
 	stringOrComma   = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|,\s*[}\]]`)
 )
@@ -117,19 +123,13 @@ func Read(path string) (f *File, err error) {
 	if f.Saved, f.text, err = ReadText(path); err != nil {
 		return nil, err
 	}
-	f.plain = stringOrComment.ReplaceAllFunc(f.text, func(found []byte) []byte {
-		if found[0] == '"' {
-			return found
-		}
-		return bytes.Repeat([]byte(" "), len(found))
-	})
-	strictly := stringOrComma.ReplaceAllFunc(f.plain, func(found []byte) []byte {
-		if found[0] == '"' {
-			return found
-		}
-		return append([]byte(" "), found[1:]...)
-	})
-	if err := json.Unmarshal(strictly, new(jsontext.Value)); err != nil {
+	f.plain = f.text
+	strictly := f.text
+	if !jsontext.Value(f.text).IsValid(anyBytes) {
+		f.plain = blank(stringOrComment, f.text, func(comment []byte) int { return len(comment) })
+		strictly = blank(stringOrComma, f.plain, func([]byte) int { return 1 })
+	}
+	if err := json.Unmarshal(strictly, new(jsontext.Value), anyBytes); err != nil {
 		// The parser's own words can quote a secret.
 		why, at := "this is not JSON", 0
 		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
@@ -138,38 +138,61 @@ func Read(path string) (f *File, err error) {
 		if errors.Is(err, jsontext.ErrDuplicateName) {
 			why = "this name is written twice"
 		}
-		return nil, fmt.Errorf("%s:%d: %s; correct it, and save the file as UTF-8", path, 1+bytes.Count(f.text[:at], []byte("\n")), why)
+		return nil, fmt.Errorf("%s:%d: %s; correct it", path, 1+bytes.Count(f.text[:at], []byte("\n")), why)
 	}
-	if !f.collect(strictly, 0) {
-		return nil, fmt.Errorf("%s: %w", path, ErrNoServers)
+	found := false
+	for _, m := range members(strictly, 0) {
+		switch m.name {
+		case "mcp": // VS Code's settings.json
+			f.Servers, found = serversIn(strictly, m.value)
+		case "projects":
+			for _, project := range members(strictly, m.value) {
+				servers, _ := serversIn(strictly, project.value)
+				f.OfProjects = append(f.OfProjects, servers...)
+			}
+		}
+	}
+	if !found {
+		if f.Servers, found = serversIn(strictly, 0); !found && f.OfProjects == nil {
+			return nil, fmt.Errorf("%s: %w", path, ErrNoServers)
+		}
 	}
 	return f, nil
 }
 
-func (f *File) collect(text []byte, object int) (found bool) {
-	for _, m := range members(text, object) {
-		switch {
-		case text[m.value] != '{':
-		case m.name == "mcp" && object == 0: // VS Code's settings.json
-			found = f.collect(text, m.value) || found
-		case m.name == "mcpServers" || m.name == "servers":
-			for _, entry := range members(text, m.value) {
-				s := new(Server)
-				if json.Unmarshal(text[entry.value:entry.end], s) != nil {
-					s.Fault = errors.New("its entry is not written as clients write one; check its args, env and headers")
-				}
-				s.Name, s.at, s.URL = entry.name, entry, cmp.Or(s.URL, s.ServerURL)
-				f.Servers = append(f.Servers, s)
-			}
-			return true
+// blank puts spaces over the first bytes of each match that is not a string, so that every offset stays.
+func blank(pattern *regexp.Regexp, text []byte, howMany func(found []byte) int) []byte {
+	return pattern.ReplaceAllFunc(text, func(found []byte) []byte {
+		if found[0] == '"' {
+			return found
 		}
+		return append(bytes.Repeat([]byte(" "), howMany(found)), found[howMany(found):]...)
+	})
+}
+
+func serversIn(text []byte, object int) (servers []*Server, found bool) {
+	for _, m := range members(text, object) {
+		if m.name != "mcpServers" && m.name != "servers" || text[m.value] != '{' {
+			continue
+		}
+		for _, entry := range members(text, m.value) {
+			s := new(Server)
+			if raw := text[entry.value:entry.end]; !utf8.Valid(raw) {
+				s.Fault = errors.New("its entry is not UTF-8 text; save the file as UTF-8")
+			} else if json.Unmarshal(raw, s) != nil {
+				s.Fault = errors.New("its entry is not written as clients write one; check its args, env and headers")
+			}
+			s.Name, s.at, s.URL = entry.name, entry, cmp.Or(s.URL, s.ServerURL)
+			servers = append(servers, s)
+		}
+		return servers, true
 	}
-	return found
+	return nil, false
 }
 
 // members lists those of the object at an offset in valid JSON.
 func members(text []byte, object int) (found []member) {
-	d := jsontext.NewDecoder(bytes.NewReader(text[object:]))
+	d := jsontext.NewDecoder(bytes.NewReader(text[object:]), anyBytes)
 	if open, _ := d.ReadToken(); open.Kind() != '{' {
 		return nil
 	}

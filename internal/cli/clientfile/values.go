@@ -27,6 +27,9 @@ type Value struct {
 	Private bool
 }
 
+// IsEmpty reports whether the value is meant to be empty.
+func (v Value) IsEmpty() bool { return v.Text == "" && v.Missing == nil }
+
 // Expand fills in variables as the clients do. Those in own are left for the server itself.
 func (f *File) Expand(text string, own map[string]Text) (v Value) {
 	home, _ := os.UserHomeDir() // without one it is missing
@@ -61,11 +64,7 @@ func (f *File) Expand(text string, own map[string]Text) (v Value) {
 
 // IsPrivate reports whether a variable holds anything other than a path, an address or a small setting.
 func IsPrivate(name, value string) bool {
-	harmless := setting.MatchString(value) || place.MatchString(value) || strings.HasPrefix(value, "https://") || strings.HasPrefix(value, "http://")
-	if filepath.IsAbs(value) {
-		_, err := os.Stat(value)
-		harmless = harmless || err == nil
-	}
+	harmless := setting.MatchString(value) || isPath(value) || strings.HasPrefix(value, "https://") || strings.HasPrefix(value, "http://")
 	return !harmless || IsSecret(name, value)
 }
 
@@ -109,6 +108,7 @@ var (
 	// assigned is a name in a flag, a header, a query or a connection string, and not an image with its tag.
 	assigned = regexp.MustCompile(`([\w/-]+)"?[=:]\s*"?`)
 	ownValue = regexp.MustCompile(`^[^&;"]*`)
+	base64   = regexp.MustCompile(`^[A-Za-z0-9+/]{24,}=*$`)
 	pinned   = regexp.MustCompile(`(?:sha256:|[#@])[[:xdigit:]]{40,64}\b`)
 	longWord = regexp.MustCompile(`[A-Za-z0-9]{20,}`)
 	digitRun = regexp.MustCompile(`\d+`)
@@ -117,12 +117,18 @@ var (
 )
 
 func isNamedSecret(name, value string) bool {
-	return secretName.MatchString(name) && !setting.MatchString(value) && !place.MatchString(value) && !variable.MatchString(value)
+	return secretName.MatchString(name) && !setting.MatchString(value) && !isPath(value) && !variable.MatchString(value)
+}
+
+// isPath is not true of base64 that happens to begin with a slash.
+func isPath(value string) bool {
+	_, err := os.Stat(value)
+	return err == nil && filepath.IsAbs(value) || place.MatchString(value) && (!base64.MatchString(value) || strings.ToLower(value) == value)
 }
 
 // IsSecret reports whether a value may be a secret, by its name, which may be empty, or by its look.
 func IsSecret(name, value string) bool {
-	return value != "" && (mcp.LooksSecret(name, value) || isNamedSecret(name, value) || sanitize.HasCredential(value) || looksRandom(value) ||
+	return value != "" && (mcp.LooksSecret("", value) || isNamedSecret(name, value) || sanitize.HasCredential(value) || looksRandom(value) ||
 		uuidPath.MatchString(value) || userInfo.MatchString(value) ||
 		slices.ContainsFunc(assigned.FindAllStringSubmatchIndex(value, -1), func(at []int) bool {
 			name := value[at[2]:at[3]]
@@ -131,7 +137,7 @@ func IsSecret(name, value string) bool {
 }
 
 func looksRandom(value string) bool {
-	return !place.MatchString(value) && slices.ContainsFunc(longWord.FindAllString(pinned.ReplaceAllString(value, ""), -1), func(word string) bool {
+	return !isPath(value) && slices.ContainsFunc(longWord.FindAllString(pinned.ReplaceAllString(value, ""), -1), func(word string) bool {
 		return len(digitRun.FindAllString(word, 3)) == 3
 	})
 }
@@ -139,7 +145,16 @@ func looksRandom(value string) bool {
 // IsSecretArgument is IsSecret for an argument, which the flag before it may name.
 func IsSecretArgument(before, argument string) bool {
 	flagged := strings.HasPrefix(before, "-") && !strings.Contains(before, "=") && !strings.HasPrefix(argument, "-")
-	return IsSecret("", argument) || flagged && isNamedSecret(before, argument)
+	if IsSecret("", argument) || flagged && isNamedSecret(before, argument) {
+		return true
+	}
+	words := strings.Fields(argument) // as in sh -c "server --token …"
+	for i := 1; i < len(words); i++ {
+		if IsSecretArgument(words[i-1], words[i]) {
+			return true
+		}
+	}
+	return false
 }
 
 // written returns text less its variables, and with the defaults that it gives them.
@@ -179,6 +194,23 @@ func (f *File) SecretVariables(s *Server) []string {
 	return slices.DeleteFunc(f.needs(s).Variables, func(name string) bool { return !IsSecret(name, os.Getenv(name)) })
 }
 
+// Launch says how the server is reached, with … for what may be a secret.
+func (s *Server) Launch() string {
+	verb, parts := "run", append([]Text{Text(s.Command)}, s.Args...)
+	if s.Command == "" {
+		verb, parts = "call", []Text{Text(s.URL)}
+	}
+	words, before := []string{verb}, ""
+	for _, part := range parts {
+		shown := string(part)
+		if IsSecretArgument(before, written(part)) {
+			shown = "…"
+		}
+		words, before = append(words, shown), string(part)
+	}
+	return strings.Join(words, " ")
+}
+
 // Secrets names the places in the entry where a secret is written out.
 func (s *Server) Secrets() (places []string) {
 	for _, values := range []map[string]Text{s.Env, s.Headers} {
@@ -187,6 +219,9 @@ func (s *Server) Secrets() (places []string) {
 				places = append(places, name)
 			}
 		}
+	}
+	if IsSecretArgument("", written(Text(s.Command))) {
+		places = append(places, "its command")
 	}
 	before := ""
 	for i, argument := range s.Args {

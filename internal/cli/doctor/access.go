@@ -6,17 +6,9 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
-)
 
-// nearest returns the path, or the nearest folder above it that this account can see.
-func nearest(path string) string {
-	for ; filepath.Dir(path) != path; path = filepath.Dir(path) {
-		if _, err := os.Stat(path); err == nil {
-			break
-		}
-	}
-	return path
-}
+	"github.com/countersign-gate/countersign/internal/cli/setup"
+)
 
 // howRead says how this account can read a file, or "". It opens the file and reads nothing.
 func howRead(path string) (how string, err error) {
@@ -26,15 +18,15 @@ func howRead(path string) (how string, err error) {
 		return "can read it", file.Close()
 	case !errors.Is(err, fs.ErrPermission):
 		return "", err
-	case mayChangeMode(nearest(path)):
-		return "owns " + nearest(path) + ", and so can unlock it", nil
+	case mayChangeMode(setup.Nearest(path)):
+		return "owns " + setup.Nearest(path) + ", and so can unlock it", nil
 	}
 	return "", nil
 }
 
 // howWrite says how this account can change what stands at a path, or "".
 func howWrite(path string) (how string, err error) {
-	seen := nearest(path)
+	seen := setup.Nearest(path)
 	_, err = os.Stat(path)
 	switch {
 	case seen == path && mayWrite(path):
@@ -43,6 +35,11 @@ func howWrite(path string) (how string, err error) {
 		return "", err
 	case mayChangeMode(seen):
 		return "owns " + seen + ", and so can unlock it", nil
+	}
+	for _, inside := range filesIn(path) {
+		if mayWrite(inside) || mayChangeMode(inside) {
+			return "can write to " + inside, nil
+		}
 	}
 	resolved, err := filepath.EvalSymlinks(seen)
 	for _, part := range []string{seen, resolved} {
@@ -53,15 +50,4 @@ func howWrite(path string) (how string, err error) {
 		}
 	}
 	return "", err
-}
-
-// holds reports whether a folder has a path somewhere inside it.
-func holds(folder, path string) bool {
-	resolve := func(path string) string {
-		seen := nearest(path)
-		resolved, _ := filepath.EvalSymlinks(seen) // it was seen just now
-		return resolved + path[len(seen):]
-	}
-	within, err := filepath.Rel(resolve(folder), resolve(path))
-	return err == nil && filepath.IsLocal(within)
 }

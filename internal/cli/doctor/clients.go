@@ -38,7 +38,7 @@ func (e *exam) clients() {
 			// Copies are named like mcp.json.bak, mcp.backup.json or "mcp copy.json".
 			stem := strings.TrimSuffix(filepath.Base(path), ".json")
 			if name := filepath.Base(beside); path != "" && strings.HasPrefix(name, stem) && strings.Contains(name, ".json") {
-				e.clientFile(beside, false)
+				e.clientFile(beside, beside == path)
 			}
 		}
 	}
@@ -51,7 +51,8 @@ func (e *exam) clients() {
 	}
 }
 
-func (e *exam) clientFile(path string, named bool) {
+func (e *exam) clientFile(path string, inUse bool) {
+	named := slices.Contains(e.Clients, path)
 	if info, err := os.Stat(path); !named && (err != nil || !info.Mode().IsRegular()) {
 		return
 	}
@@ -66,9 +67,8 @@ func (e *exam) clientFile(path string, named bool) {
 	case err != nil:
 		return
 	}
-	inUse := strings.HasSuffix(path, ".json") && !holds(e.home.Backups(), path)
 	var places []string
-	for _, server := range file.Servers {
+	for _, server := range slices.Concat(file.Servers, file.OfProjects) {
 		if secrets := server.Secrets(); secrets != nil {
 			places = append(places, server.Name+" ("+strings.Join(secrets, ", ")+")")
 		}

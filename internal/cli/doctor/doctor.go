@@ -3,7 +3,6 @@
 package doctor
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -261,17 +260,11 @@ func (e *exam) connectors() {
 				e.unwritable("the "+folder[0]+" of "+name, folder[1], "a file there is believed; let only the gate's account and the bank's uploader change it")
 			}
 		}
-		if len(s.Command) == 0 || e.Elsewhere && nearest(s.Dir) != s.Dir {
+		if len(s.Command) == 0 || e.Elsewhere && setup.Nearest(s.Dir) != s.Dir {
 			continue
 		}
-		inDir := func(path string) string {
-			if filepath.IsAbs(path) {
-				return filepath.Clean(path)
-			}
-			return filepath.Join(s.Dir, path)
-		}
 		if program := s.Command[0]; filepath.Base(program) != program {
-			e.unwritable("the command of "+name, inDir(program), runsAsGate)
+			e.unwritable("the command of "+name, setup.PathOf(s.Dir, program), runsAsGate)
 		} else if found, err := exec.LookPath(program); err == nil {
 			e.unwritable("the command of "+name+", on this account's PATH", found, runsAsGate)
 		} else {
@@ -281,8 +274,7 @@ func (e *exam) connectors() {
 			e.unwritable("the folder in which "+name+" starts", s.Dir, filepath.Base(s.Command[0])+" takes code and settings from there; give the connector a dir that this account cannot change")
 		}
 		for _, argument := range s.Command[1:] {
-			_, value, _ := strings.Cut(argument, "=")
-			e.argument(name, inDir(cmp.Or(value, argument)), runsAsGate)
+			e.argument(name, setup.PathOf(s.Dir, argument), runsAsGate)
 		}
 	}
 }
@@ -296,7 +288,7 @@ func (e *exam) argument(connector, path, remedy string) {
 	case !info.IsDir() && (slices.Contains(scripts, filepath.Ext(path)) || info.Mode()&0o111 != 0):
 		e.unwritable("the script of "+connector, path, remedy)
 	case info.IsDir():
-		if i := slices.IndexFunc(e.private, func(private string) bool { return holds(path, private) }); i >= 0 {
+		if i := slices.IndexFunc(e.private, func(private string) bool { return setup.Holds(path, private) }); i >= 0 {
 			e.add(Open, "a folder given to "+connector, path, "the server has the gate's access, and its tools can reach "+e.private[i], "give it a folder that holds none of the gate's files")
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/app"
 	"github.com/countersign-gate/countersign/internal/config"
+	"github.com/countersign-gate/countersign/internal/contract"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/strict"
 )
@@ -155,6 +156,15 @@ func (d *Draft) Pick(patterns []string) error {
 		c.Tools = slices.DeleteFunc(c.Tools, func(t *Tool) bool { return len(patterns) > 0 && !picked[t] })
 	}
 	return nil
+}
+
+// Overflows reports, before any tool is compiled, that together they are more than a configuration can hold.
+func (d *Draft) Overflows() bool {
+	size := 0
+	for _, t := range d.Tools() {
+		size += len(t.spec.Description) + len(t.spec.With) + len(t.spec.Input) + len(t.spec.Pin)
+	}
+	return size > contract.MaxBytes
 }
 
 // Finish gives each tool its rules, and leaves out those that a gate would not load, and connectors with no tool.

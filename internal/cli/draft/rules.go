@@ -104,13 +104,18 @@ func (f *finder) member(object, name string, s *contract.Shape, required bool, d
 	return present + " && " + f.untrusted(value, name, s, depth)
 }
 
+// plain values are those that trusted() takes, alone or in a list.
+const plain = contract.String | contract.Number | contract.Null
+
+func isPlain(s *contract.Shape) bool { return s.Types&^plain == 0 }
+
 func (f *finder) untrusted(value, name string, s *contract.Shape, depth int) string {
 	const deepest, mostSteps = 6, 100
 	if f.steps++; depth > deepest || f.steps > mostSteps {
 		return "true" // too tangled to follow, so it is held whenever it is given
 	}
-	if s.Types == contract.String|contract.Null {
-		return value + " != null && !trusted(" + value + ")"
+	if isPlain(s) || s.Types&^plain == contract.Array && isPlain(s.Items) {
+		return "!trusted(" + value + ")"
 	}
 	var conditions []string
 	mixed := s.Types&(s.Types-1) != 0
@@ -125,12 +130,10 @@ func (f *finder) untrusted(value, name string, s *contract.Shape, depth int) str
 		}
 	}
 	if f.isAddress(name) {
-		add(contract.String, "string", func(value string) string { return "!trusted(" + value + ")" })
-		if !s.Types.Has(contract.Fraction) {
-			add(contract.Integer, "int", func(value string) string { return "!trusted(string(" + value + "))" })
-		} else {
-			add(contract.Integer, "double", func(string) string { return "true" })
-		}
+		untrusted := func(value string) string { return "!trusted(" + value + ")" }
+		add(contract.String, "string", untrusted)
+		add(contract.Integer, "int", untrusted)
+		add(contract.Fraction, "double", untrusted)
 	}
 	add(contract.Array, "list", func(value string) string {
 		switch item := fmt.Sprint("x", depth); {
@@ -138,8 +141,6 @@ func (f *finder) untrusted(value, name string, s *contract.Shape, depth int) str
 			return ""
 		case s.Items.Types.Has(contract.Array) && s.Items.Types != contract.Array: // it can hold anything
 			return "true"
-		case s.Items.Types == contract.String:
-			return "!trusted(" + value + ")"
 		default:
 			return fmt.Sprintf("%s.exists(%s, %s)", value, item, f.untrusted(item, name, s.Items, depth+1))
 		}

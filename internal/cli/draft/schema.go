@@ -208,6 +208,8 @@ func (c *converter) fields(schema *object, source object, path string, depth int
 	for _, field := range readObject(source.get("properties")) {
 		at, needed := strings.TrimPrefix(path+"."+field.Name, "."), slices.Contains(source.texts("required"), field.Name)
 		switch converted, err := c.convert(field.Value, at, depth+1); {
+		case c.parts > mostParts:
+			return errTooLarge
 		case errors.Is(err, errReadOnly):
 		case err != nil && needed:
 			return fmt.Errorf("the required field %.60q: %w", field.Name, err)
