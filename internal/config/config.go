@@ -42,6 +42,7 @@ type Config struct {
 	Roles map[string]*Role
 	// Warnings are about a configuration that loads and will not work as its author may expect.
 	Warnings []string
+	Tests    Tests
 
 	trust trust
 }
@@ -107,6 +108,7 @@ func compile(report *strict.Report, raw jsontext.Value, dir string, kinds op.Kin
 	c.roles()
 	c.channels()
 	c.audit()
+	c.tests(report)
 	if err := report.Err(); err != nil {
 		return nil, err
 	}

@@ -27,6 +27,8 @@ type Document struct {
 	Roles      map[string]RoleSpec       `json:"roles,omitempty"`
 	Notify     map[string]notice.Channel `json:"notify,omitempty"`
 	Audit      AuditSpec                 `json:"audit,omitzero"`
+	// Tests are in a file alone. Compiling takes them out.
+	Tests []Test `json:"tests,omitempty"`
 }
 
 // A PersonSpec is someone who can sign.

@@ -51,6 +51,7 @@ type Gate struct {
 	connectors connectors
 	inHand     inHand
 	protection protection
+	replays    replays
 	trails     *lru.Cache[action.ID, *trail]
 	// leftOpen is set when an action ends submitted or unknown, so that it is soon asked after.
 	leftOpen   atomic.Bool
