@@ -25,6 +25,7 @@ type Facts struct {
 	Rejected   *Rejected   `json:"rejected,omitzero"`
 	Kept       *Kept       `json:"kept,omitzero"`
 	Imported   *Imported   `json:"imported,omitzero"`
+	Downloaded *Downloaded `json:"downloaded,omitzero"`
 }
 
 // Kinds counts the fields that are set.
@@ -32,6 +33,7 @@ func (f *Facts) Kinds() (n int) {
 	for _, set := range [...]bool{
 		f.Founded != nil, f.Started != nil, f.Renewed != nil, f.Revoked != nil, f.Suspended != nil, f.Proposed != nil,
 		f.Repeated != nil, f.Signed != nil, f.Dispatched != nil, f.Moved != nil, f.Reminded != nil, f.Rejected != nil,
+		f.Downloaded != nil,
 		f.Kept != nil, f.Imported != nil,
 	} {
 		if set {
@@ -194,6 +196,8 @@ type Moved struct {
 	Seen []action.Hash `json:"seen,omitempty"`
 	// News is the keyed hash of the bank's event that this entry records.
 	News action.Hash `json:"news,omitzero"`
+	// Booked is the day of that event in the bank's books, as YYYY-MM-DD.
+	Booked string `json:"booked,omitzero"`
 	// SettledBy is the signed action that decided this outcome.
 	SettledBy action.ID `json:"settled_by,omitzero"`
 }
@@ -207,6 +211,12 @@ type Reminded struct {
 type Kept struct {
 	// Digest is the keyed hash of the file's SHA-256.
 	Digest action.Hash `json:"digest"`
+}
+
+// Downloaded is a run's file handed to a person, who may give it to the bank.
+type Downloaded struct {
+	Run string `json:"run"`
+	By  Caller `json:"by"`
 }
 
 // Imported is a file from the bank. The entries that follow it move the payments that it speaks of.

@@ -86,7 +86,7 @@ func TestUnfinishedPaymentsNeverAgeOut(t *testing.T) {
 	g.Govern("alice", "gate.settle", settlement("failed", submitted))
 	agent.Expect("denied limit_exceeded", "pay", payment(northwind, "70.01", "A3"))
 	hold(agent, northwind, "70.00", "A3")
-	paidOnly(t, g, northwind+" 70.00")
+	paidOnly(t, g)
 }
 
 // twoCurrencies is a bank that loads with a limit in one currency, and is asked to pay in the other.

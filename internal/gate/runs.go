@@ -24,6 +24,8 @@ type Run struct {
 	Payments      []*state.Action
 	// File is nil once the configuration no longer has the connector.
 	File *connector.RunFile
+	// Download is the entry of the latest download, or nil.
+	Download *entry.Entry
 
 	dispatch *entry.Entry
 }
@@ -49,7 +51,9 @@ func (g *Gate) runOf(ctx context.Context, dispatch *entry.Entry) (*Run, error) {
 	if reconciler := g.reconcilers()[run.Connector]; reconciler != nil {
 		run.File, _ = reconciler.File(dispatch.Payload.Envelope) // a connector of that name may be of another type now
 	}
-	return run, nil
+	var err error
+	run.Download, err = g.entryAt(ctx, g.View().DownloadKey(run.ID))
+	return run, err
 }
 
 // Run returns a run to a person.
@@ -89,7 +93,9 @@ func (g *Gate) Runs(ctx context.Context, who state.Principal, before string, lim
 // Undownloadable says why a run's file must not be handed to this person for the bank, or returns nil.
 func (g *Gate) Undownloadable(ctx context.Context, who state.Principal, run *Run) error {
 	switch {
-	case !g.signsFor(who, run.Connector) || run.File == nil:
+	case run.File == nil:
+		return action.Because(action.NotFound, "the gate no longer has this file, or the connector that wrote it")
+	case !g.signsFor(who, run.Connector):
 		return action.Because(action.NotPermitted, "only someone who signs the payments of %s can download its files", run.Connector)
 	case run.Heard():
 		return action.Because(action.WrongState, "the bank has had this file, or people have settled or cancelled payments in it; to upload it now could pay them twice")
@@ -106,6 +112,21 @@ func (g *Gate) Undownloadable(ctx context.Context, who state.Principal, run *Run
 		}
 	}
 	return g.unavailable(err)
+}
+
+// Download returns a run's file for a signer to give to the bank, once that is on record.
+func (g *Gate) Download(ctx context.Context, who state.Principal, id string) (*connector.RunFile, error) {
+	run, err := g.Run(ctx, who, id)
+	if err == nil {
+		err = g.Undownloadable(ctx, who, run)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return do(g, func(s *state.State) (*connector.RunFile, error) {
+		s.Download(who.Caller, run.ID)
+		return run.File, nil
+	})
 }
 
 // CancelRun proposes that none of a run was paid, which frees its invoices once people sign.
@@ -157,8 +178,11 @@ func (g *Gate) givenUp(ctx context.Context, ids []action.ID) (runs []*Run, whole
 // warnOfFiles tells whoever will sign that payments failed whether their file can still reach the bank.
 func (g *Gate) warnOfFiles(call *state.Call) (alarms []string, err error) {
 	var args builtin.SettleArgs
-	if tool, raw := call.Args(); tool == nil || !tool.Own || tool.OperationName != builtin.Settle || call.Caller.IsAgent() || json.Unmarshal(raw, &args) != nil || args.Outcome != action.Failed {
-		return nil, nil
+	if tool, raw := call.Args(); tool != nil && tool.Own && tool.OperationName == builtin.Settle && !call.Caller.IsAgent() {
+		err = json.Unmarshal(raw, &args)
+	}
+	if args.Outcome != action.Failed {
+		return nil, err
 	}
 	ids := make([]action.ID, len(args.Actions))
 	for i, text := range args.Actions {
@@ -167,10 +191,15 @@ func (g *Gate) warnOfFiles(call *state.Call) (alarms []string, err error) {
 	runs, whole, err := g.givenUp(context.Background(), ids)
 	for i, run := range runs {
 		switch {
+		case run.Download != nil:
+			alarms = append(alarms, fmt.Sprintf("the bank may have it: %s downloaded the file %s on %s; sign only if they did not upload it, or the bank confirms that it will not be paid",
+				run.Download.Facts.Downloaded.By.Name, run.File.Name, run.Download.Time.Format(time.DateOnly)))
 		case !run.File.InOutbox:
 			alarms = append(alarms, "the bank may have it: the file "+run.File.Name+" has left the outbox; sign only if the bank confirms that it will not be paid")
 		case !whole[i]:
 			alarms = append(alarms, "it could still be paid: the file "+run.File.Name+" stays in the outbox for its other payments; if it was never uploaded, cancel the whole run instead")
+		case !g.mayRecall(call.Caller, run):
+			alarms = append(alarms, "it could still be paid: the file "+run.File.Name+" stays in the outbox until this is signed; check that it is there when you sign")
 		default:
 			alarms = append(alarms, "check that nobody has uploaded the file "+run.File.Name+"; it was still in the outbox, and is taken out now")
 		}
@@ -178,7 +207,11 @@ func (g *Gate) warnOfFiles(call *state.Call) (alarms []string, err error) {
 	return alarms, err
 }
 
-// recall takes the files that a settlement gives up on out of the outbox: as soon as it is proposed,
+func (g *Gate) mayRecall(by entry.Caller, run *Run) bool {
+	return g.View().Governs(by) || g.signsFor(state.Principal{Caller: by, Person: true}, run.Connector)
+}
+
+// recall takes the files that a settlement gives up on out of the outbox: as soon as a signer proposes it,
 // so that no uploader takes one while people decide. If they refuse, a signer can still download it.
 func (g *Gate) recall(actions ...*state.Action) {
 	for _, a := range actions {
@@ -192,7 +225,7 @@ func (g *Gate) recall(actions ...*state.Action) {
 		}
 		runs, whole, err := g.givenUp(context.Background(), ids)
 		for i, run := range runs {
-			if reconciler := g.reconcilers()[run.Connector]; whole[i] && reconciler != nil && err == nil {
+			if reconciler := g.reconcilers()[run.Connector]; whole[i] && reconciler != nil && err == nil && (a.State == action.Succeeded || g.mayRecall(a.Proposed.By, run)) {
 				err = reconciler.Recall(run.dispatch.Payload.Envelope)
 			}
 		}

@@ -32,5 +32,5 @@ func TestStaleSettlementCannotFreeTheNextPayment(t *testing.T) {
 
 	g.Sign("denied wrong_state", "alice", stale)
 	agent.Expect("denied duplicate", "pay", payment(northwind, "1.00", "A1"))
-	paidOnly(t, g, northwind+" 1.00", northwind+" 1.00")
+	paidOnly(t, g, northwind+" 1.00") // the first file was taken back
 }

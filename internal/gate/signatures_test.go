@@ -113,7 +113,7 @@ func TestReplayedSignaturePaysNothing(t *testing.T) {
 	signed.Actions = []string{hold(agent, northwind, "100.00", "A1")}
 	_, err = g.As("alice").Submit(t.Context(), signed)
 	wantError(t, err, "bad_signature does not cover")
-	paidOnly(t, g, northwind+" 100.00")
+	paidOnly(t, g) // the settlement took the file back
 }
 
 func TestQuorumCountsPeople(t *testing.T) {

@@ -57,6 +57,8 @@ type Outcome struct {
 	Hidden []Hidden
 	// NoEffect marks a failure that certainly never reached the upstream.
 	NoEffect bool
+	// Booked is the day of later news in the bank's books, as YYYY-MM-DD, if it names one.
+	Booked string
 	// Each has the outcomes of those actions of an envelope that fared otherwise.
 	Each map[action.ID]Outcome
 }

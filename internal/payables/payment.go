@@ -70,7 +70,7 @@ func PaymentOf(head *state.Head, a *state.Action) (Payment, error) {
 	_ = json.Unmarshal(request.Details, &sent) // a connector need not have one
 	p := request.Payment
 	row := Payment{
-		Settled: settled(a).UTC().Format(time.DateOnly), State: string(a.State),
+		Settled: settled(a), State: string(a.State),
 		Supplier: p.Supplier, Payee: p.Name, IBAN: p.To, Invoice: p.Invoice, Part: p.Part, Amount: p.Amount.Number(), Currency: p.Amount.Currency(),
 		Reference: sent.Reference, EndToEndID: p.Reference(), Signers: head.SignedBy(a), Action: a.SignedAs().String(),
 	}
@@ -83,12 +83,15 @@ func PaymentOf(head *state.Head, a *state.Action) (Payment, error) {
 	return row, nil
 }
 
-// settled returns when the action took its state. To have that confirmed later must not put it in a second period's export.
-func settled(a *state.Action) time.Time {
+// settled returns the day on which the bank booked the action's state, or else on which the gate learnt of it.
+// To have that confirmed later by signature must not put it in a second period's export.
+func settled(a *state.Action) (day string) {
 	for _, e := range a.Entries {
-		if moved := e.Facts.Moved; moved != nil && moved.State == a.State {
-			return e.Time
+		if moved := e.Facts.Moved; moved != nil && moved.State == a.State && moved.Booked != "" {
+			return moved.Booked
+		} else if moved != nil && moved.State == a.State && day == "" {
+			day = e.Time.UTC().Format(time.DateOnly)
 		}
 	}
-	return a.Latest().Time
+	return day
 }

@@ -35,6 +35,7 @@ var fieldByHeader = byHeader(map[string]string{
 	ibanField: IBANHeaders,
 	bicField: `BIC, SWIFT, BIC/SWIFT, SWIFT/BIC, BIC code, SWIFT code, BIC/SWIFT code, SWIFT/BIC code,
 		Code BIC, Code SWIFT, Code BIC/SWIFT, Code SWIFT/BIC`,
+	"latin_name":  `Latin name`,
 	nameField:     NameHeaders,
 	supplierField: SupplierHeaders,
 })

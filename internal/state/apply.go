@@ -47,6 +47,8 @@ func (s *State) Apply(e *entry.Entry) error {
 		return s.applySigned(e)
 	case f.Kept != nil:
 		s.store.SaveClaim(f.Kept.Digest, &Claim{Index: e.Index})
+	case f.Downloaded != nil:
+		s.store.SaveClaim(s.DownloadKey(f.Downloaded.Run), &Claim{Index: e.Index})
 	case f.Imported != nil:
 		s.store.SaveClaim(f.Imported.Digest, &Claim{Index: e.Index})
 		s.store.SaveClaim(s.LastImportKey(), &Claim{Index: e.Index})

@@ -33,6 +33,14 @@ func (s *State) noteRun(run string, index int64) {
 	s.store.SaveClaim(s.RunKey(run), &Claim{Index: index})
 }
 
+// DownloadKey is the claim that has the index of a run's latest download.
+func (h *Head) DownloadKey(run string) action.Hash { return h.key("download", run) }
+
+// Download records that a person is handed a run's file.
+func (s *State) Download(by entry.Caller, run string) {
+	s.record(entry.Facts{Downloaded: &entry.Downloaded{Run: run, By: by}}, entry.Payload{})
+}
+
 // NewsKey is the claim of an upstream's event that has been recorded.
 func (h *Head) NewsKey(key string) action.Hash { return h.key("news", key) }
 
@@ -63,7 +71,7 @@ func (a *Action) takes(from action.State, acknowledged bool, news News) bool {
 // Learn records news that changes its action, and ignores any other. It never frees a business key.
 func (s *State) Learn(news News) {
 	a := s.store.Action(news.Action)
-	moved := &entry.Moved{Action: news.Action, State: news.State, Code: action.Reported}
+	moved := &entry.Moved{Action: news.Action, State: news.State, Code: action.Reported, Booked: news.Booked}
 	if news.Key != "" {
 		moved.News = s.NewsKey(news.Key)
 	}

@@ -20,12 +20,20 @@ func (in inputs) ImportPaid(args builtin.PaidArgs) (*op.Change, error) {
 	if err != nil {
 		return nil, err
 	}
+	news := false
 	for i := range args.Invoices {
-		if err := NormalizePaid(&args.Invoices[i]); err != nil {
+		row := &args.Invoices[i]
+		if err := NormalizePaid(row); err != nil {
 			return nil, op.Invalid(fmt.Sprint("invoices.", i), err)
 		}
+		news = news || slices.ContainsFunc(payeesOf(*row), func(payee string) bool {
+			return in.s.store.Claim(in.s.PaidKey(from.Account(), payee, row.Invoice)) == nil
+		})
 	}
-	return &op.Change{Paid: &op.Paid{From: from, List: payees, Invoices: args.Invoices}}, nil
+	if !news {
+		return nil, action.Because(action.Duplicate, "every one of these has been imported already")
+	}
+	return &op.Change{Paid: &op.Paid{From: from.Account(), List: payees, Invoices: args.Invoices}}, nil
 }
 
 // NormalizePaid gives a row its one spelling, or says what is wrong with it.
@@ -55,9 +63,13 @@ func (s *State) nearPaidKey(from, payee, number string) action.Hash {
 	return s.keyed("near paid", from, op.FoldName(payee), only(number, unicode.IsDigit))
 }
 
+func payeesOf(row op.PaidInvoice) []string {
+	return slices.DeleteFunc([]string{row.Supplier, row.IBAN}, func(payee string) bool { return op.FoldName(payee) == "" })
+}
+
 func (s *State) notePaid(paid *op.Paid) {
 	for _, row := range paid.Invoices {
-		payees := slices.DeleteFunc([]string{row.Supplier, row.IBAN}, func(payee string) bool { return op.FoldName(payee) == "" })
+		payees := payeesOf(row)
 		for _, payee := range payees {
 			s.store.SaveClaim(s.PaidKey(paid.From, payee, row.Invoice), &Claim{State: action.Succeeded})
 		}

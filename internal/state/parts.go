@@ -21,7 +21,7 @@ import (
 const maxParts = 99
 
 // funding returns a payment connector's account and list of payees. If there is only one, it need not be named.
-func (h *Head) funding(connector string) (account, payees string, err error) {
+func (h *Head) funding(connector string) (funded op.Funded, payees string, err error) {
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(h.Config.Connectors)), func(name string) bool {
 		_, pays := h.Config.Connectors[name].(op.Funded)
 		return !pays
@@ -31,9 +31,9 @@ func (h *Head) funding(connector string) (account, payees string, err error) {
 	}
 	funded, pays := h.Config.Connectors[connector].(op.Funded)
 	if !pays {
-		return "", "", op.Invalid("connector", errors.New("name a connector that pays; "+strict.Choices(names)))
+		return nil, "", op.Invalid("connector", errors.New("name a connector that pays; "+strict.Choices(names)))
 	}
-	return funded.Account(), h.Config.Document.Connectors[connector].OnList[funded.PayeeArgument()], nil
+	return funded, h.Config.Document.Connectors[connector].OnList[funded.PayeeArgument()], nil
 }
 
 func invoiceNumber(text string) (string, error) {
@@ -52,7 +52,7 @@ func (in inputs) Override(args builtin.OverrideArgs) (*op.Change, error) {
 	if payee == nil {
 		return nil, op.NotOnList("iban", args.IBAN, payees)
 	}
-	part := op.Payment{From: from, To: iban.Compact(args.IBAN), Name: payee.Fields["name"], Supplier: payee.Fields["supplier"]}
+	part := op.Payment{From: from.Account(), To: iban.Compact(args.IBAN), Name: payee.Fields["name"], Supplier: payee.Fields["supplier"]}
 	if part.Invoice, err = invoiceNumber(args.Invoice); err != nil {
 		return nil, op.Invalid("invoice", err)
 	}
@@ -62,7 +62,10 @@ func (in inputs) Override(args builtin.OverrideArgs) (*op.Change, error) {
 	override := &op.Override{Because: args.Because}
 	part.Part = len(in.s.override(&part).Parts)
 	for _, text := range args.Amounts {
-		if part.Amount, err = money.ParseText(text); err != nil {
+		if part.Amount, err = money.ParseText(text); err == nil && !slices.Contains(from.Currencies(), part.Amount.Currency()) {
+			err = errors.New("this account pays only in " + strings.Join(from.Currencies(), ", "))
+		}
+		if err != nil {
 			return nil, op.Invalid("amounts", err)
 		}
 		if part.Part++; part.Part > maxParts {

@@ -17,8 +17,8 @@ type SourceFile struct {
 	Content []byte
 	// Disagreements say where a page differs from its XML.
 	Disagreements []string
-	// Doubts says where a plain PDF does not bear a payment out.
-	Doubts func(*op.Payment) []string
+	// Doubts says where a plain PDF does not bear a payment out, and names the account that it shows in place of the payment's.
+	Doubts func(*op.Payment) (doubts []string, otherAccount string)
 	// Fault is set, and nothing else, when the file is there and cannot be read.
 	Fault error
 }
@@ -68,7 +68,10 @@ func (p *proposal) warnOfSource(payment *op.Payment) {
 		p.caution(fmt.Sprintf("not checked against an invoice: the agent named %q, which no inbox has", op.Abbreviate(named[0], 100)))
 	case source.Stated == nil:
 		p.caution("not checked against an e-invoice: the source is a plain PDF, so compare it with the payment yourself")
-		p.payload.Warnings = append(p.payload.Warnings, p.call.Source.Doubts(payment)...)
+		doubts, other := p.call.Source.Doubts(payment)
+		if p.payload.Warnings = append(p.payload.Warnings, doubts...); other != "" {
+			p.alarm("another account: the PDF does not show this account, but " + other)
+		}
 	default:
 		p.warnOfStated(source.Stated, payment)
 	}

@@ -16,8 +16,8 @@ func TestPaymentOfAnInvoiceThatHidesTextIsSignedByItself(t *testing.T) {
 	f.Restart()
 	next := f.Agent("payables")
 	for arguments, want := range map[string]bool{
-		gatetest.Payment(gatetest.Northwind, "10.00", "a 1"):                                                          true,
-		gatetest.Payment(gatetest.Northwind, "10.00", "B-2"):                                                          false,
+		gatetest.Payment(gatetest.Northwind, "10.00", "a 1"):                                                         true,
+		gatetest.Payment(gatetest.Northwind, "10.00", "B-2"):                                                         false,
 		`{"iban":"` + gatetest.Northwind + `","amount":"10.00","currency":"EUR","invoice":"C-3","source":"C-3.xml"}`: true,
 	} {
 		detail, err := f.As("alice").Detail(t.Context(), next.Expect("held", "pay", arguments).ID)

@@ -69,9 +69,9 @@ func (f file) hidden() (hidden []op.Hidden) {
 }
 
 // doubts looks for a payment in the text of a plain PDF. Finding it there proves nothing, and missing it is worth a look.
-func (f file) doubts(p *op.Payment) (doubts []string) {
+func (f file) doubts(p *op.Payment) (doubts []string, otherAccount string) {
 	if f.Text == "" {
-		return []string{"the PDF has no text, so the agent cannot have read it through the gate"}
+		return []string{"the PDF has no text, so the agent cannot have read it through the gate"}, ""
 	}
 	if !f.ShowsAmount(p.Amount) && p.Part == 0 {
 		doubts = append(doubts, "the amount is not in the text of the PDF")
@@ -79,10 +79,12 @@ func (f file) doubts(p *op.Payment) (doubts []string) {
 	if !f.ShowsNumber(p.Invoice) {
 		doubts = append(doubts, "the invoice number is not in the text of the PDF")
 	}
-	if shown := f.ShownIBANs(); !f.ShowsIBAN(p.To) && shown != nil {
-		doubts = append(doubts, "the PDF does not show this account, but another: "+shown[0].Grouped())
+	for _, shown := range f.ShownIBANs() {
+		if shown.String() != p.From && !f.ShowsIBAN(p.To) {
+			return doubts, shown.Grouped()
+		}
 	}
-	return doubts
+	return doubts, ""
 }
 
 // sightings let a later payment be held against an invoice that its task has read, whatever source it names.

@@ -78,6 +78,9 @@ func (m *matcher) write(notes *[]string, format string, args []any) {
 // tell gives news of p. The rest of the file is matched as if the gate had recorded it.
 func (m *matcher) tell(p *payment, e event, on day, outcome op.Outcome) {
 	key := p.key(e, on)
+	if on != undated {
+		outcome.Booked = on.String()
+	}
 	m.news = append(m.news, connector.News{Action: p.id, Outcome: outcome, Key: key})
 	p.state, p.fresh = outcome.State, append(p.fresh, key)
 }

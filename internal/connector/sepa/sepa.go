@@ -5,7 +5,6 @@ package sepa
 
 import (
 	"cmp"
-	"fmt"
 	"path/filepath"
 
 	"github.com/countersign-gate/countersign/internal/connector/sepa/pain"
@@ -84,22 +83,12 @@ func (s *Settings) Bind(at strict.Place, tool op.Tool) *op.Operation {
 	return transfer.Bind(at, tool, s.Account(), "Propose to pay an invoice by SEPA credit transfer, in EUR.", s.details)
 }
 
-func (s *Settings) details(draft *transfer.Draft) (_ any, err error) {
-	if draft.Reference, err = pain.Remittance(draft.Reference); err != nil {
-		return nil, op.Invalid("reference", err)
+func (s *Settings) details(draft *transfer.Draft) (any, error) {
+	reference, name, err := draft.InSEPACharacters()
+	if err != nil {
+		return nil, err
 	}
-	d := details{ExecuteOn: draft.ExecuteOn, BIC: draft.Payee["bic"], Reference: draft.Reference}
-	if d.Reference == "" {
-		if d.Reference, err = pain.Remittance("Invoice " + draft.Invoice); err != nil {
-			return nil, op.Invalid("invoice", err)
-		}
-	}
-	if d.NameInFile, err = pain.Name(cmp.Or(draft.Payee["latin_name"], draft.Payment.Name)); err != nil {
-		return nil, fmt.Errorf("payee name: %w, as the entry's latin_name", err)
-	}
-	if d.NameInFile == draft.Payment.Name {
-		d.NameInFile = ""
-	}
+	d := details{ExecuteOn: draft.ExecuteOn, BIC: draft.Payee["bic"], Reference: reference, NameInFile: name}
 	// Checked now, so that a payment that people have signed can always be written.
 	if err := s.Format.CheckTransfer(s.Debtor, transferOf(draft.Payment, d)); err != nil {
 		return nil, err

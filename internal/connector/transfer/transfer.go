@@ -2,6 +2,7 @@
 package transfer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/connector/sepa/pain"
 	"github.com/countersign-gate/countersign/internal/iban"
 	"github.com/countersign-gate/countersign/internal/money"
 	"github.com/countersign-gate/countersign/internal/op"
@@ -45,11 +47,30 @@ type Args struct {
 
 // A Draft is a transfer on its way to becoming a request.
 type Draft struct {
-	// Args have their one spelling, which is the one that rules see. A connector may narrow Reference to its own.
+	// Args have their one spelling, which is the one that rules see.
 	Args
 	Payment *op.Payment
 	// Payee has the fields of the account's entry on the list.
 	Payee map[string]string
+}
+
+// InSEPACharacters returns what the payee will see, and their name if that has to be spelt another way.
+func (d *Draft) InSEPACharacters() (reference, name string, err error) {
+	if d.Reference, err = pain.Remittance(d.Reference); err != nil {
+		return "", "", op.Invalid("reference", err)
+	}
+	if reference = d.Reference; reference == "" {
+		if reference, err = pain.Remittance("Invoice " + d.Invoice); err != nil {
+			return "", "", op.Invalid("invoice", err)
+		}
+	}
+	if name, err = pain.Name(cmp.Or(d.Payee["latin_name"], d.Payment.Name)); err != nil {
+		return "", "", fmt.Errorf("payee name: %w, as the entry's latin_name", err)
+	}
+	if name == d.Payment.Name {
+		name = ""
+	}
+	return reference, name, nil
 }
 
 // Bind returns the operation that pays from an account. details checks what is

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/countersign-gate/countersign/internal/connector/sepa/pain"
 	"github.com/countersign-gate/countersign/internal/connector/transfer"
 	"github.com/countersign-gate/countersign/internal/iban"
 	"github.com/countersign-gate/countersign/internal/op"
@@ -85,16 +84,12 @@ func (s *Settings) Bind(at strict.Place, tool op.Tool) *op.Operation {
 	return transfer.Bind(at, tool, s.Account(), "Propose to pay an invoice by SEPA credit transfer, in EUR.", detailsOf)
 }
 
-func detailsOf(draft *transfer.Draft) (_ any, err error) {
-	if draft.Reference, err = pain.Remittance(draft.Reference); err != nil {
-		return nil, op.Invalid("reference", err)
+func detailsOf(draft *transfer.Draft) (any, error) {
+	reference, name, err := draft.InSEPACharacters()
+	if err != nil {
+		return nil, err
 	}
-	d := details{Reference: draft.Reference, ExecuteOn: draft.ExecuteOn, BIC: draft.Payee["bic"]}
-	if d.Reference == "" {
-		if d.Reference, err = pain.Remittance("Invoice " + draft.Invoice); err != nil {
-			return nil, op.Invalid("invoice", err)
-		}
-	}
+	d := details{Reference: reference, ExecuteOn: draft.ExecuteOn, BIC: draft.Payee["bic"], NameInOrder: name}
 	switch to := iban.IBAN(draft.IBAN); {
 	case draft.Currency != euro:
 		return nil, op.Invalid("currency", errors.New("SEPA carries only EUR; pay this another way"))
@@ -102,13 +97,6 @@ func detailsOf(draft *transfer.Draft) (_ any, err error) {
 		return nil, op.Invalid("iban", fmt.Errorf("%s is outside SEPA; pay this another way", to.Country()))
 	case !to.InEEA() && d.BIC == "":
 		return nil, op.Invalid("iban", fmt.Errorf("banks need a BIC for an account in %s, outside the EEA; add the payee's BIC", to.Country()))
-	}
-	name, err := pain.Name(draft.Payment.Name)
-	if err != nil {
-		return nil, fmt.Errorf("payee name: %w", err)
-	}
-	if name != draft.Payment.Name {
-		d.NameInOrder = name
 	}
 	return d, nil
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/connector/sepa/banktest"
 	"github.com/countersign-gate/countersign/internal/connector/sepa/pain"
 )
@@ -64,6 +65,7 @@ func TestACancelledRunLeavesTheOutboxAndFreesItsInvoices(t *testing.T) {
 	a, b := o.pay("held", northwind, "100.00", "A").ID, o.pay("held", contoso, "200.00", "B").ID
 	file := o.run(a, b)
 	wantAlarms(t, o.call("held", "bob", "gate.settle", settlement("failed", a)), "it could still be paid")
+	wantAlarms(t, o.call("held", "dave", "gate.settle", settlement("failed", a, b)), "it could still be paid") // dave signs nothing
 	o.WantPaid(northwind + " 100.00, " + contoso + " 200.00")
 
 	cancel := o.call("held", "bob", "gate.settle", settlement("failed", a, b))
@@ -80,6 +82,31 @@ func TestACancelledRunLeavesTheOutboxAndFreesItsInvoices(t *testing.T) {
 	}
 	o.Sign("denied duplicate", "alice", again)
 	o.pay("denied duplicate", northwind, "100.00", "A")
+}
+
+func TestWhoeverCancelsIsToldOfADownload(t *testing.T) {
+	o := start(t)
+	defer o.Verify("alice")
+	id := o.pay("held", northwind, "100.00", "A").ID
+	run, err := o.As("bob").Run(t.Context(), o.run(id).MessageID)
+	check(t, err)
+	_, err = o.As("bob").Download(t.Context(), run)
+	check(t, err)
+	wantAlarms(t, o.call("held", "alice", "gate.settle", settlement("failed", id)), "the bank may have it: bob downloaded")
+}
+
+func TestAPaymentIsExportedUnderTheDayOfItsBooking(t *testing.T) {
+	o := start(t)
+	id := o.pay("held", northwind, "100.00", "A").ID
+	file, booked := o.run(id), o.Now().UTC().AddDate(0, 0, 2)
+	o.Advance(9 * 24 * time.Hour)
+	o.until(id, sent+" reminded")
+	o.hear(statement(file, banktest.Debits(file, booked)...))
+	o.until(id, sent+" reminded succeeded")
+	payments, err := o.As("alice").Payments(t.Context(), client.PaymentFilter{})
+	if check(t, err); len(payments) != 1 || payments[0].Settled != booked.Format(time.DateOnly) {
+		t.Errorf("got %+v; want one, settled on %s", payments, booked)
+	}
 }
 
 func TestTheBanksWordVoidsACancellation(t *testing.T) {

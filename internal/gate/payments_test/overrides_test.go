@@ -14,6 +14,7 @@ func TestInstalmentsArePaidOnlyAsSigned(t *testing.T) {
 	defer o.Verify("alice")
 	o.receive("a.xml", ubl(t, "INV-1"))
 	o.pay("denied invalid_argument nobody has allowed", northwind, "500.00", "INV-1", from("a.xml"), `"part":1`)
+	o.call("denied invalid_argument pays only in EUR", "bob", "gate.override", override("INV-1", `"500.00 USD"`))
 	o.agent.Expect("denied not_permitted", "gate.override", override("INV-1", `"500.00 EUR"`))
 	allow := o.call("held", "bob", "gate.override", override("inv 1", `"500.00 EUR","500.00 EUR","350.00 EUR"`))
 	o.pay("denied invalid_argument nobody has allowed", northwind, "500.00", "INV-1", from("a.xml"), `"part":1`)
@@ -74,6 +75,7 @@ func TestInvoicesPaidBeforeTheGateAreNotPaidAgain(t *testing.T) {
 	o.wantListing("a.xml new")
 	o.Sign("succeeded", "erin", imported.ID)
 	o.Restart()
+	o.call("denied duplicate", "erin", "gate.paid_import", `{"invoices":[{"supplier":"northwind supplies","invoice":"OLD 09"}]}`)
 
 	o.wantListing("a.xml paid")
 	o.Sign("denied duplicate imported as paid", "alice", waiting.ID)

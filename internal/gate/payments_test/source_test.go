@@ -69,7 +69,7 @@ func TestWhatCannotBeCheckedSaysSoAndStillGoesInARun(t *testing.T) {
 		{northwind, "2.00", "B", from("mail from Bob"), "which no inbox has"},
 		{northwind, "3.00", "C", from("../gate.yaml"), "which no inbox has"},
 		{northwind, "1350.00", "R-10", from("right.pdf"), "plain PDF"},
-		{contoso, "78.00", "R-21", from("other.pdf"), "amount is not in the text of the PDF\nthe invoice number is not in the text of the PDF\nthe PDF does not show this account"},
+		{northwind, "78.00", "R-21", from("other.pdf"), "amount is not in the text of the PDF\nthe invoice number is not in the text of the PDF"},
 	} {
 		held := o.pay("held", c.account, c.amount, c.invoice, c.source)
 		if wantAlarms(t, held); !warns(held, c.warning) || c.invoice == "R-10" && warns(held, "not in the text") {
@@ -81,6 +81,8 @@ func TestWhatCannotBeCheckedSaysSoAndStillGoesInARun(t *testing.T) {
 	o.run(ids...)
 	o.wantListing("other.pdf paid, right.pdf paid")
 	wantAlarms(t, o.pay("held", northwind, "99.00", "Z", from("right.pdf")), "likely duplicate: the same file")
+	o.receive("theirs.pdf", page("R-30", "5,00 EUR").Bytes())
+	wantAlarms(t, o.pay("held", contoso, "5.00", "R-30", from("theirs.pdf")), "another account")
 }
 
 func TestNamingNoSourceIsNoWayRoundOneThatWasRead(t *testing.T) {

@@ -128,6 +128,7 @@ func newEntryForm(l namedList, replaces string, value func(field string) string)
 			{Name: "iban", Label: "IBAN", Help: "With or without spaces.", Required: true, Code: true},
 			{Name: "supplier", Label: "Supplier", Help: "Only if it is not the holder. Limits and duplicate checks count by supplier."},
 			{Name: "bic", Label: "BIC", Help: "Only for an account outside the European Economic Area.", Code: true},
+			{Name: "latin_name", Label: "Name in Latin letters", Help: "Only if the holder's name is in another script. As their bank spells it."},
 		}
 	case l.Key != "name":
 		fields = append(fields, formField{Name: "name", Label: "Name", Help: "Optional."})

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/gate"
 	"github.com/countersign-gate/countersign/internal/state"
 )
@@ -103,6 +104,7 @@ func (c console) runs(x *exchange) error {
 }
 
 type runPage struct {
+	Download *entry.Entry
 	runRow
 	File, SHA256 string
 	// Withheld says why the viewer cannot download the file.
@@ -117,7 +119,7 @@ func (c console) run(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	p := runPage{runRow: newRunRow(run), Heard: run.Heard()}
+	p := runPage{runRow: newRunRow(run), Heard: run.Heard(), Download: run.Download}
 	if file := run.File; file != nil {
 		p.File, p.SHA256, p.Taken = file.Name, fmt.Sprintf("%x", sha256.Sum256(file.Content)), !file.InOutbox
 	}
@@ -139,14 +141,11 @@ func (c console) run(x *exchange) error {
 }
 
 func (c console) runFile(x *exchange) error {
-	run, err := c.gate.Run(x.Context(), x.who, x.PathValue("id"))
-	if err == nil {
-		err = c.gate.Undownloadable(x.Context(), x.who, run)
-	}
+	file, err := c.gate.Download(x.Context(), x.who, x.PathValue("id"))
 	if err != nil {
 		return err
 	}
-	return x.download(run.File.Name, run.File.Content)
+	return x.download(file.Name, file.Content)
 }
 
 func (c console) confirmCancellation(x *exchange) error {

@@ -51,14 +51,11 @@ func (a api) run(x *exchange) error {
 }
 
 func (a api) runFile(x *exchange) error {
-	run, err := a.gate.Run(x.Context(), x.who, x.PathValue("run"))
-	if err == nil {
-		err = a.gate.Undownloadable(x.Context(), x.who, run)
-	}
+	file, err := a.gate.Download(x.Context(), x.who, x.PathValue("run"))
 	if err != nil {
 		return err
 	}
-	return x.replyFile(run.File.Name, run.File.Content)
+	return x.replyFile(file.Name, file.Content)
 }
 
 func (a api) cancelRun(x *exchange) error {
