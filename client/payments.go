@@ -76,7 +76,7 @@ func (c *Client) download(ctx context.Context, path, sha256 string) ([]byte, err
 
 // A Payment is one that has been settled.
 type Payment struct {
-	// Settled is the day, in UTC, on which the gate recorded the state.
+	// Settled is the bank's booking day, or else the day, in UTC, on which the gate recorded the state.
 	Settled      string   `json:"settled"`
 	State        string   `json:"state"`
 	Supplier     string   `json:"supplier"`

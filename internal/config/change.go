@@ -63,24 +63,6 @@ func (c *Config) TightenedBy(next *Config) bool {
 	return same(undone, was)
 }
 
-// DilutedBy reports, of a next that tightens, whether a new rule's quorum would let more
-// of the people who have keys make up one that guards another tool; see affects.
-func (c *Config) DilutedBy(next *Config, keyed []string) bool {
-	high := func(t *Tool) bool { return t.highestQuorum() > c.Document.Governance.Quorum }
-	for name, tool := range c.Tools {
-		if high(tool) || !high(next.Tools[name]) {
-			continue
-		}
-		able := slices.DeleteFunc(slices.Clone(tool.Signers), func(name string) bool { return !slices.Contains(keyed, name) })
-		for _, guarded := range c.Tools {
-			if high(guarded) && !containsAll(slices.Concat(c.Governors, guarded.Signers), able) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
 func implies(limits, old []op.Limit) bool {
 	return !slices.ContainsFunc(old, func(o op.Limit) bool {
 		return !slices.ContainsFunc(limits, func(l op.Limit) bool { return l.Implies(o) })
@@ -104,8 +86,8 @@ func same(a, b any) bool {
 	return errA == nil && errB == nil && bytes.Equal(first, second)
 }
 
-// AffectedBy returns the highest quorum that next could weaken or lead round.
-func (c *Config) AffectedBy(next *Config) *op.Affects {
+// AffectedBy returns the higher quorums that next could weaken or lead round.
+func (c *Config) AffectedBy(next *Config) []op.Quorum {
 	was, is := &c.Document, &next.Document
 	// Whoever can change who counts, or who is told, can reach every tool.
 	everything := was.URL != is.URL || !same(was.People, is.People) || !same(was.Governance, is.Governance) || !same(was.Notify, is.Notify)
@@ -155,27 +137,25 @@ func (c *Config) surroundings(t *Tool) any {
 	return around
 }
 
-// AffectedByKeyOf returns the highest quorum that a new key for this person would count toward.
-func (c *Config) AffectedByKeyOf(person string) *op.Affects {
+// AffectedByKeyOf returns the higher quorums that a new key for this person would count toward.
+func (c *Config) AffectedByKeyOf(person string) []op.Quorum {
 	governs := slices.Contains(c.Governors, person)
 	return c.affects(func(t *Tool) bool { return governs || slices.Contains(t.Signers, person) })
 }
 
-// affects returns nil where governance's own quorum is the highest. It names the signers of
-// the lower quorums too, or a high one whose signers have no keys yet would hide them.
-func (c *Config) affects(affected func(*Tool) bool) (highest *op.Affects) {
+// affects returns nil where governance's own quorum is the highest. Each quorum keeps its own
+// signers, or those of one tool could stand in for another's.
+func (c *Config) affects(affected func(*Tool) bool) (quorums []op.Quorum) {
 	for _, tool := range sorted(c.Tools) {
-		quorum := tool.highestQuorum()
-		if quorum <= c.Document.Governance.Quorum || !affected(tool) {
+		if tool.highestQuorum() <= c.Document.Governance.Quorum || !affected(tool) {
 			continue
 		}
-		if highest == nil {
-			highest = &op.Affects{Signers: c.Governors}
+		q := op.Quorum{Of: tool.highestQuorum(), Signers: slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Governors, tool.Signers))))}
+		if !slices.ContainsFunc(quorums, func(other op.Quorum) bool { return same(q, other) }) {
+			quorums = append(quorums, q)
 		}
-		highest.Quorum = max(highest.Quorum, quorum)
-		highest.Signers = slices.Compact(slices.Sorted(slices.Values(slices.Concat(highest.Signers, tool.Signers))))
 	}
-	return highest
+	return quorums
 }
 
 // WithLimit returns the stored form of the configuration in which one limit that binds a tool is raised.

@@ -52,7 +52,7 @@ type Channel struct {
 // Wants reports whether the channel is told of an event. A recovery is safe only
 // if people hear of it in time to veto, so no setting silences that, or a freeze.
 func (c Channel) Wants(event Event) bool {
-	return event == Recovery || event == Frozen || c.On == nil || slices.Contains(c.On, event)
+	return event == Recovery || event == Rail || event == Frozen || c.On == nil || slices.Contains(c.On, event)
 }
 
 // Resolve checks the channel and fills in its defaults. dir is "" for one read back from the log.

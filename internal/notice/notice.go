@@ -42,12 +42,13 @@ const (
 	Statement   Event = "statement"   // something in a file from the bank needs a person
 	Frozen      Event = "frozen"      // someone froze the gate
 	Suspended   Event = "suspended"   // a task kept trying what is forbidden
+	Rail        Event = "rail"        // a rail has taken a signed change
 	Recovery    Event = "recovery"    // the recovery key has started its 72 hours
 )
 
 // Events returns every event, the most urgent first.
 func Events() []Event {
-	return []Event{Recovery, Frozen, Unknown, Suspended, Returned, Statement, Unconfirmed, Expiring, Held, Failed, Expired, Submitted, Succeeded, Denied}
+	return []Event{Recovery, Rail, Frozen, Unknown, Suspended, Returned, Statement, Unconfirmed, Expiring, Held, Failed, Expired, Submitted, Succeeded, Denied}
 }
 
 // UnmarshalText implements encoding.TextUnmarshaler.

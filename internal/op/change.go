@@ -29,12 +29,13 @@ type Change struct {
 	Revoke   *Revocation `json:"revoke,omitzero"`
 	Delegate *Delegation `json:"delegate,omitzero"`
 
-	Affects *Affects `json:"affects,omitzero"`
+	// Affects has each quorum above governance's that the change could be used to get round.
+	Affects []Quorum `json:"affects,omitempty"`
 }
 
-// Affects is the highest quorum that a change could be used to get round, and who may make it up.
-type Affects struct {
-	Quorum  int      `json:"quorum"`
+// A Quorum is so many of some people.
+type Quorum struct {
+	Of      int      `json:"quorum"`
 	Signers []string `json:"signers"`
 }
 

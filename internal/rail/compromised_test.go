@@ -220,8 +220,6 @@ func TestAForgedTighteningCannotWiden(t *testing.T) {
 		{"quorum: 2", "quorum: 1"},
 		{"signers: finance", "signers: [alice, bob, dave]"},
 		{"outbox: outbox", "outbox: elsewhere"},
-		// dave would count toward the two people whom a change to pay needs.
-		{"signers: [dave, erin]", "signers: [dave, erin], rules: [{ when: 'false', then: sign, quorum: 2 }]"},
 	} {
 		t.Log(edit)
 		d := f.unsignedChange("gate.apply", f.edited(edit...))

@@ -2,16 +2,12 @@ package rail_test
 
 import (
 	"io"
-	"maps"
 	"net/http"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/action"
-	"github.com/countersign-gate/countersign/internal/app"
-	"github.com/countersign-gate/countersign/internal/connector/kinds"
 	link "github.com/countersign-gate/countersign/internal/connector/rail"
 	"github.com/countersign-gate/countersign/internal/gatetest"
 )
@@ -89,11 +85,5 @@ func TestStrangersNeitherReadNorDisturbARail(t *testing.T) {
 	}
 	if reply := f.rail.Post(link.Inquiries, link.Inquiry{Void: make([]action.ID, 1001)}); reply.Reason == nil || reply.Reason.Code != action.TooLarge {
 		t.Errorf("too many actions got %+v", reply)
-	}
-}
-
-func TestARailReadsEveryConfigurationThatAGateDoes(t *testing.T) {
-	if rail, gate := slices.Sorted(maps.Keys(kinds.All)), slices.Sorted(maps.Keys(app.Kinds)); !slices.Equal(rail, gate) {
-		t.Fatalf("a rail knows %v, and a gate %v", rail, gate)
 	}
 }

@@ -76,7 +76,7 @@ func (h *header) recognizeList(key string) {
 			h.columns[key] = append(h.columns[key], column)
 		case field == supplierField:
 			suppliers = append(suppliers, column)
-		case field == nameField || field == bicField && h.ofPayees():
+		case field == nameField || (field == bicField || field == latinField) && h.ofPayees():
 			h.columns[field] = append(h.columns[field], column)
 		}
 	}

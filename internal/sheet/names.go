@@ -12,6 +12,7 @@ const (
 	nameField     = "name"
 	supplierField = "supplier"
 	bicField      = "bic"
+	latinField    = "latin_name"
 )
 
 // The headers that are understood for a payee, with commas between them.
@@ -35,7 +36,7 @@ var fieldByHeader = byHeader(map[string]string{
 	ibanField: IBANHeaders,
 	bicField: `BIC, SWIFT, BIC/SWIFT, SWIFT/BIC, BIC code, SWIFT code, BIC/SWIFT code, SWIFT/BIC code,
 		Code BIC, Code SWIFT, Code BIC/SWIFT, Code SWIFT/BIC`,
-	"latin_name":  `Latin name`,
+	latinField:    `Latin name`,
 	nameField:     NameHeaders,
 	supplierField: SupplierHeaders,
 })

@@ -16,8 +16,8 @@ import (
 type Panel struct {
 	Signers []string
 	Quorum  int
-	// Governors is how many of the quorum must be governance signers.
-	Governors   int
+	// Among are quorums that the same signatures must make too. The first is governance's own.
+	Among       []op.Quorum
 	DeviceBound bool
 	// NotAlone is a person whose signature is not enough by itself.
 	NotAlone string
@@ -31,11 +31,13 @@ func (h *Head) panel(tool *config.Tool, change *op.Change) Panel {
 	}
 	// Whichever tool proposed it, the configuration and the roster are governance's.
 	governance := h.Config.Document.Governance.Quorum
-	p = Panel{Signers: h.Config.Governors, Quorum: max(p.Quorum, governance), Governors: governance}
-	if affects := change.Affects; affects != nil {
+	p = Panel{Signers: h.Config.Governors, Quorum: max(p.Quorum, governance), Among: []op.Quorum{{Of: governance, Signers: h.Config.Governors}}}
+	for _, q := range change.Affects {
 		// People who have never had a key cannot be waited for, or the first of them could never get one.
-		able := slices.DeleteFunc(slices.Clone(affects.Signers), func(name string) bool { return !slices.Contains(h.Keyed, name) })
-		p.Signers, p.Quorum = affects.Signers, max(p.Quorum, min(affects.Quorum, len(able)))
+		able := slices.DeleteFunc(slices.Clone(q.Signers), func(name string) bool { return !slices.Contains(h.Keyed, name) })
+		q.Of = min(q.Of, len(able))
+		p.Signers, p.Quorum = slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.Signers, q.Signers)))), max(p.Quorum, q.Of)
+		p.Among = append(p.Among, q)
 	}
 	return p
 }
@@ -113,8 +115,10 @@ func (s *State) approvers(a *Action, p Panel) (people []string) {
 // quorate reports whether an action has all the signatures that it needs.
 func (s *State) quorate(a *Action, p Panel) bool {
 	people := s.approvers(a, p)
-	governors := slices.DeleteFunc(slices.Clone(people), func(name string) bool { return !slices.Contains(s.Config.Governors, name) })
-	return len(people) >= p.Quorum && len(governors) >= p.Governors && !slices.Equal(people, []string{p.NotAlone})
+	short := func(q op.Quorum) bool {
+		return len(slices.DeleteFunc(slices.Clone(people), func(name string) bool { return !slices.Contains(q.Signers, name) })) < q.Of
+	}
+	return len(people) >= p.Quorum && !slices.ContainsFunc(p.Among, short) && !slices.Equal(people, []string{p.NotAlone})
 }
 
 // Matures returns when a signed action's announcement ends, or the zero time if it has none yet.

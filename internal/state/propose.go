@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 	"time"
 
@@ -180,6 +181,11 @@ func (p *proposal) hold(v verdict, repeat action.Hash) *action.Reason {
 	}
 	p.payload.Definition, p.payload.RequestSalt = p.tool.Definition, p.call.Salt
 	p.payload.Message = "nothing has run: " + op.Count(v.Quorum, "person", "people") + " must sign this by " + deadline.Format(time.RFC3339)
+	for _, q := range v.Among {
+		if len(v.Among) > 2 { // governance's and several tools', which may take more people than any one of them
+			v.because = append(v.because, fmt.Sprintf("it needs %d of %s", q.Of, strings.Join(q.Signers, ", ")))
+		}
+	}
 	if p.payload.Because = v.because; v.because != nil {
 		p.payload.Message += " (" + strings.Join(v.because, "; ") + ")"
 	}

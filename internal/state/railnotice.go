@@ -26,7 +26,9 @@ func (h *Head) NoticeAtRail(e *entry.Entry, a *Action) notice.Notice {
 	case change != nil && (event == notice.Denied || event == notice.Expired):
 		text = "A call to " + a.Proposed.Tool
 	case change != nil:
-		text = h.describeAtRail(a, change, event)
+		if text = h.describeAtRail(a, change, event); event == notice.Succeeded && a.Proposed.Hold != nil {
+			event = notice.Rail // which no flood of what needs no signature can crowd out
+		}
 	}
 	if event == notice.Denied {
 		text += " was refused (" + string(a.Reason().Code) + "); see " + h.atRail("show "+a.ID.String())

@@ -31,8 +31,7 @@ func (in inputs) reconfigure(stored jsontext.Value) (*op.Change, error) {
 	if bytes.Equal(now.Stored, next.Stored) {
 		return nil, action.Because(action.Duplicate, "this configuration is in force already")
 	}
-	tightens := now.TightenedBy(next) && !now.DilutedBy(next, in.s.Keyed)
-	return &op.Change{Config: &op.Reconfiguration{Before: now.Stored, After: next.Stored, Tightens: tightens}, Affects: now.AffectedBy(next)}, nil
+	return &op.Change{Config: &op.Reconfiguration{Before: now.Stored, After: next.Stored, Tightens: now.TightenedBy(next)}, Affects: now.AffectedBy(next)}, nil
 }
 
 func (in inputs) RaiseLimit(args builtin.RaiseArgs) (*op.Change, error) {

@@ -99,7 +99,7 @@ tools:
 			told[n.Event]++
 		}
 	}
-	ofBanks := []notice.Event{notice.Returned, notice.Statement, notice.Unconfirmed} // told with the stories of payments
+	ofBanks := []notice.Event{notice.Rail, notice.Returned, notice.Statement, notice.Unconfirmed} // told with the stories of payments and rails
 	for _, event := range slices.DeleteFunc(notice.Events(), func(e notice.Event) bool { return slices.Contains(ofBanks, e) }) {
 		if n := told[event]; n == 0 || n > 1 && !slices.Contains([]notice.Event{notice.Held, notice.Denied, notice.Succeeded}, event) {
 			t.Errorf("%s was told %d times", event, n)

@@ -52,6 +52,16 @@ func TestAHigherQuorumOfPeopleWithoutKeysHidesNoLowerOne(t *testing.T) {
 	f.Sign("held", "erin", f.propose("held", "erin", "quorum: 2", "quorum: 1", "x: {}", "x: { groups: [finance] }"))
 }
 
+func TestOneToolsSignersCannotMakeUpAnothersQuorum(t *testing.T) {
+	f := start(t, "signers: admins", "signers: erin", "{ use: inbox.read }", "{ use: inbox.read, signers: [dave, erin] }")
+	f.tighten("signers: [dave, erin]", "signers: [dave, erin], rules: [{ when: 'false', then: sign, quorum: 2 }]")
+	id := f.propose("held", "erin", "workloads:", "  x: { groups: [finance] }\nworkloads:")
+	f.Sign("held", "erin", id)
+	f.Sign("held", "dave", id)
+	f.Sign("succeeded", "bob", id)
+	f.Verify("erin")
+}
+
 func TestAChangeNeedsTheHighestQuorumThatItAffectsAndAGovernor(t *testing.T) {
 	f := start(t, "[{{key carol}}]", "[{{sk carol}}]")
 	id := f.propose("held", "bob", "each: 20000.00", "each: 30000.00")

@@ -16,7 +16,6 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/countersign-gate/countersign/internal/config"
-	"github.com/countersign-gate/countersign/internal/notice"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/rail"
 )
@@ -120,8 +119,8 @@ func describe(out io.Writer, pin *rail.Pin) {
 	if !pays {
 		say(out, "warning: no tool pays through this rail yet; put `rail: %s` on a payment connector, and apply that", follows.URL)
 	}
-	if !slices.ContainsFunc(slices.Collect(maps.Values(doc.Notify)), func(c notice.Channel) bool { return c.Wants(notice.Succeeded) }) {
-		say(out, "warning: no channel under notify takes the event succeeded, so the rail announces new payees and keys only on its own log output")
+	if len(doc.Notify) == 0 {
+		say(out, "warning: there is no channel under notify, so the rail announces new payees and keys only on its own log output")
 	}
 	for _, a := range pin.Refused {
 		say(out, "warning: the rail does not follow action %s (%s): %s", a.SignedAs(), a.ToolName(), a.Reason().Message)

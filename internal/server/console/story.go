@@ -43,8 +43,8 @@ func panelOf(b gate.Briefing, viewer string) *panel {
 	if because := b.Proposal().Payload.Because; because != nil {
 		p.Conditions = append(p.Conditions, "Why: "+strings.Join(because, "; ")+".")
 	}
-	if needs.Governors > 0 && needs.Governors < needs.Quorum {
-		p.Conditions = append(p.Conditions, fmt.Sprintf("Governance must give at least %d of them.", needs.Governors))
+	if needs.Among != nil && needs.Among[0].Of < needs.Quorum {
+		p.Conditions = append(p.Conditions, fmt.Sprintf("Governance must give at least %d of them.", needs.Among[0].Of))
 	}
 	if needs.DeviceBound {
 		p.Conditions = append(p.Conditions, "Only a key that is bound to one device counts, not a synced passkey.")

@@ -122,10 +122,12 @@ func TestALargeStatementSettlesMorePaymentsThanAPageHolds(t *testing.T) {
 			t.Fatalf("got %+v; want %d moved", imported, want)
 		}
 	}
-	day := func(offset int) string { return f.Now().UTC().AddDate(0, 0, offset).Format(time.DateOnly) }
 	all, err := bob.Payments(t.Context(), client.PaymentFilter{})
 	gatetest.Check(t, err)
-	for filter, want := range map[client.PaymentFilter]int{{From: all[0].Settled, To: all[0].Settled}: len(ids), {From: day(-1)}: len(ids), {From: day(1)}: 0, {To: day(-2)}: 0} {
+	settled, err := time.Parse(time.DateOnly, all[0].Settled)
+	gatetest.Check(t, err)
+	day := func(offset int) string { return settled.AddDate(0, 0, offset).Format(time.DateOnly) }
+	for filter, want := range map[client.PaymentFilter]int{{From: all[0].Settled, To: all[0].Settled}: len(ids), {From: day(-1)}: len(ids), {From: day(1)}: 0, {To: day(-1)}: 0} {
 		var file bytes.Buffer
 		gatetest.Check(t, bob.ExportPayments(t.Context(), filter, &file))
 		rows, err := csv.NewReader(&file).ReadAll()
