@@ -84,8 +84,8 @@ func TestMistakesAreNamedWithoutQuotingASecret(t *testing.T) {
 func TestRecoveryAndFreezeCannotBeSilenced(t *testing.T) {
 	for on, want := range map[string][]notice.Event{
 		"":             notice.Events(),
-		", on: [held]": {notice.Recovery, notice.Frozen, notice.Held},
-		", on: []":     {notice.Recovery, notice.Frozen},
+		", on: [held]": {notice.Recovery, notice.Rail, notice.Frozen, notice.Held},
+		", on: []":     {notice.Recovery, notice.Rail, notice.Frozen},
 	} {
 		channel, err := load("{type: slack, url: {env: A}"+on+"}", "")
 		got := slices.DeleteFunc(notice.Events(), func(e notice.Event) bool { return !channel.Wants(e) })

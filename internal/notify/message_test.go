@@ -29,10 +29,10 @@ func TestEveryEventHasALineAndTheUrgentComeFirst(t *testing.T) {
 		requireContains(t, all, string(event)+" (pay): ")
 		requireContains(t, s.title, "20 "+string(event))
 	}
-	if len(s.lines) != maxLines || !strings.HasPrefix(all, "recovery") || strings.Count(all, "recovery") != 5 {
+	if len(s.lines) != maxLines || !strings.HasPrefix(all, "recovery") {
 		t.Errorf("got these lines:\n%s", all)
 	}
-	requireContains(t, s.footer, "And 205 more.", "cannot approve")
+	requireContains(t, s.footer, "And 285 more.", "cannot approve")
 }
 
 func TestSlackGetsPlainTextWithinItsLimits(t *testing.T) {

@@ -115,7 +115,7 @@ func recordedCall(e *entry.Entry) (state.Call, error) {
 		call.Body = []byte(kept.Unparsed)
 	}
 	if kept.Source != nil {
-		call.Source = &state.SourceFile{Source: *kept.Source, Doubts: func(*op.Payment) []string { return nil }}
+		call.Source = &state.SourceFile{Source: *kept.Source, Doubts: func(*op.Payment) ([]string, string) { return nil, "" }}
 	} else if fault, unread := strings.CutPrefix(kept.Message, "source: "); unread && kept.Request != nil {
 		call.Source = &state.SourceFile{Fault: errors.New(fault)}
 	}
