@@ -71,7 +71,7 @@ func (t *Trial) StartTask(start Start) (*Task, error) { return t.s.StartTask(sta
 // Propose is the gate's. It returns the facts of the action that answers the call, and why it is held or denied.
 func (t *Trial) Propose(c *Call) (facts *entry.Proposed, message string) {
 	if c.Source != nil { // or keeping the file would take the action's place in the log
-		t.s.store.SaveClaim(t.s.KeptKey(c.Source.SHA256), new(Claim))
+		t.s.store.SaveClaim(t.s.SourceKey(c.Source.SHA256), new(Claim))
 	}
 	t.log.proposal = nil
 	if earlier, _ := t.s.Propose(c); t.log.proposal == nil {
