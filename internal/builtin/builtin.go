@@ -45,6 +45,9 @@ const (
 // RecoverTool is the name under which a recovery is called and recorded.
 const RecoverTool = Name + "." + Recover
 
+// MostErased is how many actions and tasks one erasure can name.
+const MostErased = 1000
+
 // VetoPeriod is how long a recovery is announced before it takes effect.
 const VetoPeriod = 72 * time.Hour
 

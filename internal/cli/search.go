@@ -2,4 +2,4 @@ package cli
 
 import "github.com/spf13/cobra"
 
-func searchCommands() []*cobra.Command { return nil }
+func searchCommands() []*cobra.Command { return []*cobra.Command{eraseCommand()} }

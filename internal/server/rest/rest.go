@@ -69,6 +69,7 @@ func Routes(g *gate.Gate) map[string]http.Handler {
 		"GET /v1/lists/{name}":               a.query(a.list),
 		"GET /v1/people":                     a.query(a.people),
 		"POST /v1/people/{name}/invitations": a.command(a.invite),
+		"POST /v1/mentions":                  a.query(a.mentions),
 		"GET /v1/config":                     a.query(a.config),
 		"POST /v1/replays":                   a.query(a.replay),
 		"GET /v1/log":                        a.query(a.log),
