@@ -19,6 +19,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -31,9 +32,13 @@ import (
 type Client struct {
 	// Transport may be replaced before the first request, for instance to trust a private CA.
 	Transport http.RoundTripper
+	// Memory may be set before the first request. It is asked before that one, and before each signature.
+	Memory Memory
 
 	base *url.URL
 	key  Key
+	// recalled is set once Memory has accepted the gate.
+	recalled atomic.Bool
 
 	mu      sync.Mutex
 	session Session
@@ -91,10 +96,17 @@ type request struct {
 	upload         io.Reader // or streamed
 	idempotencyKey string
 	token          string
+	unchecked      bool // goes out whatever Memory says
 }
 
 // do makes an authenticated request, and decodes the answer into result or copies it to an io.Writer.
 func (c *Client) do(ctx context.Context, r request, result any) error {
+	// A gate that contradicts itself is just the one that people must be able to freeze.
+	if c.Memory != nil && !c.recalled.Load() && !r.unchecked && r.path != "/v1/tools/gate.freeze" {
+		if _, err := c.Log(ctx); err != nil {
+			return err
+		}
+	}
 	session, err := c.Session(ctx)
 	if err != nil {
 		return err

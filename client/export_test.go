@@ -21,7 +21,7 @@ func TestExportLeavesAllOrNothing(t *testing.T) {
 	if _, err := g.As("alice").Export(t.Context(), dir); err == nil || !strings.Contains(err.Error(), "holds an export already") {
 		t.Errorf("a second export: got %v", err)
 	}
-	if left, err := os.ReadDir(dir); err != nil || len(left) != 2 {
-		t.Errorf("the folder holds %v, %v; want the entries and the checkpoint", left, err)
+	if left, err := os.ReadDir(dir); err != nil || len(left) != 3 {
+		t.Errorf("the folder holds %v, %v; want the entries, the tiles and the checkpoint", left, err)
 	}
 }

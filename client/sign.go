@@ -48,7 +48,12 @@ func (c *Client) decide(ctx context.Context, decision signature.Decision, detail
 	if signed.SSH, err = c.key.Sign(ctx, signature.StatementNamespace, signed.Statement); err != nil {
 		return nil, err
 	}
-	return c.Submit(ctx, signed)
+	actions, err := c.Submit(ctx, signed)
+	if err == nil && c.Memory != nil {
+		// So that the signature itself is remembered. It stands whatever comes of this, and the next command asks again.
+		_, _ = c.Log(ctx)
+	}
+	return actions, err
 }
 
 // Submit hands in a statement that has been signed already.
@@ -66,7 +71,7 @@ func (c *Client) statement(ctx context.Context, decision signature.Decision) (*s
 	if err != nil {
 		return nil, err
 	}
-	log, err := c.Log(ctx)
+	log, err := c.head(ctx, true)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/audit"
+	"github.com/countersign-gate/countersign/internal/cli/memory"
 	"github.com/countersign-gate/countersign/internal/op"
 )
 
@@ -43,10 +45,15 @@ func auditCommand() *cobra.Command {
 		})),
 		command("export DIR", "Write the whole log into a new folder", 1, 1, withKey(func(c *invocation, gate *client.Client, args []string) error {
 			log, err := gate.Export(c, args[0])
-			if err != nil {
-				return err
+			var contradiction error
+			if errors.Is(err, memory.ErrContradiction) { // the export is the evidence
+				contradiction, gate.Memory = err, nil
+				log, err = gate.Export(c, args[0])
 			}
-			return c.print(log, func() { c.say("Exported %s to %s.", op.Count(int(log.Size), "entry", "entries"), args[0]) })
+			if err == nil {
+				err = c.print(log, func() { c.say("Exported %s to %s.", op.Count(int(log.Size), "entry", "entries"), args[0]) })
+			}
+			return errors.Join(err, contradiction)
 		})),
 	)
 	cmd.AddCommand(slices.Concat(evidenceCommands(), searchCommands(), streamCommands(), rotationCommands())...)

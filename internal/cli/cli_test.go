@@ -23,6 +23,7 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata", RequireExplicitExec: true, Cmds: commands,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("COUNTERSIGN_URL", "not-serving") // never the default, where a real gate may listen
+			env.Setenv("COUNTERSIGN_STATE", filepath.Join(env.WorkDir, ".state"))
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			env.Values[stopKey{}] = new(func())
 			return os.WriteFile(filepath.Join(env.WorkDir, "gate.yaml"), configuration, 0o600)

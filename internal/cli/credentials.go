@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/countersign-gate/countersign/client"
+	"github.com/countersign-gate/countersign/internal/app"
+	"github.com/countersign-gate/countersign/internal/cli/memory"
 )
 
 const defaultURL = "http://localhost:8470"
@@ -21,7 +23,7 @@ func withKey(run func(c *invocation, gate *client.Client, args []string) error) 
 			if err != nil {
 				return usagef("COUNTERSIGN_URL: %w", err)
 			}
-			return run(c, gate, args)
+			return run(c, c.remembering(gate), args)
 		}
 		if path == "" {
 			return usagef("set COUNTERSIGN_KEY to your SSH key file; this command is for people and workloads")
@@ -34,8 +36,13 @@ func withKey(run func(c *invocation, gate *client.Client, args []string) error) 
 		if err != nil {
 			return usagef("COUNTERSIGN_URL: %w", err)
 		}
-		return run(c, gate, args)
+		return run(c, c.remembering(gate), args)
 	}
+}
+
+func (c *invocation) remembering(gate *client.Client) *client.Client {
+	gate.Memory = &memory.Gate{URL: gateURL(), Kinds: app.Kinds, Note: c.note}
+	return gate
 }
 
 // withToken adapts a command that an agent runs.

@@ -14,10 +14,15 @@ func (a api) log(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	return x.reply(http.StatusOK, client.Log{
+	since, _ := strconv.ParseInt(x.URL.Query().Get("since"), 10, 64) // from zero there is nothing to prove
+	proof, err := a.gate.Extension(x.Context(), view, since)
+	if err != nil {
+		return err
+	}
+	return x.reply(http.StatusOK, client.Extension{Proof: proof, Log: client.Log{
 		Name: view.OwnKeys().Origin(), Identity: view.Identity.String(), Key: view.OwnKeys().Log,
 		Size: view.Size, Checkpoint: string(checkpoint), Frozen: !view.Freeze.IsZero(),
-	})
+	}})
 }
 
 func (a api) entries(x *exchange) error {
@@ -26,7 +31,7 @@ func (a api) entries(x *exchange) error {
 	var line []byte
 	err := a.gate.Export(x.Context(), x.who, size, func(e *entry.Sealed) error {
 		if line == nil {
-			x.ResponseWriter.Header().Set("Content-Type", "application/jsonl")
+			x.ResponseWriter.Header().Set("Content-Type", jsonLines)
 		}
 		line = e.AppendLine(line[:0])
 		_, err := out.Write(line)
