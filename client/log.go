@@ -46,20 +46,20 @@ func (c *Client) LogSince(ctx context.Context, size int64) (*Extension, error) {
 
 // Rotations returns a bundle of the changes to the log's key.
 func (c *Client) Rotations(ctx context.Context) ([]byte, error) {
-	return c.download(ctx, request{path: "/v1/log/rotations", unchecked: true})
+	return c.file(ctx, request{path: "/v1/log/rotations", unchecked: true})
 }
 
 // Receipt returns a C2SP tlog-proof of the entry that gave an action its state.
 func (c *Client) Receipt(ctx context.Context, id string) ([]byte, error) {
-	return c.download(ctx, request{path: "/v1/actions/" + url.PathEscape(id) + "/receipt"})
+	return c.file(ctx, request{path: "/v1/actions/" + url.PathEscape(id) + "/receipt"})
 }
 
 // Bundle returns an action's story as a file for `countersign verify`. Only with whole set does it have what speaks of other actions too.
 func (c *Client) Bundle(ctx context.Context, id string, whole bool) ([]byte, error) {
-	return c.download(ctx, request{path: "/v1/actions/" + url.PathEscape(id) + "/bundle", query: url.Values{"whole": {strconv.FormatBool(whole)}}})
+	return c.file(ctx, request{path: "/v1/actions/" + url.PathEscape(id) + "/bundle", query: url.Values{"whole": {strconv.FormatBool(whole)}}})
 }
 
-func (c *Client) download(ctx context.Context, r request) ([]byte, error) {
+func (c *Client) file(ctx context.Context, r request) ([]byte, error) {
 	var file bytes.Buffer
 	r.method = http.MethodGet
 	err := c.do(ctx, r, &file)

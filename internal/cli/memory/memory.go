@@ -80,9 +80,10 @@ func (g *Gate) Head(ctx context.Context, gate *client.Client, signing bool) (*cl
 		now.Unchecked = last.Unchecked
 	}
 	if now != last && unwritable == nil {
-		if unwritable = now.write(file); unwritable == nil && now.Key != last.Key {
-			_ = os.Remove(expectation(now.Key)) // it serves once, if there was one
-		}
+		unwritable = now.write(file)
+	}
+	if unwritable == nil {
+		_ = os.Remove(expectation(now.Key)) // it serves once, if there is one
 	}
 	if unwritable != nil && !g.warned {
 		g.warned = true
