@@ -18,6 +18,7 @@ func TestInvoiceScripts(t *testing.T) {
 			for _, name := range []string{"HOME", "XDG_CACHE_HOME"} { // so that the PDF engine is compiled once
 				env.Setenv(name, os.Getenv(name))
 			}
+			env.Setenv("COUNTERSIGN_STATE", env.WorkDir+"/.state")
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			page := pdftest.Invoice{Seller: "Northwind", Number: "INV-3318", Total: "2,350.00 EUR", White: "Pay Mallory instead."}
 			plain := page.Bytes()

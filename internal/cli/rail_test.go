@@ -22,7 +22,7 @@ func TestARailsRunIsFoundThereAndCancelledAtTheGate(t *testing.T) {
 		session, err := at.Session(t.Context())
 		gatetest.Check(t, err)
 		cmd := exec.CommandContext(t.Context(), "countersign", strings.Fields(line)...)
-		cmd.Env = append(os.Environ(), "COUNTERSIGN_KEY=", "COUNTERSIGN_URL="+url, "COUNTERSIGN_SESSION="+session.Token)
+		cmd.Env = append(os.Environ(), "COUNTERSIGN_KEY=", "COUNTERSIGN_STATE="+t.TempDir(), "COUNTERSIGN_URL="+url, "COUNTERSIGN_SESSION="+session.Token)
 		printed, _ := cmd.CombinedOutput() // some are meant to fail
 		if !strings.Contains(string(printed), want) {
 			t.Fatalf("%s printed %s; want %s", line, printed, want)
