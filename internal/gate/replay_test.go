@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/crypto/ssh"
+
 	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/app"
@@ -132,6 +134,20 @@ func TestReplayHasListsAsTheyWereAndLimitsAsTheyWouldFill(t *testing.T) {
 	wantReplay(t, g, []string{"cooling_off: 0s", "cooling_off: 1h", "inbox.list }", "inbox.list, limits: [{ count: 3, per: 1h }] }"}, "9 replayed",
 		"2 calls to list_invoices, now allowed, would be denied (limit_exceeded)",
 		"1 call to pay, now held for 1 signature, would be denied (cooling_off)")
+}
+
+func TestReplayEndsAndSuspendsTasksAndOutlivesTheirKeys(t *testing.T) {
+	t.Parallel()
+	g := gatetest.StartPayables(t)
+	agent := g.AgentOf("bob", client.TaskRequest{Role: "payables"})
+	agent.Expect("succeeded", "list_invoices", `{}`)
+	agent.Expect("denied not_permitted", "no_such_tool", `{}`)
+	g.Advance(5 * time.Minute)
+	agent.Expect("succeeded", "list_invoices", `{}`)
+	g.Govern("alice", "gate.revoke_key", fmt.Sprintf(`{"key":%q}`, ssh.FingerprintSHA256(g.Keys.Signer("bob").PublicKey())))
+
+	wantReplay(t, g, []string{"ttl: 1h", "ttl: 4m"}, "3 replayed", "1 call to list_invoices, now allowed, would be denied (unauthenticated)")
+	wantReplay(t, g, []string{"ttl: 1h", "ttl: 1h, suspend_after: 1"}, "3 replayed", "1 call to list_invoices, now allowed, would be denied (suspended)")
 }
 
 const correspondence = `

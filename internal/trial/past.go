@@ -69,7 +69,7 @@ func (p *past) claim(key action.Hash) *state.Claim {
 	if known {
 		return claim
 	}
-	claim, err := p.Claim(p.ctx, key)
+	claim, err := p.Claim(context.WithoutCancel(p.ctx), key) // to watch for a deadline costs more than this query
 	if p.fail(err); claim == nil || claim.State == "" || claim.Action.IsZero() || claim.Action.Index() >= p.start {
 		claim = nil
 	} else if claim.State.Unfinished() {
@@ -86,7 +86,7 @@ func (p *past) meter(key action.Hash, t time.Time) state.Meter {
 	if meter, known := p.readings[at]; known {
 		return meter
 	}
-	meters, err := p.Readings(p.ctx, key, t)
+	meters, err := p.Readings(context.WithoutCancel(p.ctx), key, t)
 	p.fail(err)
 	return remember(p.readings, at, meters[0])
 }
@@ -154,10 +154,8 @@ func (w *world) SaveAction(a *state.Action) {
 	if bare.Entries = sent[:1]; a.Dispatch() != nil {
 		bare.Entries = sent
 	}
-	if a.Proposed.Governs {
-		bare.Proposed = new(*a.Proposed)
-		bare.Proposed.Governs = false
-	}
+	bare.Proposed = new(*a.Proposed) // a copy, since the facts share their memory with the call
+	bare.Proposed.Governs = false
 	w.Tables.SaveAction(&bare)
 }
 

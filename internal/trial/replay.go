@@ -222,6 +222,6 @@ func (r *replaying) gap(count int, reason string) {
 	if i := slices.IndexFunc(gaps, func(gap op.Gap) bool { return gap.Reason == reason }); i >= 0 {
 		gaps[i].Count += count
 	} else if count > 0 {
-		r.report.Gaps = append(gaps, op.Gap{Count: count, Reason: reason})
+		r.report.Gaps = append(r.report.Gaps, op.Gap{Count: count, Reason: reason})
 	}
 }
