@@ -77,7 +77,7 @@ func run(ctx context.Context, o options, out, progress io.Writer) (err error) {
 
 	fmt.Fprintln(progress, "building and filling a gate")
 	r := &rig{options: o, progress: progress}
-	defer func() { err = errors.Join(err, r.close()) }()
+	defer func() { err = errors.Join(r.explain(err), r.close()) }()
 	if err := r.start(ctx); err != nil {
 		return err
 	}

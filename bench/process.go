@@ -23,7 +23,7 @@ type process struct {
 // launch starts a server whose first line of output has its URL. The rig's close ends it.
 func (r *rig) launch(env []string, program string, args ...string) (*process, error) {
 	cmd := exec.Command(program, args...)
-	cmd.Env, cmd.Stderr = append(os.Environ(), env...), os.Stderr
+	cmd.Env, cmd.Stderr = append(os.Environ(), env...), r.said
 	if _, err := cmd.StdinPipe(); err != nil { // a peer ends when this closes, even if we are killed
 		return nil, err
 	}

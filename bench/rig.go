@@ -26,6 +26,8 @@ type rig struct {
 	key                   ssh.Signer
 	controller            *client.Client
 	tokens, tools, payees []string
+	// said is the standard error of every server.
+	said *os.File
 	// imported is the latest gate that took a large list.
 	imported *rig
 	// railed pays through a rail.
@@ -54,6 +56,10 @@ func (r *rig) start(ctx context.Context) (err error) {
 		return err
 	}
 	r.cleanups = append(r.cleanups, func() error { return os.RemoveAll(r.dir) })
+	if r.said, err = os.Create(r.path("servers.log")); err != nil {
+		return err
+	}
+	r.cleanups = append(r.cleanups, r.said.Close)
 	if r.binary, err = r.build(ctx, "countersign"); err != nil {
 		return err
 	}
@@ -80,7 +86,7 @@ func (r *rig) build(ctx context.Context, command string) (binary string, err err
 
 // another starts an empty gate beside this one, for work that must neither meet its log nor change it.
 func (r *rig) another(ctx context.Context, v variant) (other *rig, err error) {
-	other = &rig{options: r.options, variant: v, progress: r.progress, binary: r.binary, upstream: r.upstream}
+	other = &rig{options: r.options, variant: v, progress: r.progress, said: r.said, binary: r.binary, upstream: r.upstream}
 	r.cleanups = append(r.cleanups, other.close)
 	if other.dir, err = os.MkdirTemp(r.dir, "gate-"); err != nil {
 		return nil, err
@@ -116,6 +122,15 @@ func (r *rig) startGate(ctx context.Context) (err error) {
 	_, err = r.controller.Log(ctx)
 	r.startedIn = time.Since(began)
 	return err
+}
+
+// explain adds to a failure what the servers have said.
+func (r *rig) explain(err error) error {
+	if err == nil || r.said == nil {
+		return err
+	}
+	said, _ := os.ReadFile(r.said.Name()) // the failure matters more
+	return fmt.Errorf("%w\n%s", err, said)
 }
 
 func (r *rig) close() (err error) {
