@@ -35,8 +35,8 @@ func (r *rig) writeKey() (ssh.Signer, error) {
 
 // A variant is what one gate has and the others lack.
 type variant struct {
-	// Desk adds an inbox, and tools whose values are traced.
-	Desk bool
+	// Desk adds an inbox, and Traced adds to that a trusted field and a rule that asks.
+	Desk, Traced bool
 	// MCPServer is a program, and Rail a URL.
 	MCPServer, Rail string
 	env             []string

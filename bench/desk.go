@@ -14,8 +14,9 @@ type desk struct {
 	token string
 }
 
-func (r *rig) newDesk(ctx context.Context, env ...string) (*desk, error) {
-	other, err := r.another(ctx, variant{Desk: true, env: env})
+func (r *rig) newDesk(ctx context.Context, v variant) (*desk, error) {
+	v.Desk = true
+	other, err := r.another(ctx, v)
 	if err != nil {
 		return nil, err
 	}

@@ -72,7 +72,7 @@ func openDesk(ctx context.Context, r *rig) (err error) {
 	if r.desk != nil {
 		return nil
 	}
-	if r.desk, err = r.newDesk(ctx); err != nil {
+	if r.desk, err = r.newDesk(ctx, variant{}); err != nil {
 		return err
 	}
 	_, err = r.desk.readPDFs(ctx, 1)
@@ -102,7 +102,7 @@ func payWithSource(ctx context.Context, r *rig) (t timing, err error) {
 
 // fillInbox leaves a gate that has seen none of a large inbox, and whose PDF engine has started.
 func fillInbox(ctx context.Context, r *rig) (err error) {
-	if r.inbox, err = r.newDesk(ctx); err != nil {
+	if r.inbox, err = r.newDesk(ctx, variant{}); err != nil {
 		return err
 	}
 	_, err = r.inbox.readPDFs(ctx, 1)
@@ -161,7 +161,7 @@ func (r *rig) coldDesk(ctx context.Context) (*desk, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.newDesk(ctx, "HOME="+home, "XDG_CACHE_HOME="+home, "LocalAppData="+home)
+	return r.newDesk(ctx, variant{env: []string{"HOME=" + home, "XDG_CACHE_HOME=" + home, "LocalAppData=" + home}})
 }
 
 func startUp(ctx context.Context, r *rig) (timing, error) {

@@ -13,7 +13,7 @@ func address(contact string) string { return "person-" + contact + "@acme.exampl
 
 // readMuch leaves a task that has read many contacts, each with an address in a trusted field.
 func readMuch(ctx context.Context, r *rig) (err error) {
-	if r.reader, err = r.newDesk(ctx); err != nil {
+	if r.reader, err = r.newDesk(ctx, variant{Traced: true}); err != nil {
 		return err
 	}
 	reads := make([]exchange, r.size.reads)
@@ -64,5 +64,5 @@ func askingOfTrusted(ctx context.Context, r *rig) (timing, error) {
 
 // askingOfUnknown is the worst case, since all that the task has read is searched in vain.
 func askingOfUnknown(ctx context.Context, r *rig) (timing, error) {
-	return r.reader.lookUp(ctx, r.size.calls, "look_up_trusted", fmt.Sprint("other", r.next(), "-"), http.StatusAccepted, `"state":"held"`)
+	return r.reader.lookUp(ctx, r.size.calls, "look_up_trusted", fmt.Sprint("other", r.next(), "-"), http.StatusForbidden, `"code":"rule"`)
 }

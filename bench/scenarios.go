@@ -43,7 +43,7 @@ var jobs = []job{
 	{name: "first-trace", title: "after many reads: first call that asks trusted()", unit: "call", once: true, prepare: readMuch, run: firstTrace},
 	{name: "untraced", title: "after many reads: rule does not ask", unit: "calls", prepare: traceUnlessDone, run: notAsking},
 	{name: "trusted", title: "after many reads: trusted() of a trusted value", unit: "calls", prepare: traceUnlessDone, run: askingOfTrusted},
-	{name: "untrusted", title: "after many reads: trusted() of an unknown value, held", unit: "calls", prepare: traceUnlessDone, run: askingOfUnknown},
+	{name: "untrusted", title: "after many reads: trusted() of an unknown value, denied", unit: "calls", prepare: traceUnlessDone, run: askingOfUnknown},
 }
 
 func scenarioNames() (names []string) {
