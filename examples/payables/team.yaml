@@ -40,3 +40,32 @@ roles:
     tools: [list_invoices, read_invoice, find_payee, pay]
     started_by: [finance]
     ttl: 1h
+
+# `countersign check team.yaml` runs these, and so do `init` and `apply`.
+tests:
+  - name: a large payment needs both signers
+    role: payables
+    lists: &payees { payees: [{ iban: DE89370400440532013000, name: Northwind Supplies }] }
+    tool: pay
+    args: &large { source: a.xml, invoice: A-1, amount: "10000.01", currency: EUR, iban: DE89370400440532013000 }
+    expect: held
+    quorum: 2
+
+  - { name: only listed accounts are paid, role: payables, tool: pay, args: *large, expect: denied, code: not_on_list }
+
+  - name: an invoice is paid once, however its number is spelt
+    role: payables
+    lists: *payees
+    earlier: [{ tool: pay, args: *large, ago: 90d }]
+    tool: pay
+    args: { source: b.xml, invoice: a 01, amount: "10000.01", currency: EUR, iban: DE89370400440532013000 }
+    expect: denied
+    code: duplicate
+
+  - name: a payment names its invoice's file
+    role: payables
+    lists: *payees
+    tool: pay
+    args: { invoice: A-2, amount: "10.00", currency: EUR, iban: DE89370400440532013000 }
+    expect: denied
+    code: rule
