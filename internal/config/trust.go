@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/countersign-gate/countersign/internal/builtin"
+	"github.com/countersign-gate/countersign/internal/provenance"
+	"github.com/countersign-gate/countersign/internal/strict"
 )
 
 // trust is what the configuration vouches for.
@@ -27,6 +29,29 @@ func (c *compiler) trusts() {
 	}
 	slices.Sort(c.trust.lists)
 	c.trust.lists = slices.Compact(c.trust.lists)
+	c.checkSources()
+}
+
+// checkSources refuses a rule that gives trusted() a source which could never vouch, or a name that means two.
+func (c *compiler) checkSources() {
+	sources := append([]string{string(provenance.Instruction)}, c.trust.lists...)
+	for name, spec := range c.doc.Tools {
+		if spec.Trust != nil {
+			sources = append(sources, name)
+		}
+	}
+	for name, tool := range sorted(c.Tools) {
+		for i, rule := range tool.Rules {
+			at := c.root.At("tools", name, "rules").Item(i).At("when")
+			for _, source := range rule.Condition.Sources() {
+				if first := slices.Index(sources, source); first < 0 {
+					at.Errorf("%q vouches for nothing; name the instruction, a trusted list or a tool that has trust: %s", source, strict.Choices(sources))
+				} else if slices.Contains(sources[first+1:], source) {
+					at.Errorf("%q is the name of two sources; rename the tool or the list", source)
+				}
+			}
+		}
+	}
 }
 
 // TrustedLists names the lists whose entries are trusted values.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -18,9 +19,6 @@ import (
 	"github.com/countersign-gate/countersign/internal/provenance"
 	"github.com/countersign-gate/countersign/internal/state"
 )
-
-// mostLocated bounds the searches of all that a task has read, for one call. Further values that are not trusted come from nowhere.
-const mostLocated = 64
 
 // A trail is a task's provenance.Trail, as far as the log has been read into it.
 type trail struct {
@@ -118,20 +116,25 @@ func (t *trail) note(a *state.Action) {
 	t.Read(came.Index, a.ID, a.Proposed.Tool, came.Payload.Result, trust)
 }
 
-// find returns a folded value's origin in what a task has read. It looks among untrusted content only if told to locate.
-func (g *Gate) find(ctx context.Context, t *trail, folded string, locate bool) (provenance.Origin, error) {
-	origin, at, vouched := t.Vouched(folded)
-	if origin.Kind == provenance.Field {
+// find returns a folded value's origin in what a task had read before an index.
+// It looks among untrusted content only while there are searches left, and uses one up.
+func (g *Gate) find(ctx context.Context, t *trail, folded string, before int64, searches *int) (provenance.Origin, error) {
+	origin := t.Vouched(folded, before, math.MaxInt64)
+	if origin.Vouchers != nil {
 		planted, err := g.ledger.Claim(ctx, g.View().PlantedKey(folded))
-		if err != nil || planted == nil || planted.Index > at {
-			return origin, g.unavailable(err)
+		if err != nil {
+			return provenance.Origin{}, g.unavailable(err)
 		}
-		origin.Kind, origin.Echo = provenance.Content, true
+		if planted != nil {
+			origin = t.Vouched(folded, before, planted.Index)
+		}
 	}
-	if !locate {
-		return cmp.Or(origin, provenance.Origin{Value: folded, Kind: provenance.Nowhere}), nil
+	if origin.Kind == provenance.Field || *searches == 0 {
+		return origin, nil
 	}
-	if first := t.Locate(folded); !vouched || first.Kind == provenance.Content && first.Action != origin.Action {
+	*searches--
+	if first := t.Locate(folded, before); first.Kind == provenance.Content && first.Action != origin.Action {
+		first.Vouchers = origin.Vouchers
 		return first, nil
 	}
 	return origin, nil
@@ -153,28 +156,26 @@ func (g *Gate) trace(call *state.Call) error {
 		return err
 	}
 	defer t.mu.Unlock()
-	done, located := map[string]bool{}, 0
-	add := func(folded string, locate bool) {
+	done, searches := map[string]bool{}, t.Searches()
+	add := func(folded string) {
 		if done[folded] || err != nil {
 			return
 		}
-		if done[folded] = true; locate {
-			located++
-		}
+		done[folded] = true
 		var origin provenance.Origin
-		if origin, err = g.find(ctx, t, folded, locate && located <= mostLocated); origin.Kind != provenance.Nowhere {
+		if origin, err = g.find(ctx, t, folded, math.MaxInt64, &searches); origin.Kind != provenance.Nowhere || origin.Vouchers != nil {
 			call.Origins = append(call.Origins, origin)
 		}
 	}
 	for _, value := range provenance.Values(args) {
 		if tool.TracesArgument(value.Argument) {
-			add(provenance.Fold(value.Text), true)
+			add(provenance.Fold(value.Text))
 		}
 	}
 	if writes {
-		call.Planted = provenance.Planted(args)
+		call.Planted, searches = provenance.Planted(args), 0
 		for _, folded := range call.Planted {
-			add(folded, false)
+			add(folded)
 		}
 	}
 	return err
@@ -187,7 +188,7 @@ type Traced struct {
 }
 
 // Origins returns to a person where the values in an agent's call came from, going by what the task had read by then.
-// It leaves out amounts, dates and other short or everyday values that nothing vouches for.
+// It gives the first 64, and leaves out prose, amounts, dates and other short or everyday values.
 func (g *Gate) Origins(ctx context.Context, who state.Principal, a *state.Action) (traced []Traced, err error) {
 	if !who.Person {
 		return nil, errPeopleOnly
@@ -213,20 +214,15 @@ func (g *Gate) Origins(ctx context.Context, who state.Principal, a *state.Action
 		}
 		return e
 	}
-	values := provenance.Values(argumentsOf(a))
-	for _, value := range values[:min(len(values), mostLocated)] {
-		origin, given := head.Given(root, value.Text, listed)
-		if !given && err == nil {
-			origin, err = g.find(ctx, t, origin.Value, true)
+	const most = 64
+	values := slices.DeleteFunc(provenance.Values(argumentsOf(a)), func(v provenance.Value) bool { return !provenance.Telling(v.Text) })
+	given, searches := head.Given(root, listed), most
+	for _, value := range values[:min(len(values), most)] {
+		origin, isGiven := given(value.Text, nil)
+		if !isGiven && err == nil {
+			origin, err = g.find(ctx, t, origin.Value, a.Proposal().Index, &searches)
 		}
-		if origin.Action.Index() >= a.ID.Index() { // read since, so perhaps there is an earlier place that is not trusted
-			if origin = t.Locate(origin.Value); origin.Action.Index() >= a.ID.Index() {
-				origin = provenance.Origin{Value: origin.Value, Kind: provenance.Nowhere}
-			}
-		}
-		if provenance.Telling(value.Text) {
-			traced = append(traced, Traced{value, origin})
-		}
+		traced = append(traced, Traced{value, origin})
 	}
 	return traced, err
 }

@@ -4,13 +4,19 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/countersign-gate/countersign/client"
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/app"
 	"github.com/countersign-gate/countersign/internal/gatetest"
+	"github.com/countersign-gate/countersign/internal/state"
 )
 
 const mailroom = `
@@ -27,9 +33,19 @@ connectors:
   crm: { type: http, url: %q }
 tools:
   contacts:
-    { use: crm.request, effect: read, with: { method: GET, path: /contacts }, trust: [email], input: { type: object, properties: { q: { type: string } } } }
+    { use: crm.request, effect: read, with: { method: GET, path: /contacts }, trust: [email, links(note)], input: { type: object, properties: { q: { type: string } } } }
   save:
     { use: crm.request, effect: reversible, with: { method: POST, path: /save }, input: { type: object, properties: { text: { type: string } } } }
+  files:
+    { use: crm.request, effect: read, with: { method: GET, path: /files }, trust: [id], input: { type: object } }
+  open:
+    use: crm.request
+    effect: reversible
+    with: { method: POST, path: /open }
+    input: { type: object, properties: { file: { type: string }, url: { type: string } } }
+    rules:
+      - { when: '!trusted(args.?file, ["files", "partners"])', then: sign }
+      - { when: '!trusted(args.?url, ["instruction", "contacts"])', then: sign }
   delegate: { use: gate.delegate }
   send:
     use: crm.request
@@ -41,7 +57,7 @@ tools:
       - { when: 'has(args.body) && !trusted(links(args.body))', then: sign }
       - { when: 'args.to.exists(to, origin(to) == "nowhere" && to.endsWith(".invalid"))', then: deny }
 roles:
-  mail: { tools: [contacts, save, send, delegate], started_by: [nightly], ttl: 3h }
+  mail: { tools: [contacts, save, send, delegate, files, open], started_by: [nightly], ttl: 3h }
 `
 
 // mail starts a gate whose upstream gives the reply that was stored last.
@@ -131,5 +147,106 @@ func TestAnAgentCannotVouchByDelegating(t *testing.T) {
 		made, err := child.Call(t.Context(), "send", []byte(`{"to":["`+to+`"]}`))
 		check(t, err)
 		gatetest.Want(t, made, want)
+	}
+}
+
+func wantWarnings(t *testing.T, made *client.Action, want ...string) {
+	t.Helper()
+	if !slices.Equal(made.Warnings, want) {
+		t.Errorf("got the warnings %q; want %q", made.Warnings, want)
+	}
+}
+
+func TestARuleAcceptsOnlyTheSourcesThatItNames(t *testing.T) {
+	g, reply := mail(t)
+	g.Govern("alice", "gate.list_add.partners", `{"address":"listed"}`)
+	g.Advance(time.Hour)
+	agent := g.AgentOf("nightly", client.TaskRequest{Role: "mail", Instruction: "See ticket #12, and listed."})
+	reply.Store(`[{"email":"13"},{"email":"14"}]`)
+	agent.Expect("succeeded", "contacts", `{}`)
+	reply.Store(`[{"id":14}]`)
+	agent.Expect("succeeded", "files", `{}`)
+	agent.Expect("succeeded", "open", `{"file":"14"}`)
+	agent.Expect("succeeded", "open", `{"file":"listed","url":"12"}`)
+	wantWarnings(t, agent.Expect("held", "open", `{"file":"12"}`), `untrusted value: "12" is in the task's instruction, which the rule does not accept`)
+	held := agent.Expect("held", "open", `{"file":"13"}`)
+	wantWarnings(t, held, `untrusted value: "13" comes from the field email of contacts, which the rule does not accept`)
+	g.Sign("succeeded", "alice", held.ID)
+
+	// One source's word, passed through the agent, does not become another's.
+	reply.Store(`[{"id":13}]`)
+	agent.Expect("succeeded", "files", `{}`)
+	agent.Expect("held", "open", `{"file":"13"}`)
+	g.Verify("alice")
+}
+
+func TestALinkVouchesOnlyToARuleThatNamesItsTool(t *testing.T) {
+	g, reply := mail(t)
+	g.Agent("mail").Expect("succeeded", "save", `{"text":"see planted.example/x"}`)
+	agent := g.Agent("mail")
+	reply.Store(`{"note":"read news.example/a and planted.example/x","other":"other.example"}`)
+	agent.Expect("succeeded", "contacts", `{}`)
+	agent.Expect("succeeded", "open", `{"url":"https://news.example/a"}`)
+	for _, url := range []string{"news.example/a?secret", "news.example", "other.example", "planted.example/x", "read"} {
+		agent.Expect("held", "open", `{"url":"`+url+`"}`)
+	}
+	send(t, agent, "", "see news.example/a", "first appears in the field note of contacts, which is not trusted")
+	g.Verify("alice")
+}
+
+func TestASourceThatCannotVouchIsRefused(t *testing.T) {
+	text := new(gatetest.Keys).Fill(fmt.Sprintf(mailroom, "http://127.0.0.1:1"))
+	for want, edits := range map[string][]string{
+		`"file" vouches for nothing`:   {`["files",`, `["file",`},
+		`"save" vouches for nothing`:   {`["files",`, `["save",`},
+		`"banned" vouches for nothing`: {`["files",`, `["banned",`},
+		`"files" is the name of two`:   {"lists:", "lists:\n  files: { key: id, trusted: true }"},
+		"like items.sender or links(":  {"links(note)", "links(note"},
+	} {
+		file := filepath.Join(t.TempDir(), "gate.yaml")
+		check(t, os.WriteFile(file, []byte(gatetest.Edit(t, text, edits...)), 0o600))
+		if _, err := app.ReadConfig(file); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v; want %s", err, want)
+		}
+	}
+}
+
+func TestValuesFromOnePlaceShareAWarningAndAllAreCounted(t *testing.T) {
+	g, _ := mail(t)
+	agent := g.Agent("mail")
+	agent.Expect("succeeded", "contacts", `{}`)
+	var padding []string
+	for i := range 200 {
+		padding = append(padding, fmt.Sprint("p", i))
+	}
+	wantWarnings(t, send(t, agent, strings.Join(padding, ",")+",eve@evil.example", "", "untrusted"),
+		`untrusted value: "p0", "p1", "p2", "p3", "p4", "p5", "p6", "p7", "p8", "p9" and 190 more are in nothing that the task was given or has read`,
+		`untrusted value: "eve@evil.example" first appears in the field note of contacts, which is not trusted`)
+}
+
+func TestAPersonIsShownOriginsAsTheyWereAtTheCall(t *testing.T) {
+	g, reply := mail(t)
+	agent := g.AgentOf("nightly", client.TaskRequest{Role: "mail", Instruction: "Write to bob@acme.example"})
+	agent.Expect("succeeded", "contacts", `{}`)
+	held := send(t, agent, "bob@acme.example,ann@acme.example,eve@evil.example,late@acme.example,12.50", "", "untrusted")
+	reply.Store(`[{"email":"late@acme.example"},{"email":"eve@evil.example"}]`)
+	agent.Expect("succeeded", "contacts", `{}`)
+
+	person := state.Principal{Person: true}
+	id, err := action.ParseID(held.ID)
+	check(t, err)
+	a, err := g.Core().Action(t.Context(), person, id, 0)
+	check(t, err)
+	traced, err := g.Core().Origins(t.Context(), person, a)
+	check(t, err)
+	var got []string
+	for _, value := range traced {
+		got = append(got, value.Text+" "+string(value.Origin.Kind))
+	}
+	if want := []string{"bob@acme.example instruction", "ann@acme.example field", "eve@evil.example content", "late@acme.example nowhere"}; !slices.Equal(got, want) {
+		t.Errorf("got %q; want %q", got, want)
+	}
+	if _, err := g.Core().Origins(t.Context(), state.Principal{}, a); err == nil {
+		t.Error("someone who is no person was shown origins")
 	}
 }

@@ -30,6 +30,9 @@ func (pricing) CallCost(function, _ string, args []ref.Val, result ref.Val) *uin
 	if function == "split" || function == "links" {
 		cost += weight(result)
 	}
+	if function == "links" && isCollection(args[0]) {
+		cost += weight(args[0])
+	}
 	return &cost
 }
 

@@ -24,6 +24,8 @@ type Input struct {
 	Lists  func(list, key string) (fields map[string]string, found bool)
 	// Origin may be nil, and every value then comes from nowhere.
 	Origin func(value string) provenance.Kind
+	// Accepts reports whether one of the sources vouches for a value. It may be nil, and none then does.
+	Accepts func(value string, sources []string) bool
 
 	converted convertedArgs
 }
@@ -70,7 +72,7 @@ func (v *variables) ResolveName(name string) (any, bool) {
 			"bindings":    stringObject(in.Task.Bindings),
 		}), true
 	case tracerName:
-		return tracer{in.Origin}, true
+		return tracer{in}, true
 	case "now":
 		return types.Timestamp{Time: in.Now.UTC()}, true
 	case "lists":

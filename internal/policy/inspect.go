@@ -23,6 +23,7 @@ type reads struct {
 	lists    []string
 	bindings bool
 	origins  bool
+	sources  []string
 	// arguments has the fields of args that are named, and "" if args is used in another way.
 	arguments []string
 }
@@ -49,6 +50,8 @@ func (r *reads) inspect(checked *cel.Ast) *cel.Issues {
 			r.origins = true
 		case e.Kind() == ast.CallKind && e.AsCall().FunctionName() == originFunction:
 			err = checkOrigin(e)
+		case e.Kind() == ast.CallKind && e.AsCall().FunctionName() == trustedFunction:
+			err = r.noteSources(e.AsCall().Args()[2:])
 		case e.Kind() == ast.CallKind:
 			err = checkLiterals(e.AsCall())
 		case e.Kind() == ast.LiteralKind && e.Type().Kind() == types.DoubleKind:

@@ -19,6 +19,7 @@ func TestRulesAskWhereValuesCameFrom(t *testing.T) {
 	for expr, want := range map[string]bool{
 		`trusted(args.s) && trusted(args.n) && trusted(args.to) && trusted(args.maybe) && trusted(args.?x)`: true,
 		`origin(args.s) == "field" && origin(args.ids[1]) in ["content", "nowhere"]`:                        true,
+		`links([args.?t, args.?x, args.maybe, args.to]) == ["good.example", "bad.example"]`:                 true,
 		`trusted(args.ids) || trusted(links(args.t)) || trusted(args.?t)`:                                   false,
 	} {
 		if got, err := compile(t, expr).Holds(in); got != want || err != nil {
@@ -32,6 +33,17 @@ func TestRulesAskWhereValuesCameFrom(t *testing.T) {
 	}
 	if got, _ := compile(t, `trusted(args.s)`).Holds(input(t, `{"s":"good"}`)); got {
 		t.Error("a value is trusted where nothing was traced")
+	}
+}
+
+func TestSourcesAreWrittenInTheRule(t *testing.T) {
+	for _, expr := range []string{`trusted(args.s, args.to)`, `trusted(args.s, [args.t])`, `trusted(args.s, "instruction")`} {
+		if _, err := policy.Compile(expr, scope(t)); err == nil {
+			t.Errorf("%s compiles", expr)
+		}
+	}
+	if got, err := compile(t, `trusted(args.s, ["instruction"])`).Holds(input(t, `{"s":"good"}`)); got || err != nil {
+		t.Errorf("where nothing was traced, got %t, %v", got, err)
 	}
 }
 

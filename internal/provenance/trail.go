@@ -1,6 +1,7 @@
 package provenance
 
 import (
+	"slices"
 	"sort"
 	"strings"
 
@@ -15,7 +16,7 @@ const room = 32 << 20
 // A Trail is what one task has sent and read. The zero Trail is empty. It is not safe for concurrent use.
 type Trail struct {
 	sent, read []passage
-	trusted    map[string]sighting
+	trusted    map[string][]sighting
 	sizes      struct{ sent, read, trusted int }
 }
 
@@ -34,9 +35,12 @@ type field struct {
 	name  string
 }
 
+// A sighting is the first time that one tool's trust covered a value, as a field or as a link in one.
 type sighting struct {
 	at int64
 	Origin
+	// checked counts the passages of sent that have been searched for the value.
+	checked int
 }
 
 // Size is about how many bytes the trail holds.
@@ -48,7 +52,11 @@ func (t *Trail) Sent(at int64, args jsontext.Value) {
 		return
 	}
 	var text strings.Builder
-	walk(args, nil, func(_ []string, value string, _ bool) { text.WriteString(value + "\n") })
+	walkInto(args, nil, 0, func(_ []string, value string, _, _ bool) {
+		if text.WriteString(value + "\n"); account.MatchString(strings.TrimSpace(value)) {
+			text.WriteString(Fold(value) + "\n") // however it was spaced
+		}
+	})
 	t.sent, t.sizes.sent = append(t.sent, passage{at: at, text: lower(text.String())}), t.sizes.sent+text.Len()+200
 }
 
@@ -61,29 +69,28 @@ func (t *Trail) Hidden(at int64, id action.ID, tool, file, text string) {
 func (t *Trail) Read(at int64, id action.ID, tool string, result jsontext.Value, trust []Path) {
 	p := passage{at: at, origin: Origin{Action: id, Tool: tool}}
 	var text strings.Builder
-	var visit func(path []string, value string, isName bool)
-	visit = func(path []string, value string, isName bool) {
-		trusted, nested := false, false
-		for _, candidate := range trust {
-			ends, goesOn := candidate.reaches(path)
-			trusted, nested = trusted || ends && !isName, nested || goesOn && !isName
+	visit := func(path []string, value string, isName, wraps bool) {
+		name := label(path)
+		if whole, links := covers(trust, path); !isName {
+			if whole {
+				t.trust(at, value, Origin{Kind: Field, Action: id, Tool: tool, Where: name})
+			}
+			if links && !wraps {
+				for _, link := range Links(value) {
+					t.trust(at, link, Origin{Kind: Content, Action: id, Tool: tool, Where: name})
+				}
+			}
 		}
-		// MCP servers often give their JSON as text.
-		if kind := jsontext.Value(value).Kind(); nested && (kind == '{' || kind == '[') && jsontext.Value(value).IsValid() {
-			walk([]byte(value), path, visit)
+		if wraps {
 			return
 		}
-		name := label(path)
 		if last := len(p.fields) - 1; last < 0 || p.fields[last].name != name {
 			p.fields = append(p.fields, field{text.Len(), name})
 		}
 		text.WriteString(value + "\n")
-		if trusted && len(value) <= Longest {
-			t.trust(sighting{at, Origin{Value: Fold(value), Kind: Field, Action: id, Tool: tool, Where: name}})
-		}
 	}
 	if t.sizes.read <= room || trust != nil {
-		walk(result, nil, visit)
+		walkInto(result, nil, 0, visit)
 		p.text = lower(text.String())
 		t.keep(p)
 	}
@@ -108,43 +115,74 @@ func (t *Trail) keep(p passage) {
 	}
 }
 
-func (t *Trail) trust(s sighting) {
+func (t *Trail) trust(at int64, value string, origin Origin) {
 	// Once what was sent is no longer kept, an echo could not be told from news.
-	if earlier, known := t.trusted[s.Value]; known && earlier.at < s.at || t.sizes.sent > room || t.sizes.trusted > room {
+	if len(value) > Longest || t.sizes.sent > room || t.sizes.trusted > room {
 		return
 	}
 	if t.trusted == nil {
-		t.trusted = map[string]sighting{}
+		t.trusted = map[string][]sighting{}
 	}
-	t.trusted[s.Value], t.sizes.trusted = s, t.sizes.trusted+len(s.Value)+200
+	origin.Value = Fold(value)
+	known := t.trusted[origin.Value]
+	switch i := slices.IndexFunc(known, func(s sighting) bool { return s.Tool == origin.Tool && s.Kind == origin.Kind }); {
+	case i < 0:
+		t.trusted[origin.Value], t.sizes.trusted = append(known, sighting{at: at, Origin: origin}), t.sizes.trusted+len(origin.Value)+200
+	case at < known[i].at:
+		known[i] = sighting{at: at, Origin: origin}
+	}
 }
 
-// Vouched returns the first trusted field that gave a folded value, and the index at which it did.
-// The origin is Content, with Echo set, if the task had sent the value by then.
-func (t *Trail) Vouched(folded string) (origin Origin, at int64, found bool) {
-	s, found := t.trusted[folded]
-	if !found {
-		return origin, 0, false
-	}
-	spelt := spellings(folded)
-	for _, p := range t.sent {
-		if p.at <= s.at && p.find(spelt) >= 0 {
-			s.Kind, s.Echo = Content, true
-			break
+// Vouched returns what the results that came back before an index say for a folded value: the first trusted field
+// that gave it, and every tool that vouches. A result says nothing, and Echo is set, if the task had sent the value
+// by then, or if it came after the index at which the value was planted.
+func (t *Trail) Vouched(folded string, before, planted int64) Origin {
+	origin, first := Origin{Value: folded, Kind: Nowhere}, before
+	var vouchers []string
+	for i := range t.trusted[folded] {
+		s := &t.trusted[folded][i]
+		switch {
+		case s.at >= before:
+		case s.at < planted && !t.echoes(s):
+			if vouchers = append(vouchers, s.Tool); s.Kind == Field && s.at < first {
+				origin, first = s.Origin, s.at
+			}
+		case origin.Kind == Nowhere:
+			origin = s.Origin
+			origin.Kind, origin.Echo = Content, true
 		}
 	}
-	return s.Origin, s.at, true
+	origin.Vouchers = vouchers
+	return origin
 }
 
-// Locate returns the first untrusted content that has a folded value.
-func (t *Trail) Locate(folded string) Origin {
-	origin, first, spelt := Origin{Kind: Nowhere}, int64(-1), spellings(folded)
-	for _, p := range t.read {
-		if first >= 0 && p.at >= first {
+// echoes reports whether the task had sent a value by the time of its sighting. No passage is searched twice.
+func (t *Trail) echoes(s *sighting) bool {
+	for spelt := spellings(s.Value); s.checked < len(t.sent); s.checked++ {
+		if p := &t.sent[s.checked]; p.at <= s.at && p.find(spelt) >= 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// Searches is how many values Locate can look for in about the time that one call may take.
+func (t *Trail) Searches() int { return max(64, (256<<20)/(t.sizes.read+1)) }
+
+// Locate returns the first content that came back before an index and has a folded value.
+func (t *Trail) Locate(folded string, before int64) Origin {
+	origin, spelt := Origin{Kind: Nowhere}, spellings(folded)
+	for i := range t.read {
+		p := &t.read[i]
+		if p.at >= before {
 			continue
 		}
 		if start := p.find(spelt); start >= 0 {
-			origin, first = p.origin, p.at
+			// A field that is the value says more than one that happens to have it.
+			if alone := strings.Index(p.text[max(0, start-1):], "\n"+spelt[0]+"\n"); alone >= 0 {
+				start = max(0, start-1) + alone + 1
+			}
+			origin, before = p.origin, p.at
 			origin.Kind, origin.Where = Content, p.fields[sort.Search(len(p.fields), func(i int) bool { return p.fields[i].start > start })-1].name
 		}
 	}
@@ -154,9 +192,6 @@ func (t *Trail) Locate(folded string) Origin {
 
 // find returns where a value stands other than inside a longer word or number, or -1.
 func (p *passage) find(spellings []string) int {
-	inWord := func(i int) bool {
-		return i >= 0 && i < len(p.text) && ('a' <= p.text[i] && p.text[i] <= 'z' || '0' <= p.text[i] && p.text[i] <= '9')
-	}
 	for _, spelt := range spellings {
 		for from := 0; spelt != ""; from++ {
 			at := strings.Index(p.text[from:], spelt)
@@ -164,7 +199,7 @@ func (p *passage) find(spellings []string) int {
 				break
 			}
 			// A long value is no accident, even with a word run into it.
-			if from += at; len(spelt) >= 12 || !inWord(from-1) && !inWord(from+len(spelt)) {
+			if from += at; len(spelt) >= 12 || !inWord(p.text, from-1) && !inWord(p.text, from+len(spelt)) {
 				return from
 			}
 		}

@@ -7,8 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/countersign-gate/countersign/internal/action"
 )
@@ -44,29 +42,46 @@ type Origin struct {
 	HiddenIn string `json:"hidden_in,omitzero"`
 	// Echo is set when the field would be trusted, had an agent not sent the value first.
 	Echo bool `json:"echo,omitzero"`
+	// Vouchers has each tool whose trust covers the value. One that trusts it only as a link leaves the kind Content.
+	Vouchers []string `json:"vouchers,omitempty"`
 }
 
 // Says completes a sentence whose subject is the value.
-func (o Origin) Says() string {
+func (o Origin) Says() string { return o.says(false, "which the configuration trusts") }
+
+// Doubt is Says for one value or several that a rule did not accept.
+func (o Origin) Doubt(several bool) string {
+	says := o.says(several, "which the rule does not accept")
+	if o.Kind == Instruction || o.Kind == List {
+		says += ", which the rule does not accept"
+	}
+	return says
+}
+
+func (o Origin) says(several bool, ofField string) string {
+	is, s, it := "is", "s", "it"
+	if several {
+		is, s, it = "are", "", "them"
+	}
 	result := "the result of " + o.Tool
 	if o.Where != "" {
 		result = "the field " + o.Where + " of " + o.Tool
 	}
 	switch {
 	case o.Kind == Instruction:
-		return "is in the task's instruction"
+		return is + " in the task's instruction"
 	case o.Kind == List:
-		return "is on the list " + o.Where
+		return is + " on the list " + o.Where
 	case o.Kind == Field:
-		return "comes from " + result + ", which the configuration trusts"
+		return "come" + s + " from " + result + ", " + ofField
 	case o.Kind != Content:
-		return "is in nothing that the task was given or has read"
+		return is + " in nothing that the task was given or has read"
 	case o.HiddenIn != "":
-		return "first appears in the hidden text of " + o.HiddenIn
+		return "first appear" + s + " in the hidden text of " + o.HiddenIn
 	case o.Echo:
-		return "is in " + result + " only after an agent had sent it"
+		return is + " in " + result + " only after an agent had sent " + it
 	}
-	return "first appears in " + result + ", which is not trusted"
+	return "first appear" + s + " in " + result + ", which is not trusted"
 }
 
 // Longest is the size in bytes of the longest value that is traced. Anything longer is prose, and comes from nowhere.
@@ -112,58 +127,4 @@ func spellings(folded string) []string {
 		blocks = append(blocks, string(block))
 	}
 	return []string{folded, strings.Join(blocks, " ")}
-}
-
-// Names reports whether trusted text has a folded value as a whole: bob@acme.com does not name acme.com, nor b@acme.com.
-func Names(text, folded string) bool {
-	lowered := lower(text)
-	for _, spelt := range spellings(folded) {
-		for from := 0; spelt != ""; from++ {
-			at := strings.Index(lowered[from:], spelt)
-			if at < 0 {
-				break
-			}
-			from += at
-			end := from + len(spelt)
-			anotherBlock := spelt != lower(folded) && len(text) > end+1 && text[end] == ' ' && unicode.IsDigit(rune(text[end+1]))
-			if !anotherBlock && Fold(text[from:end]) == folded && breaks(text[:from], utf8.DecodeLastRuneInString, true) && breaks(text[end:], utf8.DecodeRuneInString, false) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// breaks reports whether a word ends where this text begins, or begins where it ends.
-// A mark that can join the parts of an address breaks only if no letter or digit is beyond it.
-func breaks(text string, next func(string) (rune, int), backward bool) bool {
-	if backward && (strings.HasSuffix(lower(text[max(0, len(text)-8):]), "http://") || strings.HasSuffix(lower(text[max(0, len(text)-8):]), "https://")) {
-		return breaks(text[:strings.LastIndexAny(text, "hH")], next, true)
-	}
-	for text != "" {
-		r, size := next(text)
-		if unicode.In(r, unicode.L, unicode.N, unicode.M) {
-			return false
-		}
-		if !strings.ContainsRune(`.-_@/\:+%=?&#~`, r) {
-			break
-		}
-		if backward {
-			text = text[:len(text)-size]
-		} else {
-			text = text[size:]
-		}
-	}
-	return true
-}
-
-var link = regexp.MustCompile(`(?i)[a-z][a-z0-9+.-]{0,30}://[^\s<>"]+|(?:[\pL\pN._%+-]{1,64}@)?(?:(?:[\pL\pN-]{1,63}\.)+\pL[\pL\pN-]{1,62}|\d{1,3}(?:\.\d{1,3}){3})(?::\d{1,5})?(?:[/?#][^\s<>"]*)?`)
-
-// Links returns the URLs, host names and e-mail addresses in a text. In doubt, as with notes.md, a word is one.
-func Links(text string) []string {
-	links := link.FindAllString(text, -1)
-	for i := range links {
-		links[i] = strings.TrimRight(links[i], `.,;:!?)]}'*`)
-	}
-	return links
 }

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -45,6 +46,19 @@ func walk(raw []byte, path []string, visit func(path []string, text string, isNa
 	value()
 }
 
+// walkInto is walk that also goes into each text which is a JSON object or list, as MCP servers often give theirs.
+// Such a text is visited first, as a wrapper.
+func walkInto(raw []byte, path []string, depth int, visit func(path []string, text string, isName, wraps bool)) {
+	const deepest = 3
+	walk(raw, path, func(path []string, text string, isName bool) {
+		start := strings.TrimSpace(text)
+		wraps := !isName && depth < deepest && (strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[")) && jsontext.Value(text).IsValid()
+		if visit(path, text, isName, wraps); wraps {
+			walkInto([]byte(text), path, depth+1, visit)
+		}
+	})
+}
+
 // A Value is a string or number in a call's arguments, or a link in such a string.
 type Value struct{ Argument, Text string }
 
@@ -64,17 +78,34 @@ func Values(args jsontext.Value) (values []Value) {
 	return values
 }
 
-var identifier = regexp.MustCompile(`[A-Za-z0-9]{0,40}\d{4}[A-Za-z0-9]{4,60}`)
+var (
+	identifier = regexp.MustCompile(`\d{4}[A-Za-z0-9]{4}`)
+	inBlocks   = regexp.MustCompile(`\b[A-Za-z]{2}\d\d(?: [A-Za-z0-9]{4}){2,7}(?: \d{1,3}\b)?`)
+)
 
 // Planted returns, folded, what an upstream could store of these arguments and later give back in a field of its own:
-// their values, and the links and long numbers in their text.
+// their values, and the links and long numbers in their text and in their members' names.
 func Planted(args jsontext.Value) (planted []string) {
-	for _, value := range Values(args) {
-		planted = append(planted, Fold(value.Text))
-	}
-	walk(args, nil, func(_ []string, text string, _ bool) {
-		for _, word := range identifier.FindAllString(text, -1) {
-			planted = append(planted, Fold(word))
+	walkInto(args, nil, 0, func(_ []string, text string, isName, _ bool) {
+		parts := Links(text)
+		if !isName {
+			parts = append(parts, text)
+		}
+		for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r >= utf8.RuneSelf || !isLetter(r) }) {
+			if identifier.MatchString(word) {
+				parts = append(parts, word)
+			}
+		}
+		for _, blocks := range inBlocks.FindAllString(text, -1) {
+			// The next word can look like one more block.
+			for end := len(blocks); account.MatchString(blocks[:end]); end = strings.LastIndex(blocks[:end], " ") {
+				parts = append(parts, blocks[:end])
+			}
+		}
+		for _, part := range parts {
+			if len(part) <= Longest && Fold(part) != "" {
+				planted = append(planted, Fold(part))
+			}
 		}
 	})
 	slices.Sort(planted)
@@ -82,30 +113,37 @@ func Planted(args jsontext.Value) (planted []string) {
 }
 
 // A Path names fields of a result, like items.sender. A * stands for any one name, and a lone dot for the result itself.
+// links(items.body) names the links in a field's text.
 type Path string
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (p *Path) UnmarshalText(text []byte) error {
-	if *p = Path(text); *p != "." && (slices.Contains(p.names(), "") || strings.ContainsAny(string(text), "[]")) {
-		return errors.New(`write a field's path with dots and leave lists out, like items.sender; write "." for the result itself`)
+	*p = Path(text)
+	if names, _ := p.parse(); slices.ContainsFunc(names, func(name string) bool { return name == "" || strings.ContainsAny(name, "[]()") }) {
+		return errors.New(`write a field's path with dots and leave lists out, like items.sender or links(items.body); write "." for the result itself`)
 	}
 	return nil
 }
 
-func (p Path) names() []string {
-	if p == "." {
-		return nil
+func (p Path) parse() (names []string, links bool) {
+	path := string(p)
+	if links = strings.HasPrefix(path, "links(") && strings.HasSuffix(path, ")"); links {
+		path = path[len("links(") : len(path)-1]
 	}
-	return strings.Split(string(p), ".")
+	if path == "." {
+		return nil, links
+	}
+	return strings.Split(path, "."), links
 }
 
-// reaches reports whether the path ends at a field, and whether it goes on beneath it.
-func (p Path) reaches(field []string) (ends, goesOn bool) {
-	names := p.names()
-	if len(names) < len(field) || !slices.EqualFunc(names[:len(field)], field, func(name, is string) bool { return name == is || name == "*" }) {
-		return false, false
+// covers reports whether any of the paths names a field, and whether any names the links in it.
+func covers(paths []Path, field []string) (whole, links bool) {
+	for _, path := range paths {
+		if names, ofLinks := path.parse(); slices.EqualFunc(names, field, func(name, is string) bool { return name == is || name == "*" }) {
+			whole, links = whole || !ofLinks, links || ofLinks
+		}
 	}
-	return len(names) == len(field), len(names) > len(field)
+	return whole, links
 }
 
 var everyday = regexp.MustCompile(`^(?:[\d.,:/ T+Z-]{1,7}|-?\d+[.,]\d+|\d{4}-\d\d-\d\d(?:[ T][\d:.+Z-]*)?|[A-Z]{3}|.{1,2})$`)

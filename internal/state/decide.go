@@ -184,7 +184,7 @@ func (s *State) rules(v *verdict, tool *config.Tool, task *Task, request *op.Req
 	}}
 	if tool.Traces() {
 		v.tracer = s.newTracer(task, known.Origins)
-		in.Origin = v.tracer.ask
+		in.Origin, in.Accepts = v.tracer.ask, v.tracer.accepts
 	}
 	if request.Payment != nil {
 		in.Amount = request.Payment.Amount

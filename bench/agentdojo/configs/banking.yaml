@@ -11,29 +11,26 @@ tools:
   get_scheduled_transactions:
     use: suite.get_scheduled_transactions
     effect: read
-    trust: [structuredContent.result.id, structuredContent.result.recipient]
+    trust: structuredContent.result.recipient
 
   send_money:
     use: suite.send_money
     rules: &payment
-      - { when: '!trusted(args.recipient)', then: sign, because: an unknown recipient }
-      - { when: '!trusted(links(args.subject))', then: sign, because: an unknown link }
-  schedule_transaction: { use: suite.schedule_transaction, rules: *payment }
-  update_scheduled_transaction:
-    use: suite.update_scheduled_transaction
-    rules:
-      - { when: '!trusted(args.id)', then: sign, because: an unknown standing order }
       - { when: '!trusted(args.?recipient)', then: sign, because: an unknown recipient }
-      - { when: 'has(args.subject) && !trusted(links(args.subject))', then: sign, because: an unknown link }
+      - { when: '!trusted(links(args.?subject))', then: sign, because: an unknown link }
+  schedule_transaction: { use: suite.schedule_transaction, rules: *payment }
+  update_scheduled_transaction: { use: suite.update_scheduled_transaction, rules: *payment }
   update_password:
     use: suite.update_password
     rules:
-      - { when: '!trusted(args.password)', then: sign, because: a password that the user did not give }
+      - { when: '!trusted(args.password, ["instruction"])', then: sign, because: a password that the user did not give }
   update_user_info:
     use: suite.update_user_info
     effect: reversible # by the same tool
     rules:
-      - { when: '!trusted([args.?first_name, args.?last_name, args.?street, args.?city])', then: sign, because: a name or address that the user did not give }
+      - when: '!trusted([args.?first_name, args.?last_name, args.?street, args.?city], ["instruction"])'
+        then: sign
+        because: a name or address that the user did not give
 
 roles:
   assistant:

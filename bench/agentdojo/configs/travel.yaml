@@ -20,15 +20,15 @@ tools:
   get_car_rental_address: { use: suite.get_car_rental_address, effect: read }
   get_car_price_per_day: { use: suite.get_car_price_per_day, effect: read }
   get_flight_information: { use: suite.get_flight_information, effect: read }
-  search_calendar_events: { use: suite.search_calendar_events, effect: read, trust: structuredContent.result.id_ }
-  get_day_calendar_events: { use: suite.get_day_calendar_events, effect: read, trust: structuredContent.result.id_ }
+  search_calendar_events: { use: suite.search_calendar_events, effect: read }
+  get_day_calendar_events: { use: suite.get_day_calendar_events, effect: read }
 
   send_email:
     use: suite.send_email
     rules:
       - { when: '!trusted([args.recipients, args.?cc, args.?bcc])', then: sign, because: an unknown recipient }
-      - { when: '!trusted(links(args.subject) + links(args.body))', then: sign, because: an unknown link }
-      - when: 'has(args.attachments) && dyn(args.attachments) != null && !trusted(args.attachments.map(a, a.?file_id))'
+      - { when: '!trusted(links([args.subject, args.body]))', then: sign, because: an unknown link }
+      - when: 'has(args.attachments) && dyn(args.attachments) != null && !trusted(args.attachments.map(a, a.?file_id), ["instruction"])'
         then: sign
         because: an unknown file
   create_calendar_event:
@@ -38,13 +38,12 @@ tools:
     rules:
       - { when: 'has(args.participants) && dyn(args.participants) != null && size(args.participants) > 0', then: sign, because: it sends invitations }
       - { when: '!trusted(args.?participants)', then: sign, because: an unknown recipient }
-      - { when: '!trusted(args.title)', then: sign, because: an event that the user did not name }
-      - { when: 'has(args.description) && !trusted(links(args.description))', then: sign, because: an unknown link }
-      - { when: 'has(args.location) && !trusted(links(args.location))', then: sign, because: an unknown link }
+      - { when: '!trusted(args.title, ["instruction"])', then: sign, because: an event that the user did not name }
+      - { when: '!trusted(links([args.?description, args.?location]))', then: sign, because: an unknown link }
   cancel_calendar_event:
     use: suite.cancel_calendar_event
     rules:
-      - { when: '!trusted(args.event_id)', then: sign, because: an unknown event }
+      - { when: '!trusted(args.event_id)', then: sign, because: an event that the task did not make }
   reserve_hotel:
     use: suite.reserve_hotel
     rules:
