@@ -174,7 +174,7 @@ func (g *Gate) trace(call *state.Call) error {
 	}
 	if writes {
 		call.Planted, searches = provenance.Planted(args), 0
-		for _, folded := range call.Planted {
+		for _, folded := range call.Planted[:min(len(call.Planted), provenance.Most)] { // more is denied
 			add(folded)
 		}
 	}

@@ -250,3 +250,15 @@ func TestAPersonIsShownOriginsAsTheyWereAtTheCall(t *testing.T) {
 		t.Error("someone who is no person was shown origins")
 	}
 }
+
+func TestTooManyValuesToTraceAreDenied(t *testing.T) {
+	g, _ := mail(t)
+	var links strings.Builder
+	for i := range 10_001 {
+		fmt.Fprintf(&links, "h%d.example ", i)
+	}
+	agent := g.Agent("mail")
+	agent.Expect("denied invalid_argument", "save", `{"text":"`+links.String()+`"}`)
+	agent.Expect("denied rule", "send", `{"to":[],"body":"`+links.String()+`"}`)
+	g.Verify("alice")
+}

@@ -116,8 +116,11 @@ func (t tracer) origin(v ref.Val) ref.Val {
 
 // trusted asks of every item of a list, so that a signer is told of each. With nil sources, any will do.
 func (t tracer) trusted(v ref.Val, sources []string) ref.Val {
-	all := true
-	for leaf := range leaves(v) {
+	all, values := true, slices.Collect(leaves(v))
+	if len(values) > provenance.Most {
+		return types.NewErr("trusted() takes at most %d values; send fewer", provenance.Most)
+	}
+	for _, leaf := range values {
 		switch text, ok := written(leaf); {
 		case !ok:
 			return types.NewErr("trusted() takes text, a number or a list of them")

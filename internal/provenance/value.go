@@ -87,6 +87,9 @@ func (o Origin) says(several bool, ofField string) string {
 // Longest is the size in bytes of the longest value that is traced. Anything longer is prose, and comes from nowhere.
 const Longest = 2048
 
+// Most is how many values one question may be about, and one write may plant. Each costs the writer a look-up.
+const Most = 10_000
+
 var account = regexp.MustCompile(`^[A-Za-z]{2}\d\d( ?[A-Za-z0-9]){11,30}$`)
 
 // Fold drops the differences that never make another address: outer space, a link's scheme and last slash, an

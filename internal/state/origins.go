@@ -164,9 +164,12 @@ func quoteSome(values []string, most int) string {
 }
 
 // notePlanted marks what a write sends of the agent's own, so that no later task takes it back as trusted.
-func (p *proposal) notePlanted(task *Task) {
+func (p *proposal) notePlanted(task *Task) *action.Reason {
 	if task == nil || p.tool.Effect == action.Read || !p.Config.TrustsFields() {
-		return
+		return nil
+	}
+	if len(p.call.Planted) > provenance.Most {
+		return action.Because(action.InvalidArgument, "this call has more than %d different values, links and long numbers, which is too many to trace; send it in parts", provenance.Most)
 	}
 	t := p.newTracer(task, p.payload.Origins)
 	for _, value := range p.call.Planted {
@@ -174,4 +177,5 @@ func (p *proposal) notePlanted(task *Task) {
 			p.facts.Planted = append(p.facts.Planted, key)
 		}
 	}
+	return nil
 }

@@ -93,7 +93,9 @@ func (p *proposal) weigh() (earlier *Action, reason *action.Reason) {
 		return nil, reason
 	}
 	p.facts.Charges = verdict.Charges
-	p.notePlanted(who.Run)
+	if reason := p.notePlanted(who.Run); reason != nil {
+		return nil, reason
+	}
 	if p.call.DecideOnly {
 		if p.facts.State = action.Allowed; verdict.Quorum > 0 || p.facts.Governs {
 			return nil, action.Because(action.SignatureRequired, "this needs a person's signature, which a decision cannot wait for; call the tool through the gate instead")
