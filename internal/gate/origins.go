@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -116,28 +115,16 @@ func (t *trail) note(a *state.Action) {
 	t.Read(came.Index, a.ID, a.Proposed.Tool, came.Payload.Result, trust)
 }
 
-// find returns a folded value's origin in what a task had read before an index.
-// It looks among untrusted content only while there are searches left, and uses one up.
-func (g *Gate) find(ctx context.Context, t *trail, folded string, before int64, searches *int) (provenance.Origin, error) {
-	origin := t.Vouched(folded, before, math.MaxInt64)
-	if origin.Vouchers != nil {
-		planted, err := g.ledger.Claim(ctx, g.View().PlantedKey(folded))
-		if err != nil {
-			return provenance.Origin{}, g.unavailable(err)
+// find is Trail.Find, with what the log says was planted.
+func (g *Gate) find(ctx context.Context, t *trail, folded string, before int64, searches *int) (origin provenance.Origin, err error) {
+	origin = t.Find(folded, before, func() int64 {
+		var planted *state.Claim
+		if planted, err = g.ledger.Claim(ctx, g.View().PlantedKey(folded)); planted == nil {
+			return provenance.Never
 		}
-		if planted != nil {
-			origin = t.Vouched(folded, before, planted.Index)
-		}
-	}
-	if origin.Kind == provenance.Field || *searches == 0 {
-		return origin, nil
-	}
-	*searches--
-	if first := t.Locate(folded, before); first.Kind == provenance.Content && first.Action != origin.Action {
-		first.Vouchers = origin.Vouchers
-		return first, nil
-	}
-	return origin, nil
+		return planted.Index
+	}, searches)
+	return origin, g.unavailable(err)
 }
 
 // trace gives a call the origins that deciding on it needs. A call that needs none costs nothing.
@@ -163,7 +150,7 @@ func (g *Gate) trace(call *state.Call) error {
 		}
 		done[folded] = true
 		var origin provenance.Origin
-		if origin, err = g.find(ctx, t, folded, math.MaxInt64, &searches); origin.Kind != provenance.Nowhere || origin.Vouchers != nil {
+		if origin, err = g.find(ctx, t, folded, provenance.Never, &searches); origin.Kind != provenance.Nowhere || origin.Vouchers != nil {
 			call.Origins = append(call.Origins, origin)
 		}
 	}

@@ -150,16 +150,13 @@ func (h *history) Origins(ctx context.Context, under *config.Config, task, call 
 		}
 		h.trails[key], h.size = t, h.size+t.Size()+500
 	}
-	for i, folded := range values {
-		var origin provenance.Origin
-		if _, at, vouched := t.Vouched(folded); vouched && at < call.Index() {
-			if origin, err = h.gate.find(ctx, t, folded, false); err != nil {
-				return nil, err
-			}
-		} else if i < mostLocated {
-			origin = t.Locate(folded)
+	searches := t.Searches()
+	for _, folded := range values {
+		origin, err := h.gate.find(ctx, t, folded, call.Index(), &searches)
+		if err != nil {
+			return nil, err
 		}
-		if !origin.Action.IsZero() && origin.Action.Index() < call.Index() {
+		if origin.Kind != provenance.Nowhere || origin.Vouchers != nil {
 			origins = append(origins, origin)
 		}
 	}

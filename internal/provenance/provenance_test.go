@@ -2,7 +2,6 @@ package provenance_test
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -11,7 +10,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/provenance"
 )
 
-const never = math.MaxInt64
+const never = provenance.Never
 
 func TestAnInstructionNamesOnlyWholeValues(t *testing.T) {
 	const instruction = `Mail Bob@Acme.com (not 'eve'), read https://docs.acme.com/Guide/intro, see www.news.example. Pay DE89 3704 0044 0532 0130 00 by ticket #4711; kelvin. On June 13, 2024 ask o'brien@acme.com and Ann's team about order 88213`
@@ -80,10 +79,7 @@ func TestAValueIsTheAgentsHoweverItWasWritten(t *testing.T) {
 }
 
 func where(trail *provenance.Trail, value string) string {
-	origin := trail.Vouched(value, never, never)
-	if origin.Kind == provenance.Nowhere {
-		origin = trail.Locate(value, never)
-	}
+	origin := trail.Find(value, never, func() int64 { return never }, new(1))
 	return string(origin.Kind) + " " + origin.Where
 }
 

@@ -1,6 +1,7 @@
 package provenance
 
 import (
+	"math"
 	"slices"
 	"sort"
 	"strings"
@@ -12,6 +13,9 @@ import (
 
 // room bounds, in bytes, each of the three things that a trail keeps. Past it values come from nowhere.
 const room = 32 << 20
+
+// Never is later than any index.
+const Never int64 = math.MaxInt64
 
 // A Trail is what one task has sent and read. The zero Trail is empty. It is not safe for concurrent use.
 type Trail struct {
@@ -131,6 +135,24 @@ func (t *Trail) trust(at int64, value string, origin Origin) {
 	case at < known[i].at:
 		known[i] = sighting{at: at, Origin: origin}
 	}
+}
+
+// Find returns a folded value's origin in what came back before an index. planted gives the index at which any task
+// planted the value, or Never. Untrusted content is searched only while there are searches left, and uses one up.
+func (t *Trail) Find(folded string, before int64, planted func() int64, searches *int) Origin {
+	origin := t.Vouched(folded, before, Never)
+	if origin.Vouchers != nil {
+		origin = t.Vouched(folded, before, planted())
+	}
+	if origin.Kind == Field || *searches == 0 {
+		return origin
+	}
+	*searches--
+	if first := t.Locate(folded, before); first.Kind == Content && first.Action != origin.Action {
+		first.Vouchers = origin.Vouchers
+		return first
+	}
+	return origin
 }
 
 // Vouched returns what the results that came back before an index say for a folded value: the first trusted field

@@ -151,14 +151,12 @@ func (s *scene) succeed(facts *entry.Proposed, result jsontext.Value) {
 }
 
 func (s *scene) originOf(folded string) provenance.Origin {
-	origin, at, vouched := s.trail.Vouched(folded)
-	if !vouched {
-		return s.trail.Locate(folded)
-	}
-	if planted := s.tables.Claim(s.Head().PlantedKey(folded)); planted != nil && planted.Index <= at {
-		origin.Kind, origin.Echo = provenance.Content, true
-	}
-	return origin
+	return s.trail.Find(folded, provenance.Never, func() int64 {
+		if planted := s.tables.Claim(s.Head().PlantedKey(folded)); planted != nil {
+			return planted.Index
+		}
+		return provenance.Never
+	}, new(1))
 }
 
 // traced returns the folded values whose origins a tool's rules can ask for, each once.
