@@ -71,6 +71,8 @@ paths:
     post: { operationId: upload, requestBody: { content: { multipart/form-data: {} } } }
     patch: { operationId: outside, requestBody: { content: { application/json: { schema: { $ref: "https://shop.invalid/item.json" } } } } }
     delete: { operationId: action_status, parameters: [{ name: session, in: cookie, required: true }] }
+  /reindex:
+    post: { requestBody: { content: { application/json: { schema: { type: object } } } } }
 components:
   requestBodies:
     Item:
@@ -109,6 +111,7 @@ func TestAnOperationBecomesAClosedToolThatWorks(t *testing.T) {
 	wantText(t, string(agent.Expect("succeeded", tool, `{`+path+`"price":9007199254740993,"colour":null,"size":{"cm":1.50}}`).Result),
 		"PUT /items/7/a%20b?mode=safe 2026-01 {'colour':null,'id':'i','price':9007199254740993,'size':{'cm':1.50}}")
 	wantText(t, string(agent.Expect("succeeded", "get_items", `{"tag":["a","b"]}`).Result), "GET /items?tag=a&tag=b")
+	wantText(t, string(agent.Expect("succeeded", "post_reindex", `{}`).Result), "POST /reindex  {}")
 	for _, wrong := range []string{`"price":0`, `"price":9007199254740994`, `"colour":"red"`, `"price":1,"created":"x"`, `"price":1,"other":1`, `"price":1,"size":{"km":1}`} {
 		agent.Expect("denied", tool, `{`+path+wrong+`}`)
 	}

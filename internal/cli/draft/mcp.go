@@ -118,7 +118,9 @@ func (c *Connector) readURL(f *clientfile.File, s *clientfile.Server) (err error
 		switch scheme, token, _ := strings.Cut(text, " "); {
 		case f.Expand(text, nil).IsEmpty() || slices.Contains([]string{"accept", "content-type", "user-agent"}, strings.ToLower(name)): // the gate sets its own
 		case strings.EqualFold(name, "Authorization") && strings.EqualFold(scheme, "Bearer"):
-			c.settings.Bearer = c.secretFrom(f, "token", token)
+			if !f.Expand(token, nil).IsEmpty() {
+				c.settings.Bearer = c.secretFrom(f, "token", token)
+			}
 		default:
 			c.settings.Headers[name] = c.secretFrom(f, name, text)
 		}

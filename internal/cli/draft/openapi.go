@@ -35,7 +35,7 @@ func (d *Draft) AddOpenAPI(text []byte, baseURL string) error {
 		return errors.New("this is Swagger 2; convert it to OpenAPI 3")
 	case version == "":
 		return ErrNotOpenAPI
-	case !strings.HasPrefix(version, "3."):
+	case version != "3" && !strings.HasPrefix(version, "3."):
 		return fmt.Errorf("this is OpenAPI %.20s; convert it to 3.0 or 3.1", version)
 	}
 	title := words(readObject(root.get("info")).text("title"))

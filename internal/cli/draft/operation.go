@@ -77,6 +77,8 @@ func (c *call) declares(name string) bool {
 	return slices.ContainsFunc(c.properties, func(m member) bool { return strings.EqualFold(m.Name, name) })
 }
 
+var errNoFields = errors.New("it names no fields")
+
 var slot = regexp.MustCompile(`\{([^{}]+)\}`)
 
 func (o *operation) gather(c *call) error {
@@ -84,8 +86,8 @@ func (o *operation) gather(c *call) error {
 	if err == nil && body != nil {
 		err = c.body(body)
 	}
-	// A write with no body is not the operation that the spec describes, whatever it calls optional.
-	if err != nil && (c.hasBody() || body.is("required")) {
+	// Specs often forget to require a body, so a write goes without one only where it names no field.
+	if err != nil && (c.hasBody() && !errors.Is(err, errNoFields) || body.is("required")) {
 		return fmt.Errorf("its body: %w", err)
 	} else if err != nil {
 		c.leaveOut("the body", err)
@@ -130,7 +132,10 @@ func (c *call) body(body object) error {
 		return fmt.Errorf("the gate sends none with a %s", c.Method)
 	}
 	schema, err := c.convert(readObject(content[i].Value).get("schema"), "", 0)
-	if err != nil {
+	switch {
+	case err == errFreeForm: //nolint:errorlint // the body itself, and not one of its fields
+		return errNoFields
+	case err != nil:
 		return err
 	}
 	return c.takeFields(schema, true)
@@ -139,8 +144,8 @@ func (c *call) body(body object) error {
 // takeFields takes a body's fields as arguments. Of several forms it takes all fields as optional, since clients drop a tool with anyOf at its root.
 func (c *call) takeFields(schema object, only bool) error {
 	forms := schema.list("anyOf")
-	if schema.get("properties") == nil && forms == nil {
-		return errors.New("it is not an object with named fields")
+	if schema.get("properties") == nil && forms == nil && !slices.Contains(typesOf(schema), "object") {
+		return errors.New("it is not an object")
 	}
 	for _, field := range readObject(schema.get("properties")) {
 		if earlier := c.properties.get(field.Name); earlier != nil && string(earlier) != string(field.Value) {
@@ -157,7 +162,7 @@ func (c *call) takeFields(schema object, only bool) error {
 		}
 	}
 	if c.properties == nil {
-		return errors.New("it is not an object with named fields")
+		return errNoFields
 	}
 	return nil
 }
