@@ -11,7 +11,7 @@ linters:
         # The layers are those of docs/architecture.md. The core imports only itself.
         core:
           list-mode: lax
-          files: ["!$test", "**/internal/{action,builtin,config,contract,entry,iban,invoice,money,notice,op,origin,policy,provenance,sheet,signature,state,strict,visible}/**"]
+          files: ["!$test", "**/internal/{action,builtin,config,contract,entry,iban,invoice,money,notice,op,origin,payables,policy,provenance,sheet,signature,state,strict,visible}/**"]
           deny:
             - { pkg: os, desc: the core does no I/O }
             - { pkg: net/http, desc: the core does no I/O }
@@ -47,7 +47,7 @@ linters:
             - { pkg: github.com/countersign-gate/countersign/internal/demo, desc: imports point down }
             - { pkg: github.com/countersign-gate/countersign/internal/sanitize, desc: imports point down }
         app:
-          files: ["!$test", "!**/internal/{cli,demo,gatetest}/**"]
+          files: ["!$test", "!**/bench/**", "!**/internal/{cli,demo,gatetest}/**"]
           deny:
             - { pkg: github.com/countersign-gate/countersign/internal/app, desc: imports point down }
         rail:
