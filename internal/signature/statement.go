@@ -92,6 +92,8 @@ type Line struct {
 	Definition action.Hash `json:"definition"`
 	// Request is the salted hash of the request, which outlives the request's erasure.
 	Request action.Hash `json:"request"`
+	// Payment is set when money moves. With it the amount and the accounts can be checked once the request is erased.
+	Payment action.Hash `json:"payment,omitzero"`
 	// Binding is for a rail that checks signatures itself.
 	Binding action.Hash `json:"binding,omitzero"`
 }
@@ -99,7 +101,16 @@ type Line struct {
 // LineFor computes what a person signs for an action from the bytes that they were shown.
 func LineFor(id action.ID, definition []byte, salt action.Salt, stored []byte) (Line, error) {
 	request, err := op.ParseRequest(stored)
-	return Line{Action: id, Definition: action.Sum(definition), Request: action.SaltedSum(salt, stored), Binding: request.Binding}, err
+	line := Line{Action: id, Definition: action.Sum(definition), Request: action.SaltedSum(salt, stored), Binding: request.Binding}
+	return line.Paying(request.Payment), err
+}
+
+// Paying returns the line with its commitment to a payment, which may be nil.
+func (l Line) Paying(p *op.Payment) Line {
+	if l.Payment = (action.Hash{}); p != nil {
+		l.Payment = action.SaltedSum(l.Request, []byte(p.Amount.String()+"\n"+p.From+"\n"+p.To))
+	}
+	return l
 }
 
 // root is the RFC 6962 tree hash of the lines, so each can be proved without the others.

@@ -21,16 +21,17 @@ const (
 		"000000000000002a" + // log size
 		"4400000000000000000000000000000000000000000000000000000000000000" + // log root
 		"00000003" + // count
-		"085c65722bf65aca93a25292ad222d40ebbd141ca28adcd5e971ca4a356153ca" // lines root
+		"4f94041170a11de845d52469367c15b4f7c50a95540e2638eed27bf507eaf736" // lines root
 	goldenLine = "01000000000000000000000000000000" + // action
 		"d000000000000000000000000000000000000000000000000000000000000000" + // definition
 		"e000000000000000000000000000000000000000000000000000000000000000" + // request
+		"a000000000000000000000000000000000000000000000000000000000000000" + // payment
 		"b000000000000000000000000000000000000000000000000000000000000000" // binding
 )
 
 func lines(ids ...byte) (all []signature.Line) {
 	for _, id := range ids {
-		all = append(all, signature.Line{Action: action.ID{id}, Definition: action.Hash{0xd0}, Request: action.Hash{0xe0}, Binding: action.Hash{0xb0}})
+		all = append(all, signature.Line{Action: action.ID{id}, Definition: action.Hash{0xd0}, Request: action.Hash{0xe0}, Payment: action.Hash{0xa0}, Binding: action.Hash{0xb0}})
 	}
 	return all
 }
@@ -78,6 +79,14 @@ func TestLineCommitsToDefinitionAndSaltedRequest(t *testing.T) {
 	}
 	if _, err := signature.LineFor(want.Action, definition, salt, []byte(`{"args":{},"unseen":1}`)); err == nil {
 		t.Error("a request with a member that no signer is shown has a line")
+	}
+}
+
+func TestLineCommitsToAPaymentsAmountAndAccounts(t *testing.T) {
+	request := `{"args":{},"payment":{"from":"FR76","to":"DE89","name":"N","supplier":"N","amount":"1200.50 EUR","invoice":"1"}}`
+	line, err := signature.LineFor(action.ID{7}, nil, action.Salt{1}, []byte(request))
+	if err != nil || line.Payment != sha256.Sum256(append(line.Request[:], "1200.50 EUR\nFR76\nDE89"...)) {
+		t.Errorf("got %+v, %v", line, err)
 	}
 }
 

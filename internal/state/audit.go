@@ -1,119 +1,165 @@
 package state
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
-	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/op"
-	"github.com/countersign-gate/countersign/internal/signature"
 )
 
-// Audit checks an entry that someone else recorded, before Apply folds it in:
-// that each signature is good, that what was held or run passed the policy then
-// in force, and that nothing ran without the signatures that it needed.
-func (s *State) Audit(e *entry.Entry) error {
-	if s.Size == 0 {
-		return nil
+// Evidence is the Tables of an audit, which can also go back to what it has read.
+type Evidence interface {
+	Tables
+	// Entry returns an entry that has been folded.
+	Entry(index int64) *entry.Entry
+}
+
+// An Auditor folds a log that someone else recorded, and takes each of its decisions again.
+type Auditor struct {
+	s    *State
+	past Evidence
+	// change is the change to the gate that is running. Nothing but its own effects comes before its success.
+	change *Action
+	// delegated is set once that change has started its task.
+	delegated bool
+}
+
+// NewAuditor returns the auditor of an empty log.
+func NewAuditor(kinds op.Kinds, past Evidence) *Auditor {
+	return &Auditor{s: New(kinds, past, nil), past: past}
+}
+
+// Head returns the state as the last entry left it.
+func (au *Auditor) Head() *Head { return &au.s.Head }
+
+// Fold takes the next entry, or says why no gate that kept its rules wrote it. After an error the auditor must not be used.
+func (au *Auditor) Fold(e *entry.Entry) error {
+	s, governance := au.s, au.s.Governance
+	if e.Erased && au.neverErased(e.Facts) {
+		return errors.New("its payload is missing, and that of a change to the gate is never erased")
 	}
-	s.Advance(e.Time)
-	switch f := e.Facts; {
-	case f.Proposed != nil && f.Proposed.State != action.Denied:
-		return s.auditProposal(e)
+	// Apply refuses whatever this passes over.
+	if s.Size > 0 && e.Facts.Kinds() == 1 && !e.Time.Before(s.Now) {
+		s.Now = e.Time
+		if err := au.check(e); err != nil {
+			return err
+		}
+	}
+	if err := s.Apply(e); err != nil {
+		return err
+	}
+	// A run's signatures are needed again for each of its actions, so they are not forgotten with every entry.
+	const remembered = 32
+	if s.Governance != governance || len(s.opened) > remembered {
+		clear(s.opened)
+	}
+	au.follow(e)
+	return nil
+}
+
+func (au *Auditor) check(e *entry.Entry) error {
+	s, f := au.s, e.Facts
+	if au.change != nil && !au.ofRunningChange(f) {
+		return fmt.Errorf("the change %s began, and did not take effect", au.change.ID)
+	}
+	if err := au.checkClaims(f); err != nil {
+		return err
+	}
+	switch {
+	case f.Started != nil:
+		return au.checkStart(e)
+	case f.Renewed != nil:
+		return au.checkRenewal(f.Renewed)
+	case f.Revoked != nil:
+		return au.checkRevocation(f.Revoked)
+	case f.Proposed != nil:
+		return au.checkProposal(e)
+	case f.Repeated != nil && s.store.Action(f.Repeated.Action) == nil:
+		return fmt.Errorf("it repeats action %s, which was never proposed", f.Repeated.Action)
 	case f.Signed != nil:
-		d, err := s.openFresh(f.Signed)
-		if err == nil && d.key != f.Signed.Key {
-			err = errors.New("the entry names another key than the one that signed")
-		}
-		return err
+		return au.checkSignature(f.Signed)
 	case f.Dispatched != nil:
-		for _, id := range f.Dispatched.Actions {
-			a := s.store.Action(id)
-			if a == nil || a.State != action.Approved {
-				return fmt.Errorf("action %s ran without being approved", id)
-			}
-			if panel := s.PanelOf(a); !s.quorate(a, panel) {
-				return fmt.Errorf("action %s ran with %d of the %d signatures that it needed, or without those of the right people", id, len(s.approvers(a, panel)), panel.Quorum)
-			}
-			if s.Now.Before(a.Matures()) {
-				return fmt.Errorf("action %s ran before others could veto it", id)
-			}
-		}
+		return au.checkDispatch(e)
 	case f.Moved != nil:
-		return s.auditSettlement(f.Moved)
+		return au.checkMove(f.Moved)
+	case f.Kept != nil && !e.Erased && f.Kept.Digest != s.SourceKey(action.Sum(e.Payload.Document)):
+		return errors.New("the file that it keeps is not the one that it names")
+	case f.Erased != nil:
+		return au.checkErasure(e)
 	}
 	return nil
 }
 
-// auditProposal decides on the recorded request again, and demands that the entry asks for no less.
-func (s *State) auditProposal(e *entry.Entry) error {
-	p := e.Facts.Proposed
-	tool := s.Config.Tools[p.Tool]
-	request, err := op.ParseRequest(e.Payload.Request)
-	if err != nil {
-		return err
+func (au *Auditor) ofRunningChange(f entry.Facts) bool {
+	switch id := au.change.ID; {
+	case f.Moved != nil:
+		return f.Moved.SettledBy == id || f.Moved.Action == id && f.Moved.State == action.Succeeded
+	case f.Erased != nil:
+		return f.Erased.Action == id
+	default:
+		return f.Started != nil && f.Started.Delegation == id
 	}
-	who, reason := s.admit(p.By)
-	permitted := reason == nil && s.mayCall(who, tool) && p.Origin.IsZero()
-	if s.followed(p.By) {
-		permitted = s.mayAdopt(p.Origin, tool, request) == nil
-	}
-	if !permitted || s.frozenFor(tool, p) != nil {
-		return fmt.Errorf("action %s uses the tool %q, which its caller could not use at the time", p.Action, p.Tool)
-	}
-	if p.Governs || request.Change != nil {
-		// A change is folded from its request, so it must be one that this tool makes.
-		if _, stored, _ := s.prepareAgain(tool, request, p.By, e.Time); string(stored) != string(e.Payload.Request) {
-			return fmt.Errorf("action %s changes the gate in a way that %s does not", p.Action, tool.Name)
-		}
-	}
-	v, reason := s.decide(tool, s.taskFor(e), request, &e.Payload, nil)
-	if reason != nil {
-		return fmt.Errorf("action %s should have been denied: %w", p.Action, reason)
-	}
-	if err := s.auditHold(e, tool, request, v.Panel); err != nil {
-		return err
-	}
-	if request.Payment != nil && request.Payment.Amount != p.Amount || v.Minus(p.Charges).Len() > 0 {
-		return fmt.Errorf("action %s is not counted as its request says", p.Action)
-	}
-	return nil
 }
 
-func (s *State) auditHold(e *entry.Entry, tool *config.Tool, request *op.Request, need Panel) error {
-	p, hold := e.Facts.Proposed, e.Facts.Proposed.Hold
-	if hold == nil {
-		if need.Quorum > 0 && !s.appliesAtOnce(tool, request, p.By) {
-			return fmt.Errorf("action %s is %s and ran without a signature", p.Action, tool.Effect)
-		}
-		return nil
+// running returns what the running change does, if it has this id, and otherwise an empty change.
+func (au *Auditor) running(id action.ID) *op.Change {
+	if au.change == nil || au.change.ID != id {
+		return new(op.Change)
 	}
-	line, err := signature.LineFor(cmp.Or(p.Origin, p.Action), tool.Definition, e.Payload.RequestSalt, e.Payload.Request)
-	if err != nil || line != hold.Line {
-		return errors.Join(fmt.Errorf("what people sign for action %s is not its request", p.Action), err)
-	}
-	if hold.Quorum < need.Quorum || need.DeviceBound && !hold.DeviceBound || hold.NotAlone != need.NotAlone || time.Duration(hold.Delay) < tool.Delay && (!s.IsRail() || !inherited(p)) {
-		return fmt.Errorf("action %s waits for fewer signatures, or weaker ones, than %s needs", p.Action, tool.Name)
-	}
-	return nil
+	return au.change.Change()
 }
 
-// auditSettlement checks that what had left the gate was moved on only by people's
-// signed word, or else by the upstream's, which frees no business key.
-func (s *State) auditSettlement(moved *entry.Moved) error {
-	a := s.store.Action(moved.Action)
-	if a == nil || moved.SettledBy.IsZero() && (a.State.Waiting() || a.State == action.Running || moved.Code == action.Reported && !moved.NoEffect) {
-		return nil
-	}
-	if by := s.store.Action(moved.SettledBy); by != nil && by.State == action.Running && by.Change() != nil {
-		if settle := by.Change().Settle; settle != nil && a.settledAs(settle.Outcome) == moved.State && slices.ContainsFunc(settle.Actions, a.toldAs) {
-			return nil
+// follow notes where an entry that has been folded begins or ends a change.
+func (au *Auditor) follow(e *entry.Entry) {
+	switch f := e.Facts; {
+	case f.Proposed != nil && f.Proposed.Governs, f.Dispatched != nil:
+		if a := au.s.store.Action(f.Actions()[0]); a.Proposed.Governs && a.State == action.Running {
+			au.change, au.delegated = a, false
 		}
+	case f.Moved != nil && au.change != nil && f.Moved.Action == au.change.ID:
+		if added := au.change.Change().Add; added != nil {
+			au.noteAccounts(added)
+		}
+		au.change = nil
 	}
-	return fmt.Errorf("action %s was settled without a signed decision", moved.Action)
+}
+
+// checkClaims keeps an entry from passing off a business key as a claim of another sort, and so freeing it.
+func (au *Auditor) checkClaims(f entry.Facts) error {
+	var notes []action.Hash
+	store, sound := au.s.store, true
+	switch {
+	case f.Proposed != nil:
+		sound = f.Proposed.Retry == nil || store.Claim(f.Proposed.Retry.Key) == nil
+		if hold := f.Proposed.Hold; hold != nil && store.Claim(hold.Repeat) != nil {
+			earlier := store.Action(store.Claim(hold.Repeat).Action)
+			sound = sound && earlier != nil && earlier.Proposed.Hold != nil && earlier.Proposed.Hold.Repeat == hold.Repeat && !slices.Contains(earlier.Keys, hold.Repeat)
+		}
+	case f.Repeated != nil && f.Repeated.Retry != nil:
+		claim := store.Claim(f.Repeated.Retry.Key)
+		sound = claim == nil || claim.State == "" && claim.Action == f.Repeated.Action && claim.Call == f.Repeated.Retry.Call
+	case f.Moved != nil:
+		if notes = f.Moved.Seen; !f.Moved.News.IsZero() {
+			notes = append(slices.Clip(notes), f.Moved.News)
+		}
+	case f.Kept != nil:
+		notes = []action.Hash{f.Kept.Digest}
+	case f.Imported != nil:
+		notes = []action.Hash{f.Imported.Digest}
+	case f.Erased != nil:
+		notes = f.Erased.Files
+	case f.Restored != nil:
+		notes = f.Restored.Released
+	}
+	inUse := func(key action.Hash) bool {
+		c := store.Claim(key)
+		return c != nil && (c.State != "" || !c.Call.IsZero() || len(c.Accounts)+len(c.Parts)+len(c.Invoices)+len(c.Entries) > 0)
+	}
+	if !sound || slices.ContainsFunc(notes, inUse) {
+		return errors.New("it takes a key, such as a business key or an idempotency key, that belongs to something else")
+	}
+	return nil
 }

@@ -107,19 +107,26 @@ func (s *State) decideAgain(a *Action) (tool *config.Tool, request *op.Request, 
 // unchanged returns the request if proposing it now would give the very bytes that were held.
 func (s *State) unchanged(a *Action, tool *config.Tool, task *Task) (*op.Request, *action.Reason) {
 	held, err := a.Request()
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, action.ReasonFor(err, action.Changed)
-	case tool == nil || tool.Digest != a.Proposed.Hold.Line.Definition || a.Proposed.Hold.Line.Action != a.SignedAs():
-		return nil, action.Because(action.Changed, "the tool's definition has changed since this was proposed; propose it again")
-	case a.Proposed.By.IsAgent() && (task == nil || task.Revoked || !s.mayCall(Principal{Run: task}, tool)):
-		return nil, action.Because(action.NotPermitted, "the task that proposed this no longer has the tool %s", tool.Name)
-	case s.frozenFor(tool, a.Proposed) != nil:
-		return nil, s.frozenFor(tool, a.Proposed)
+	}
+	if reason := s.stillPermitted(a, tool, task); reason != nil {
+		return nil, reason
 	}
 	request, stored, reason := s.prepareAgain(tool, held, a.Proposed.By, a.Proposal().Time)
 	if reason == nil && !bytes.Equal(stored, a.Proposal().Payload.Request) {
 		reason = action.Because(action.Changed, "something that the request was made from, such as a list's entry or the configuration, has changed; propose it again")
 	}
 	return request, reason
+}
+
+// stillPermitted is what can be asked of a waiting action without its request.
+func (s *State) stillPermitted(a *Action, tool *config.Tool, task *Task) *action.Reason {
+	switch {
+	case tool == nil || tool.Digest != a.Proposed.Hold.Line.Definition || a.Proposed.Hold.Line.Action != a.SignedAs():
+		return action.Because(action.Changed, "the tool's definition has changed since this was proposed; propose it again")
+	case a.Proposed.By.IsAgent() && (task == nil || task.Revoked || !s.mayCall(Principal{Run: task}, tool)):
+		return action.Because(action.NotPermitted, "the task that proposed this no longer has the tool %s", tool.Name)
+	}
+	return s.frozenFor(tool, a.Proposed)
 }

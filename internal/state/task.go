@@ -17,6 +17,8 @@ type Task struct {
 	Began       time.Time
 	Instruction string
 	Bindings    map[string]string
+	// Erased is set when the instruction and the bindings are gone.
+	Erased bool
 	Standing
 }
 
@@ -30,7 +32,7 @@ type Standing struct {
 
 // NewTask returns the task that e started.
 func NewTask(e *entry.Entry) *Task {
-	return &Task{Started: *e.Facts.Started, Began: e.Time, Instruction: e.Payload.Instruction, Bindings: e.Payload.Bindings}
+	return &Task{Started: *e.Facts.Started, Began: e.Time, Instruction: e.Payload.Instruction, Bindings: e.Payload.Bindings, Erased: e.Erased}
 }
 
 // EndOf returns when a task ends. A role whose ttl has been shortened shortens its running tasks.
@@ -69,13 +71,17 @@ func (s *State) StartTask(start Start) (*Task, error) {
 }
 
 func (s *State) begin(started entry.Started, starter string, random action.Entropy, payload entry.Payload) *Task {
-	scope := []string{"scope", started.Role, starter}
-	for _, name := range slices.Sorted(maps.Keys(payload.Bindings)) {
-		scope = append(scope, name, payload.Bindings[name])
-	}
-	started.Task, started.Scope = action.NewID(s.Size, random), s.keyed(scope...)
+	started.Task, started.Scope = action.NewID(s.Size, random), s.scope(started.Role, starter, payload.Bindings)
 	s.record(entry.Facts{Started: &started}, payload)
 	return s.store.Task(started.Task)
+}
+
+func (s *State) scope(role, starter string, bindings map[string]string) action.Hash {
+	parts := []string{"scope", role, starter}
+	for _, name := range slices.Sorted(maps.Keys(bindings)) {
+		parts = append(parts, name, bindings[name])
+	}
+	return s.keyed(parts...)
 }
 
 func (s *State) mayStart(start Start) *action.Reason {
@@ -127,11 +133,7 @@ func (s *State) mayRenew(caller entry.Caller, task *Task) *action.Reason {
 
 // RevokeTask ends a task and those that it delegated, and cancels whatever of them has not started.
 func (s *State) RevokeTask(caller entry.Caller, id action.ID) (*Task, error) {
-	_, reason := s.ownTask(caller, id)
-	if reason == nil && slices.Contains(s.Config.Readers, caller.Name) {
-		reason = action.Because(action.NotPermitted, "%s can read the log, and do nothing else", caller.Name)
-	}
-	if reason != nil {
+	if reason := s.mayRevoke(caller, id); reason != nil {
 		return nil, s.reject("revoke task", caller, reason)
 	}
 	for _, member := range s.family(id) {
@@ -141,6 +143,14 @@ func (s *State) RevokeTask(caller entry.Caller, id action.ID) (*Task, error) {
 		}
 	}
 	return s.store.Task(id), nil
+}
+
+func (s *State) mayRevoke(caller entry.Caller, id action.ID) *action.Reason {
+	_, reason := s.ownTask(caller, id)
+	if reason == nil && slices.Contains(s.Config.Readers, caller.Name) {
+		return action.Because(action.NotPermitted, "%s can read the log, and do nothing else", caller.Name)
+	}
+	return reason
 }
 
 func (s *State) ownTask(caller entry.Caller, id action.ID) (*Task, *action.Reason) {
