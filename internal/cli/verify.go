@@ -1,46 +1,149 @@
 package cli
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/anchor"
 	"github.com/countersign-gate/countersign/internal/app"
 	"github.com/countersign-gate/countersign/internal/audit"
+	"github.com/countersign-gate/countersign/internal/bundle"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/verify"
 )
 
 func verifyCommand() *cobra.Command {
-	var key, checkpointFile string
-	cmd := command("verify DIR --key KEY --checkpoint FILE", "Check an export offline, against a checkpoint that you kept yourself", 1, 1, func(c *invocation, args []string) error {
-		if saved, err := readSaved(key); err == nil {
-			key = saved
-		} else if !strings.Contains(key, "+") {
-			return fmt.Errorf("--key is neither a log key nor a file that holds one: %w", err)
-		}
-		checkpoint, err := readSaved(checkpointFile)
-		if err != nil {
+	var kept string
+	check := verify.Check{Kinds: app.Kinds}
+	cmd := command("verify DIR|FILE --key KEY --checkpoint FILE", "Re-perform an export offline, against a checkpoint that you kept yourself; or check a bundle or a receipt", 1, 1, func(c *invocation, args []string) (err error) {
+		if check.Key, err = keyOrFile("--key", check.Key); err != nil {
 			return err
 		}
-		report, err := verify.Export(os.DirFS(args[0]), app.Kinds, strings.TrimSpace(key), []byte(checkpoint+"\n"))
-		if err != nil {
-			return fmt.Errorf("NOT verified: %w", err)
+		for i, witness := range check.Witnesses {
+			if check.Witnesses[i], err = keyOrFile("--witness", witness); err != nil {
+				return err
+			}
 		}
-		if sameFile(checkpointFile, filepath.Join(args[0], audit.CheckpointFile)) {
-			c.note("warning: this checkpoint came with the export, so it cannot expose a rewrite by whoever holds the gate's key; use one that you kept")
+		switch info, err := os.Stat(args[0]); {
+		case err != nil:
+			return err
+		case info.IsDir() && kept == "":
+			return usageError{errors.New("an export needs --checkpoint: one that you saved from `countersign audit checkpoint`, or an anchor's folder")}
+		case info.IsDir():
+			return c.verifyExport(check, args[0], kept)
+		case kept != "":
+			return usageError{errors.New("a bundle or a receipt has its own checkpoint; leave out --checkpoint, or name an export's folder")}
 		}
-		return c.print(report, func() { c.describeReport(report) })
+		return c.verifyFile(check, args[0])
 	})
-	cmd.Flags().StringVar(&key, "key", "", "the log's `key` as \"countersign audit key\" prints it, or a file that holds it")
-	cmd.Flags().StringVar(&checkpointFile, "checkpoint", "", "a `file` that you saved from \"countersign audit checkpoint\"")
-	return require(cmd, "key", "checkpoint")
+	cmd.Flags().StringVar(&check.Key, "key", "", "the log's `key` as \"countersign audit key\" prints it, or a file that holds it")
+	cmd.Flags().StringVar(&kept, "checkpoint", "", "a `file` that you saved from \"countersign audit checkpoint\", or an anchor's folder")
+	cmd.Flags().StringArrayVar(&check.Witnesses, "witness", nil, "demand that the witness with this `key` cosigned the checkpoint; can be repeated")
+	return require(cmd, "key")
+}
+
+func keyOrFile(flag, key string) (string, error) {
+	saved, err := readSaved(key)
+	if err != nil && !strings.Contains(key, "+") {
+		return "", fmt.Errorf("%s is neither a key nor a file that holds one: %w", flag, err)
+	}
+	return cmp.Or(saved, strings.TrimSpace(key)), nil
+}
+
+func (c *invocation) verifyFile(check verify.Check, path string) error {
+	file, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	report, err := bundle.Verify(file, check.Kinds, check.Key)
+	if err == nil {
+		err = check.Cosigned([]byte(report.Checkpoint))
+	}
+	if err != nil {
+		return fmt.Errorf("NOT verified: %w", err)
+	}
+	return c.print(report, func() {
+		for _, line := range report.Lines() {
+			c.say("%s", line)
+		}
+	})
+}
+
+func (c *invocation) verifyExport(check verify.Check, dir, kept string) error {
+	if info, err := os.Stat(kept); err == nil && info.IsDir() {
+		check.Kept = anchored(kept)
+	} else if checkpoint, err := readSaved(kept); err == nil {
+		check.Kept = verify.One([]byte(checkpoint + "\n"))
+	} else {
+		return err
+	}
+	terminal, isFile := c.errOut.(*os.File)
+	if isFile && term.IsTerminal(int(terminal.Fd())) {
+		check.Progress = func(done, all int64) { fmt.Fprintf(terminal, "\r%3d%%  %d of %d entries", 100*done/all, done, all) }
+	}
+	// Little stays alive while much is parsed, so by default the collector would run all the time.
+	defer debug.SetGCPercent(debug.SetGCPercent(400))
+	report, err := check.Export(os.DirFS(dir))
+	if check.Progress != nil {
+		fmt.Fprintf(terminal, "\r%50s\r", "")
+	}
+	if err != nil {
+		return fmt.Errorf("NOT verified: %w", err)
+	}
+	if sameFile(kept, filepath.Join(dir, audit.CheckpointFile)) {
+		c.note("warning: this checkpoint came with the export, so it cannot expose a rewrite by whoever holds the gate's key; use one that you kept")
+	}
+	if report.KeyOnlyNamed {
+		c.note("warning: the log names your key, which signed none of these checkpoints, so all rests on your checkpoint being genuine")
+	}
+	for _, s := range report.Successors {
+		service := "People have since signed it back into service."
+		if s.Frozen {
+			service = "It is still frozen."
+		}
+		c.note("WARNING: at entry %d, on %s, the log was restored from a backup, and at least %s lost. Nobody signed that, and what happened in between cannot be checked. It goes on as %s. %s",
+			s.Entry, s.Time.Format(time.DateOnly), op.Count(int(s.Lost), "entry was", "entries were"), s.Name, service)
+	}
+	return c.print(report, func() { c.describeReport(report) })
+}
+
+// anchored yields every checkpoint in an anchor's folder, or in a part of one. Other logs may share it.
+func anchored(dir string) verify.Keeper {
+	return func(identity action.Hash) iter.Seq2[verify.Kept, error] {
+		return func(yield func(verify.Kept, error) bool) {
+			whole, err := filepath.Abs(dir)
+			folder := os.DirFS(dir)
+			err = cmp.Or(err, fs.WalkDir(folder, ".", func(name string, file fs.DirEntry, err error) error {
+				if err != nil || !file.Type().IsRegular() || filepath.Ext(name) != ".checkpoint" {
+					return err
+				}
+				signed, err := fs.ReadFile(folder, name)
+				// An empty file is one that a crash cut short.
+				stray := len(signed) == 0 || !strings.Contains(filepath.Join(whole, name), anchor.Home(identity))
+				if err == nil && !yield(verify.Kept{Name: "the anchor's " + name, Signed: signed, Stray: stray}, nil) {
+					return fs.SkipAll
+				}
+				return err
+			}))
+			if err != nil {
+				yield(verify.Kept{}, err)
+			}
+		}
+	}
 }
 
 // readSaved returns the text that someone saved, whichever shell or editor they used.
@@ -69,6 +172,17 @@ func (c *invocation) describeReport(r *verify.Report) {
 	}
 	if counts != nil {
 		c.say("Actions: %s.", strings.Join(counts, ", "))
+	}
+	if e := r.Erased; e.Payloads > 0 {
+		c.say("Erased, each as a signature or the retention allowed: %s.", op.Count(e.Payloads, "payload", "payloads"))
+		c.say("So %s checked by facts alone, %s without the task's instruction and bindings, and %s not at all.",
+			op.Count(e.Requests, "action was", "actions were"), op.Count(e.TaskCalls, "other", "others"), op.Count(e.Envelopes, "bank file or other envelope", "bank files or other envelopes"))
+	}
+	if last := r.Keys[len(r.Keys)-1]; len(r.Keys) > 1 {
+		c.say("The log has had %d keys. Since entry %d it is %s", len(r.Keys), last.From-1, last.Key)
+	}
+	if r.Witnessed > 0 {
+		c.say("Your witnesses cosigned the first %d entries.", r.Witnessed)
 	}
 	if r.Protected < r.Entries {
 		c.say("Your checkpoint covers the first %d entries. For the rest there is only the gate's signature.", r.Protected)

@@ -1,167 +1,172 @@
-// Package verify checks an exported log offline. It trusts nothing but the key
-// and the checkpoint that the auditor brings, and imports no server code.
+// Package verify re-performs an exported log offline. It trusts nothing but the key
+// and the checkpoints that the auditor brings, and imports no server code.
 package verify
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
+	"runtime"
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/audit"
-	"github.com/countersign-gate/countersign/internal/entry"
-	"github.com/countersign-gate/countersign/internal/memory"
 	"github.com/countersign-gate/countersign/internal/op"
-	"github.com/countersign-gate/countersign/internal/signature"
 	"github.com/countersign-gate/countersign/internal/state"
 )
-
-// maxLineBytes is far above the largest entry that a gate writes.
-const maxLineBytes = 128 << 20
 
 // A Report describes a log that verified.
 type Report struct {
 	Name    string `json:"name"`
 	Entries int64  `json:"entries"`
 	// Protected is how many entries the auditor's own checkpoint covers. For the rest there is only the gate's word.
-	Protected  int64 `json:"protected"`
+	Protected int64 `json:"protected"`
+	// Witnessed is how many all of the demanded witnesses have cosigned.
+	Witnessed  int64 `json:"witnessed,omitzero"`
 	Signatures int   `json:"signatures"`
 	// Actions counts actions by the state that they were last in.
 	Actions map[action.State]int `json:"actions"`
+	Erased  Erased               `json:"erased"`
+	// Keys are those that the log has had, in order.
+	Keys []Key `json:"keys"`
+	// KeyOnlyNamed is set when the auditor's key is among them and signed none of the checkpoints, so that it proves nothing.
+	KeyOnlyNamed bool        `json:"key_only_named,omitzero"`
+	Successors   []Successor `json:"successors,omitempty"`
 }
 
-// Export checks the export in folder against the log's key and a checkpoint that was kept elsewhere.
+// Erased counts what erasure kept from being re-performed.
+type Erased struct {
+	Payloads int `json:"payloads"`
+	// Requests are those of actions that were not denied. They were checked by their facts alone.
+	Requests int `json:"requests"`
+	// Tasks have lost their instruction and bindings, and TaskCalls are their other actions that were not denied.
+	Tasks     int `json:"tasks"`
+	TaskCalls int `json:"task_calls"`
+	// Envelopes, such as bank files, could not be compared with what was signed.
+	Envelopes int `json:"envelopes"`
+}
+
+// A Check is what an auditor brings to an export.
+type Check struct {
+	Kinds op.Kinds
+	// Key is any key that the log has had.
+	Key  string
+	Kept Keeper
+	// Witnesses are keys that must all have cosigned one of the kept checkpoints.
+	Witnesses []string
+	// Progress, if set, is told now and then how many entries have been read.
+	Progress func(done, all int64)
+}
+
+// Export checks the export in folder against the log's key and one checkpoint that was kept elsewhere.
 func Export(folder fs.FS, kinds op.Kinds, key string, kept []byte) (*Report, error) {
-	own, err := audit.Open(kept, key)
+	return Check{Kinds: kinds, Key: key, Kept: One(kept)}.Export(folder)
+}
+
+// A verification is a Check under way.
+type verification struct {
+	Check
+	store   *store
+	auditor *state.Auditor
+	report  Report
+}
+
+// Export re-performs the export in folder. Its error names the first entry that fails.
+func (c Check) Export(folder fs.FS) (_ *Report, err error) {
+	witnesses, err := c.verifiers()
 	if err != nil {
-		return nil, fmt.Errorf("your checkpoint: %w", err)
+		return nil, err
 	}
-	signed, err := fs.ReadFile(folder, audit.CheckpointFile)
+	head, err := fs.ReadFile(folder, audit.CheckpointFile)
 	if err != nil {
 		return nil, fmt.Errorf("this is not an export: %w", err)
 	}
-	head, err := audit.Open(signed, key)
-	if err != nil {
-		return nil, fmt.Errorf("the export's checkpoint: %w", err)
-	}
-	if own.Size > head.Size {
-		return nil, fmt.Errorf("your checkpoint covers %d entries and the export only %d: the log was rolled back, or this export is older than the checkpoint", own.Size, head.Size)
-	}
-	store := tables{memory.New()}
-	if err := store.wantPinnedRoots(folder); err != nil {
-		return nil, err
-	}
-	store.Roots[own.Size], store.Roots[head.Size] = action.Hash{}, action.Hash{}
-	s := state.New(kinds, store, nil)
-	report := &Report{Protected: own.Size, Actions: store.Counts}
-	var tree entry.Tree
-	err = eachLine(folder, func(line []byte) error {
-		e, err := store.replay(s, line)
-		if err == nil {
-			err = store.extend(&tree, e)
-		}
-		if err != nil {
-			return fmt.Errorf("entry %d: %w", tree.Size(), err)
-		}
-		if e.Facts.Signed != nil {
-			report.Signatures++
-		}
-		return nil
-	})
-	switch {
-	case err != nil:
-		return nil, err
-	case tree.Size() != head.Size:
-		return nil, fmt.Errorf("the export has %d entries, and its checkpoint says %d", tree.Size(), head.Size)
-	case store.Roots[head.Size] != head.Root:
-		return nil, errors.New("the entries are not the ones that the export's checkpoint was signed for")
-	case store.Roots[own.Size] != own.Root:
-		return nil, fmt.Errorf("the first %d entries are not the ones that your checkpoint was signed for: the log was rewritten", own.Size)
-	case s.Founded.LogKey != key:
-		return nil, errors.New("the log was founded with another key")
-	}
-	report.Name, report.Entries = s.Config.Document.Name, tree.Size()
-	return report, nil
-}
-
-// tables have a zero among their roots for each size whose root is wanted and not yet reached.
-type tables struct{ *memory.Tables }
-
-func (m tables) extend(tree *entry.Tree, e *entry.Entry) error {
-	_, err := tree.Append(e.Hash)
-	if _, wanted := m.Roots[tree.Size()]; wanted && err == nil {
-		m.Roots[tree.Size()], err = tree.Root()
-	}
-	return err
-}
-
-func (m tables) replay(s *state.State, line []byte) (*entry.Entry, error) {
-	sealed, err := entry.ParseLine(line)
-	if err != nil {
-		return nil, err
-	}
-	if sealed.Index != s.Size {
-		return nil, fmt.Errorf("it is missing; entry %d stands in its place", sealed.Index)
-	}
-	e, err := sealed.Open()
-	if err != nil {
-		return nil, err
-	}
-	m.Now = e.Time
-	if err := s.Audit(e); err != nil {
-		return nil, err
-	}
-	return e, s.Apply(e)
-}
-
-// wantPinnedRoots reads ahead for the sizes at which signers saw the log, so
-// that only those roots are kept and memory does not grow with the tree.
-func (m tables) wantPinnedRoots(folder fs.FS) error {
-	return eachLine(folder, func(line []byte) error {
-		if !bytes.Contains(line[:min(len(line), 100)], []byte(`"facts":{"signed":`)) {
-			return nil
-		}
-		// What is wrong with a line is reported when its turn comes.
-		if sealed, err := entry.ParseLine(line); err == nil {
-			if e, err := sealed.Open(); err == nil && e.Facts.Signed != nil {
-				if statement, err := signature.ParseStatement(e.Facts.Signed.Statement); err == nil {
-					m.Roots[statement.LogSize] = action.Hash{}
-				}
-			}
-		}
-		return nil
-	})
-}
-
-// eachLine passes each line with its line end.
-func eachLine(folder fs.FS, yield func([]byte) error) error {
 	file, err := folder.Open(audit.EntriesFile)
 	if err != nil {
-		return fmt.Errorf("this is not an export: %w", err)
+		return nil, fmt.Errorf("this is not an export: %w", err)
 	}
 	defer file.Close()
-	lines := bufio.NewScanner(file)
-	lines.Buffer(make([]byte, 16<<10), maxLineBytes)
-	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		end := bytes.IndexByte(data, '\n') + 1
-		if end == 0 && atEOF && len(data) > 0 {
-			return 0, nil, io.ErrUnexpectedEOF
+	info, err := file.Stat()
+	export, seeks := file.(io.ReaderAt)
+	if err != nil || !seeks || !info.Mode().IsRegular() {
+		return nil, errors.Join(fmt.Errorf("%s is not a plain file; copy the export to a folder", audit.EntriesFile), err)
+	}
+	v := &verification{Check: c}
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case fault:
+			err = cause.error
+		case runtime.Error: // the core counts on entries that it wrote itself
+			err = fmt.Errorf("entry %d: no gate writes such an entry (%w)", v.store.tree.Size(), cause)
+		default:
+			panic(cause)
 		}
-		if end == 0 {
-			return 0, nil, nil
+	}()
+	v.store = newStore(export, info.Size())
+	defer v.store.close()
+	v.auditor = state.NewAuditor(c.Kinds, v.store)
+
+	all := sizeOf(head)
+	for l := range lines(file, info.Size()) {
+		index := v.store.tree.Size()
+		if err := v.fold(l); err != nil {
+			return nil, fmt.Errorf("entry %d: %w", index, err)
 		}
-		return end, data[:end], nil
-	})
-	for lines.Scan() {
-		if err := yield(lines.Bytes()); err != nil {
-			return err
+		if c.Progress != nil && index%4096 == 0 {
+			c.Progress(index, max(all, index+1))
 		}
 	}
-	if err := lines.Err(); err != nil {
-		return fmt.Errorf("%s: %w", audit.EntriesFile, err)
+	if v.store.missing > 0 {
+		return nil, fmt.Errorf("entry %d: its payload is missing, and no erasure in the log accounts for that; if one ran while you exported, export again", v.store.firstMissing())
 	}
-	return nil
+	own, err := v.checkCheckpoints(head, witnesses)
+	if err == nil {
+		err = audit.CheckTiles(folder, own)
+	}
+	if err != nil {
+		return nil, err
+	}
+	v.report.Name, v.report.Entries, v.report.Actions = v.auditor.Head().Config.Document.Name, own.Size, v.store.counts
+	maps.DeleteFunc(v.report.Actions, func(_ action.State, n int) bool { return n == 0 })
+	return &v.report, nil
+}
+
+func (v *verification) fold(l line) error {
+	if l.err != nil {
+		return l.err
+	}
+	if l.Index != v.store.tree.Size() {
+		return fmt.Errorf("it is missing; entry %d stands in its place", l.Index)
+	}
+	v.store.now = l.Time
+	if err := v.auditor.Fold(l.Entry); err != nil {
+		return err
+	}
+	if err := v.followKeys(l.Entry); err != nil {
+		return err
+	}
+	v.count(l)
+	return v.store.add(l)
+}
+
+func (v *verification) count(l line) {
+	f, erased := l.Facts, &v.report.Erased
+	acted := f.Proposed != nil && f.Proposed.State != action.Denied
+	if l.Erased {
+		erased.Payloads++
+	}
+	switch {
+	case f.Signed != nil:
+		v.report.Signatures++
+	case l.Erased && acted:
+		erased.Requests++
+	case l.Erased && f.Started != nil:
+		erased.Tasks++
+	case l.Erased && f.Dispatched != nil:
+		erased.Envelopes++
+	case erased.Tasks > 0 && acted && f.Proposed.By.IsAgent() && v.store.Task(f.Proposed.By.Task).Erased:
+		erased.TaskCalls++
+	}
 }
