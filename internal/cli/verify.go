@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io/fs"
 	"iter"
@@ -29,26 +28,27 @@ import (
 func verifyCommand() *cobra.Command {
 	var kept string
 	check := verify.Check{Kinds: app.Kinds}
-	cmd := command("verify DIR|FILE --key KEY --checkpoint FILE", "Re-perform an export offline, against a checkpoint that you kept yourself; or check a bundle or a receipt", 1, 1, func(c *invocation, args []string) (err error) {
-		if check.Key, err = keyOrFile("--key", check.Key); err != nil {
+	cmd := command("verify DIR|FILE --key KEY --checkpoint FILE", "Re-perform an export offline, against a checkpoint that you kept yourself; or check a bundle or a receipt", 1, 1, func(c *invocation, args []string) error {
+		info, err := os.Stat(args[0])
+		isFile := err == nil && !info.IsDir()
+		switch {
+		case isFile && kept != "":
+			return usagef("a bundle or a receipt has its own checkpoint; leave out --checkpoint, or name an export's folder")
+		case !isFile && kept == "":
+			return usagef("%s is not a bundle or a receipt, and for an export --checkpoint is required", args[0])
+		}
+		if check.Key, err = keyOrFile("--key is neither a log key", check.Key); err != nil {
 			return err
 		}
 		for i, witness := range check.Witnesses {
-			if check.Witnesses[i], err = keyOrFile("--witness", witness); err != nil {
+			if check.Witnesses[i], err = keyOrFile("--witness is neither a witness's key", witness); err != nil {
 				return err
 			}
 		}
-		switch info, err := os.Stat(args[0]); {
-		case err != nil:
-			return err
-		case info.IsDir() && kept == "":
-			return usageError{errors.New("an export needs --checkpoint: one that you saved from `countersign audit checkpoint`, or an anchor's folder")}
-		case info.IsDir():
-			return c.verifyExport(check, args[0], kept)
-		case kept != "":
-			return usageError{errors.New("a bundle or a receipt has its own checkpoint; leave out --checkpoint, or name an export's folder")}
+		if isFile {
+			return c.verifyFile(check, args[0])
 		}
-		return c.verifyFile(check, args[0])
+		return c.verifyExport(check, args[0], kept)
 	})
 	cmd.Flags().StringVar(&check.Key, "key", "", "the log's `key` as \"countersign audit key\" prints it, or a file that holds it")
 	cmd.Flags().StringVar(&kept, "checkpoint", "", "a `file` that you saved from \"countersign audit checkpoint\", or an anchor's folder")
@@ -56,10 +56,10 @@ func verifyCommand() *cobra.Command {
 	return require(cmd, "key")
 }
 
-func keyOrFile(flag, key string) (string, error) {
+func keyOrFile(neither, key string) (string, error) {
 	saved, err := readSaved(key)
 	if err != nil && !strings.Contains(key, "+") {
-		return "", fmt.Errorf("%s is neither a key nor a file that holds one: %w", flag, err)
+		return "", fmt.Errorf("%s nor a file that holds one: %w", neither, err)
 	}
 	return cmp.Or(saved, strings.TrimSpace(key)), nil
 }

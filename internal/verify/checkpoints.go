@@ -84,7 +84,7 @@ func (v *verification) checkCheckpoints(signed []byte, witnesses []note.Verifier
 		return head, errors.New("the export has no entries")
 	}
 	if !slices.ContainsFunc(r.Keys, func(k Key) bool { return k.Key == v.Key }) {
-		return head, errors.New("the log never had your key, so the export's checkpoint proves nothing: this is another log, or one that was rolled back to before that key")
+		return head, errors.New("the export's checkpoint: it is not a checkpoint signed by this key, and the log never had this key: it is another log, or was rolled back to before that key")
 	}
 	key := r.keyAt(max(1, sizeOf(signed)))
 	head, err = audit.Open(signed, key)
