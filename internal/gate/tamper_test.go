@@ -9,6 +9,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/app"
 	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/gatetest"
+	"github.com/countersign-gate/countersign/internal/signature"
 	"github.com/countersign-gate/countersign/internal/verify"
 )
 
@@ -39,7 +40,10 @@ func editProposal(t *testing.T, g *gatetest.Gate, id string, recompute diligence
 
 	edit(e)
 	if recompute == everyHash {
-		e.Facts.Proposed.Hold.Line.Request = action.SaltedSum(e.Payload.RequestSalt, e.Payload.Request)
+		p := e.Facts.Proposed
+		line, err := signature.LineFor(p.Action, e.Payload.Definition, e.Payload.RequestSalt, e.Payload.Request)
+		check(t, err)
+		p.Hold.Line = line
 	}
 	edited, err := e.Seal(stored.Salt)
 	check(t, err)

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/op"
 )
@@ -25,6 +27,8 @@ type Auditor struct {
 	change *Action
 	// delegated is set once that change has started its task.
 	delegated bool
+	// config is that in force, for those who work ahead.
+	config atomic.Pointer[config.Config]
 }
 
 // NewAuditor returns the auditor of an empty log.
@@ -36,7 +40,7 @@ func NewAuditor(kinds op.Kinds, past Evidence) *Auditor {
 func (au *Auditor) Head() *Head { return &au.s.Head }
 
 // Fold takes the next entry, or says why no gate that kept its rules wrote it. After an error the auditor must not be used.
-func (au *Auditor) Fold(e *entry.Entry) error {
+func (au *Auditor) Fold(e *entry.Entry, ahead Prepared) error {
 	s, governance := au.s, au.s.Governance
 	if e.Erased && au.neverErased(e.Facts) {
 		return errors.New("its payload is missing, and that of a change to the gate is never erased")
@@ -44,7 +48,7 @@ func (au *Auditor) Fold(e *entry.Entry) error {
 	// Apply refuses whatever this passes over.
 	if s.Size > 0 && e.Facts.Kinds() == 1 && !e.Time.Before(s.Now) {
 		s.Now = e.Time
-		if err := au.check(e); err != nil {
+		if err := au.check(e, ahead); err != nil {
 			return err
 		}
 	}
@@ -56,11 +60,14 @@ func (au *Auditor) Fold(e *entry.Entry) error {
 	if s.Governance != governance || len(s.opened) > remembered {
 		clear(s.opened)
 	}
+	if s.Governance != governance {
+		au.config.Store(s.Config)
+	}
 	au.follow(e)
 	return nil
 }
 
-func (au *Auditor) check(e *entry.Entry) error {
+func (au *Auditor) check(e *entry.Entry, ahead Prepared) error {
 	s, f := au.s, e.Facts
 	if au.change != nil && !au.ofRunningChange(f) {
 		return fmt.Errorf("the change %s began, and did not take effect", au.change.ID)
@@ -76,7 +83,7 @@ func (au *Auditor) check(e *entry.Entry) error {
 	case f.Revoked != nil:
 		return au.checkRevocation(f.Revoked)
 	case f.Proposed != nil:
-		return au.checkProposal(e)
+		return au.checkProposal(e, ahead)
 	case f.Repeated != nil && s.store.Action(f.Repeated.Action) == nil:
 		return fmt.Errorf("it repeats action %s, which was never proposed", f.Repeated.Action)
 	case f.Signed != nil:

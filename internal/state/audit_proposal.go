@@ -16,7 +16,7 @@ import (
 )
 
 // checkProposal takes a call down the road again, and demands that the entry asks for no less.
-func (au *Auditor) checkProposal(e *entry.Entry) error {
+func (au *Auditor) checkProposal(e *entry.Entry, ahead Prepared) error {
 	s, p := au.s, e.Facts.Proposed
 	if !p.Source.IsZero() && s.store.Claim(p.Source) == nil {
 		return fmt.Errorf("action %s names a source that the log never kept", p.Action)
@@ -31,13 +31,11 @@ func (au *Auditor) checkProposal(e *entry.Entry) error {
 	if reason := au.mayPropose(p, tool, task); reason != nil {
 		return fmt.Errorf("action %s uses the tool %q, which its caller could not use at the time: %w", p.Action, p.Tool, reason)
 	}
-	request, err := au.requestOf(e, tool, task)
-	if err != nil {
-		return fmt.Errorf("action %s %w", p.Action, err)
-	}
-	if !e.Erased {
-		if _, reason := tool.Contract.Check(request.Args); reason != nil {
-			return fmt.Errorf("action %s breaks the contract of %s: %w", p.Action, tool.Name, reason)
+	request := ahead.request
+	if ahead.tool != tool {
+		var err error
+		if request, err = au.requestOf(e, tool, task); err != nil {
+			return fmt.Errorf("action %s %w", p.Action, err)
 		}
 	}
 	v, reason := au.decide(e, tool, task, request, nil)
@@ -82,6 +80,9 @@ func (au *Auditor) requestOf(proposal *entry.Entry, tool *config.Tool, task *Tas
 	recorded, err := op.ParseRequest(proposal.Payload.Request)
 	if err != nil {
 		return nil, fmt.Errorf("has a request that cannot be read: %w", err)
+	}
+	if _, reason := tool.Contract.Check(recorded.Args); reason != nil {
+		return nil, fmt.Errorf("breaks the contract of %s: %w", tool.Name, reason)
 	}
 	request, stored, reason := au.s.prepareAgain(tool, recorded, proposal.Facts.Proposed.By, proposal.Time)
 	switch {

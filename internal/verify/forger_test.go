@@ -10,6 +10,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/audit"
 	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/gatetest"
+	"github.com/countersign-gate/countersign/internal/signature"
 )
 
 // A forgery is a log in the hands of someone who has the gate's key. It ends
@@ -65,6 +66,9 @@ func forge(t *testing.T, g *gatetest.Gate, e export, edit func(*forgery)) export
 		check(t, err)
 		_, err = tree.Append(one.Hash)
 		check(t, err)
+		if one.Erased {
+			sealed.Payload = nil
+		}
 		e.entries = sealed.AppendLine(e.entries)
 	}
 	signer, _, err := audit.NewSigner("test.example/gate", ed25519.NewKeyFromSeed(g.Steal("log")))
@@ -94,7 +98,10 @@ func TestForgerWithTheLogKeyIsCaught(t *testing.T) {
 		e.Payload.Request = bytes.ReplaceAll(e.Payload.Request, []byte("Order one"), []byte("Order two"))
 	}
 	relabel := func(e *entry.Entry) {
-		e.Facts.Proposed.Hold.Line.Request = action.SaltedSum(e.Payload.RequestSalt, e.Payload.Request)
+		p := e.Facts.Proposed
+		line, err := signature.LineFor(p.Action, e.Payload.Definition, e.Payload.RequestSalt, e.Payload.Request)
+		check(t, err)
+		p.Hold.Line = line
 	}
 	for _, c := range []struct {
 		name, want string
@@ -153,6 +160,15 @@ func TestForgerWithTheLogKeyIsCaught(t *testing.T) {
 			add := f.entries[slices.IndexFunc(f.entries, func(e *entry.Entry) bool { return e.Facts.Proposed != nil })]
 			f.cutAfter(add)
 			add.Facts.Proposed.Tool, add.Facts.Proposed.State, add.Facts.Proposed.Hold = "gate.freeze", action.Running, nil
+		}},
+		{"a bank file that pays someone else", "not the file that these payments give", func(f *forgery) {
+			sent := &f.entries[f.signed.Index+2].Payload
+			sent.Envelope = bytes.ReplaceAll(sent.Envelope, []byte(gatetest.Northwind), []byte(gatetest.Stranger))
+		}},
+		{"a bank file that pays someone else, its request erased", "other accounts or amounts", func(f *forgery) {
+			sent := &f.entries[f.signed.Index+2].Payload
+			sent.Envelope = bytes.ReplaceAll(sent.Envelope, []byte(gatetest.Northwind), []byte(gatetest.Stranger))
+			f.proposed.Erased = true
 		}},
 		{"a settlement that nobody signed", "without a signed decision", func(f *forgery) {
 			f.add(entry.Facts{Moved: &entry.Moved{Action: f.proposed.Facts.Proposed.Action, State: action.Failed, SettledBy: f.large.Facts.Proposed.Action}})

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/countersign-gate/countersign/internal/entry"
+	"github.com/countersign-gate/countersign/internal/state"
 )
 
 const (
@@ -22,9 +23,10 @@ const (
 // A line is an entry and its place in the export, or else why there is none.
 type line struct {
 	*entry.Entry
-	at     int64
-	length int
-	err    error
+	prepared state.Prepared
+	at       int64
+	length   int
+	err      error
 }
 
 func open(text []byte) (*entry.Entry, error) {
@@ -35,8 +37,8 @@ func open(text []byte) (*entry.Entry, error) {
 	return sealed.Open()
 }
 
-// lines yields an export's entries in order. They are parsed and hashed in parallel, a block at a time.
-func lines(export io.Reader, size int64) iter.Seq[line] {
+// lines yields an export's entries in order. They are parsed, hashed and prepared in parallel, a block at a time.
+func lines(export io.Reader, size int64, auditor *state.Auditor) iter.Seq[line] {
 	return func(yield func(line) bool) {
 		var workers sync.WaitGroup
 		defer workers.Wait()
@@ -47,7 +49,7 @@ func lines(export io.Reader, size int64) iter.Seq[line] {
 		for at := int64(0); ; queue = queue[1:] {
 			for len(queue) < ahead && blocks.Scan() {
 				block, from, opened := bytes.Clone(blocks.Bytes()), at, make(chan []line, 1)
-				workers.Go(func() { opened <- openBlock(block, from) })
+				workers.Go(func() { opened <- openBlock(block, from, auditor) })
 				if at, queue = at+int64(len(block)), append(queue, opened); len(block) > ahead*blockBytes {
 					break
 				}
@@ -80,13 +82,13 @@ func wholeLines(data []byte, atEOF bool) (int, []byte, error) {
 	return 0, nil, nil
 }
 
-func openBlock(block []byte, at int64) (opened []line) {
+func openBlock(block []byte, at int64, auditor *state.Auditor) (opened []line) {
 	for text := range bytes.Lines(block) {
 		e, err := open(text)
-		if opened = append(opened, line{e, at, len(text), err}); err != nil {
-			break
+		if err != nil {
+			return append(opened, line{err: err})
 		}
-		at += int64(len(text))
+		opened, at = append(opened, line{e, auditor.Prepare(e), at, len(text), nil}), at+int64(len(text))
 	}
 	return opened
 }

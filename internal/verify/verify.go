@@ -109,7 +109,7 @@ func (c Check) Export(folder fs.FS) (_ *Report, err error) {
 	v.auditor = state.NewAuditor(c.Kinds, v.store)
 
 	all := sizeOf(head)
-	for l := range lines(file, info.Size()) {
+	for l := range lines(file, info.Size(), v.auditor) {
 		index := v.store.tree.Size()
 		if err := v.fold(l); err != nil {
 			return nil, fmt.Errorf("entry %d: %w", index, err)
@@ -141,7 +141,7 @@ func (v *verification) fold(l line) error {
 		return fmt.Errorf("it is missing; entry %d stands in its place", l.Index)
 	}
 	v.store.now = l.Time
-	if err := v.auditor.Fold(l.Entry); err != nil {
+	if err := v.auditor.Fold(l.Entry, l.prepared); err != nil {
 		return err
 	}
 	if err := v.followKeys(l.Entry); err != nil {
