@@ -10,6 +10,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/audit"
 	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/gatetest"
+	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/signature"
 )
 
@@ -160,6 +161,11 @@ func TestForgerWithTheLogKeyIsCaught(t *testing.T) {
 			add := f.entries[slices.IndexFunc(f.entries, func(e *entry.Entry) bool { return e.Facts.Proposed != nil })]
 			f.cutAfter(add)
 			add.Facts.Proposed.Tool, add.Facts.Proposed.State, add.Facts.Proposed.Hold = "gate.freeze", action.Running, nil
+			request, err := op.ParseRequest(add.Payload.Request)
+			check(t, err)
+			request.Args = []byte(`{}`)
+			add.Payload.Request, err = op.Encode(request)
+			check(t, err)
 		}},
 		{"a bank file that pays someone else", "not the file that these payments give", func(f *forgery) {
 			sent := &f.entries[f.signed.Index+2].Payload
