@@ -141,9 +141,10 @@ func tellOwn(e *entry.Entry, excerpt *state.Excerpt) string {
 	case f.Proposed != nil:
 		what := fmt.Sprintf("Proposed by %s, and %s", cmp.Or(f.Proposed.By.Name, "the agent of task "+f.Proposed.By.Task.String()), f.Proposed.State)
 		if hold := f.Proposed.Hold; hold != nil {
-			what += " for " + op.Count(hold.Quorum, "signature", "signatures")
+			what += " for " + op.Count(hold.Quorum, "signature", "signatures") + "."
+		} else {
+			what += "." + said(e)
 		}
-		what += "." + said(e)
 		for _, warning := range e.Payload.Warnings {
 			what += fmt.Sprintf(" Warning: %q.", warning)
 		}
@@ -183,7 +184,7 @@ func said(e *entry.Entry) string {
 	if e.Payload.Message == "" {
 		return ""
 	}
-	return fmt.Sprintf(" Why: %q.", op.Abbreviate(e.Payload.Message, 500))
+	return fmt.Sprintf(" Its message: %q.", op.Abbreviate(e.Payload.Message, 500))
 }
 
 func ifErased(e *entry.Entry) string {
