@@ -16,9 +16,10 @@ import (
 const (
 	// TilesFolder is where the tiles stand, beside the checkpoint.
 	TilesFolder = "tile"
-	// TileHeight and TileWidth are C2SP's.
+	// TileHeight is the only one that C2SP has.
 	TileHeight = 8
-	TileWidth  = 1 << TileHeight
+	// TileWidth is how many hashes or leaves fill a tile.
+	TileWidth = 1 << TileHeight
 	// EntriesLevel is the level of the tiles that hold leaves instead of hashes.
 	EntriesLevel = -1
 

@@ -152,6 +152,9 @@ func TestAForgerWithTheLogKeyIsCaught(t *testing.T) {
 			f.proposed.Facts.Proposed.State, f.proposed.Facts.Proposed.Hold, f.proposed.Erased = action.Running, nil, true
 		}},
 		{"never signed", "without the signatures", func(f *forgery) { f.rewrite(approved) }},
+		{"never signed, and said to be lost in a restore", "cannot have been lost", func(f *forgery) {
+			f.rewrite(entry.Facts{Moved: &entry.Moved{Action: id, State: action.Unknown, Code: action.Restored}})
+		}},
 		{"one signature of two", "without the signatures", func(f *forgery) { f.rewrite(f.signed[0].Facts, approved) }},
 		{"one signature twice", "used already", func(f *forgery) { f.rewrite(f.signed[0].Facts, f.signed[0].Facts, approved) }},
 		{"a quorum below its rule's", "fewer signatures", func(f *forgery) { f.proposed.Facts.Proposed.Hold.Quorum = 1 }},

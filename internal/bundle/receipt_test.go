@@ -45,7 +45,9 @@ func TestAReceiptIsATlogProof(t *testing.T) {
 			"facts": func(p *proof.TLogProof) {
 				p.ExtraData = append(p.ExtraData[:audit.LeafBytes], `{"moved":{"action":"`+o.ours+`","state":"succeeded"}}`...)
 			},
-			"checkpoint": func(p *proof.TLogProof) { p.Checkpoint = bytes.Replace(p.Checkpoint, []byte("gate\n"), []byte("gate\n1"), 1) },
+			"checkpoint": func(p *proof.TLogProof) {
+				p.Checkpoint = bytes.Replace(p.Checkpoint, []byte("gate\n"), []byte("gate\n1"), 1)
+			},
 		} {
 			var altered proof.TLogProof
 			check(t, altered.Unmarshal(file))

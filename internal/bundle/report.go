@@ -84,6 +84,9 @@ func (p *proved) report(excerpt *state.Excerpt) (*Report, error) {
 		}
 		r.Limits = append(r.Limits, "what was asked for, and so signed: the request is erased or left out")
 	}
+	if a.Proposed.Hold != nil && a.Dispatch() == nil && slices.ContainsFunc(a.Entries, lost) {
+		r.Limits = slices.Insert(r.Limits, 0, "that it had the signatures that it needed: it had not left the gate when the part of the log that is lost began")
+	}
 	for _, e := range p.entries {
 		if e.Facts.Signed != nil {
 			r.Signatures++
@@ -101,6 +104,8 @@ func (p *proved) report(excerpt *state.Excerpt) (*Report, error) {
 	}
 	return r, nil
 }
+
+func lost(e *entry.Entry) bool { return e.Facts.Moved != nil && e.Facts.Moved.State == action.Unknown }
 
 // tell puts into words an entry around the action, or returns "".
 func tell(a *state.Action, e *entry.Entry, excerpt *state.Excerpt) string {

@@ -93,6 +93,11 @@ func (x *Excerpt) check(e *entry.Entry) error {
 				return fmt.Errorf("action %s went ahead without the signatures that it needed, or before others could veto it", id)
 			}
 		}
+	case f.Moved != nil && f.Moved.State == action.Unknown && f.Moved.Code == action.Restored:
+		// This is the one way past a hold without a signature.
+		if a := x.Action(f.Moved.Action); a != nil && (a.Proposed.Governs || a.ID.Index() > s.Restored) {
+			return fmt.Errorf("the outcome of action %s cannot have been lost in a restore", a.ID)
+		}
 	case f.Moved != nil && !f.Moved.SettledBy.IsZero():
 		by := x.Action(f.Moved.SettledBy)
 		if by == nil || by.Dispatch() == nil || !by.Proposed.Governs || !by.Proposal().Erased && !settles(by.Change(), f.Moved.Action) {
