@@ -161,7 +161,10 @@ func TestAForgerWithTheLogKeyIsCaught(t *testing.T) {
 		{"another payee", "is not its request", func(f *forgery) { redirect(f.proposed) }},
 		{"another payee and line", "not this log's", func(f *forgery) {
 			redirect(f.proposed)
-			f.proposed.Facts.Proposed.Hold.Line.Request = action.SaltedSum(f.proposed.Payload.RequestSalt, f.proposed.Payload.Request)
+			p := f.proposed.Payload
+			line, err := signature.LineFor(id, p.Definition, p.RequestSalt, p.Request)
+			check(t, err)
+			f.proposed.Facts.Proposed.Hold.Line = line
 		}},
 		{"another history under the signature", "not this log's", func(f *forgery) { f.log[1].Payload.Note = "added since" }},
 		{"another kept file", "not the one that the payment names", func(f *forgery) {
