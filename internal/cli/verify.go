@@ -97,6 +97,7 @@ func (c *invocation) verifyExport(check verify.Check, dir, kept string) error {
 	}
 	// Little stays alive while much is parsed, so by default the collector would run all the time.
 	defer debug.SetGCPercent(debug.SetGCPercent(400))
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(128 << 20))
 	report, err := check.Export(os.DirFS(dir))
 	if check.Progress != nil {
 		fmt.Fprintf(terminal, "\r%50s\r", "")

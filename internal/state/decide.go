@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"math/big"
@@ -95,7 +96,23 @@ func (s *State) separateDuties(v *verdict, tool *config.Tool, payment *op.Paymen
 
 func (s *State) payeeKey(payment *op.Payment) action.Hash { return s.keyed("payee", payment.To) }
 
+// prepare makes the request of arguments that have passed the contract. Only their normal spelling is
+// recorded, so that must pass too and give the same request, or nobody could re-perform the action.
 func (s *State) prepare(tool *config.Tool, args jsontext.Value, by entry.Caller, proposed time.Time) (*op.Request, jsontext.Value, *action.Reason) {
+	request, stored, reason := s.prepareOnce(tool, args, by, proposed)
+	if reason != nil || bytes.Equal(request.Args, args) {
+		return request, stored, reason
+	}
+	if _, reason := tool.Contract.Check(request.Args); reason != nil {
+		return nil, nil, reason
+	}
+	if _, again, reason := s.prepareOnce(tool, request.Args, by, proposed); !bytes.Equal(again, stored) {
+		return nil, nil, cmp.Or(reason, action.Because(action.InvalidArgument, "the arguments have no one normal spelling; write them plainly"))
+	}
+	return request, stored, nil
+}
+
+func (s *State) prepareOnce(tool *config.Tool, args jsontext.Value, by entry.Caller, proposed time.Time) (*op.Request, jsontext.Value, *action.Reason) {
 	request, err := tool.Operation.Prepare(args, inputs{s, by, proposed})
 	if err != nil {
 		return nil, nil, action.ReasonFor(err, action.InvalidArgument)

@@ -15,7 +15,7 @@ import (
 )
 
 // generation is how many bytes of the log are read before the tables age. So it bounds what they hold in memory.
-var generation = 2 << 20
+var generation = 1 << 20
 
 // A store is the state.Evidence of a verification. Its memory does not grow with the log: rows
 // go to temporary files, and an action that comes up again is folded anew from the export.
