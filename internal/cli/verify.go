@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"iter"
@@ -32,6 +33,8 @@ func verifyCommand() *cobra.Command {
 		info, err := os.Stat(args[0])
 		isFile := err == nil && !info.IsDir()
 		switch {
+		case isFile && info.Name() == audit.EntriesFile:
+			return usagef("name the export's folder, not the file in it")
 		case isFile && kept != "":
 			return usagef("a bundle or a receipt has its own checkpoint; leave out --checkpoint, or name an export's folder")
 		case !isFile && kept == "":
@@ -106,6 +109,9 @@ func (c *invocation) verifyExport(check verify.Check, dir, kept string) error {
 		return fmt.Errorf("NOT verified: %w", err)
 	}
 	if sameFile(kept, filepath.Join(dir, audit.CheckpointFile)) {
+		if report.KeyOnlyNamed {
+			return errors.New("NOT verified: this checkpoint came with the export and your key did not sign it, so anyone could have made both; bring one that you kept, or the log's present key")
+		}
 		c.note("warning: this checkpoint came with the export, so it cannot expose a rewrite by whoever holds the gate's key; use one that you kept")
 	}
 	if report.KeyOnlyNamed {

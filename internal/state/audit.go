@@ -25,6 +25,7 @@ type Auditor struct {
 	past Evidence
 	// change is the change to the gate that is running. Nothing but its own effects comes before its success.
 	change *Action
+	does   *op.Change
 	// delegated is set once that change has started its task.
 	delegated bool
 	// config is that in force, for those who work ahead.
@@ -116,7 +117,7 @@ func (au *Auditor) running(id action.ID) *op.Change {
 	if au.change == nil || au.change.ID != id {
 		return new(op.Change)
 	}
-	return au.change.Change()
+	return au.does
 }
 
 // follow notes where an entry that has been folded begins or ends a change.
@@ -124,10 +125,10 @@ func (au *Auditor) follow(e *entry.Entry) {
 	switch f := e.Facts; {
 	case f.Proposed != nil && f.Proposed.Governs, f.Dispatched != nil:
 		if a := au.s.store.Action(f.Actions()[0]); a.Proposed.Governs && a.State == action.Running {
-			au.change, au.delegated = a, false
+			au.change, au.does, au.delegated = a, a.Change(), false
 		}
 	case f.Moved != nil && au.change != nil && f.Moved.Action == au.change.ID:
-		if added := au.change.Change().Add; added != nil {
+		if added := au.does.Add; added != nil {
 			au.noteAccounts(added)
 		}
 		au.change = nil

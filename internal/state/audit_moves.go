@@ -150,7 +150,7 @@ func (au *Auditor) checkApproval(a *Action, moved *entry.Moved) error {
 
 func (au *Auditor) settles(a *Action, moved *entry.Moved) bool {
 	settle := au.running(moved.SettledBy).Settle
-	told := func(told op.Titled) bool { return a.toldAs(told) || a.Proposal().Erased && told.ID == a.SignedAs() }
+	told := func(told op.Titled) bool { return told.ID == a.SignedAs() && (a.Proposal().Erased || a.toldAs(told)) }
 	return settle != nil && a.Settleable(settle.Outcome) && a.settledAs(settle.Outcome) == moved.State &&
 		moved.NoEffect == (settle.Outcome == action.Failed) && slices.ContainsFunc(settle.Actions, told)
 }

@@ -188,7 +188,12 @@ func (r *rogue) approval(id action.ID) *entry.Signed {
 // govern makes a change as an honest gate would.
 func (r *rogue) govern(tool, arguments string) {
 	r.t.Helper()
-	id := r.call(action.Held, r.person("alice"), tool, arguments)
+	r.governAs(r.person("alice"), tool, arguments)
+}
+
+func (r *rogue) governAs(proposer entry.Caller, tool, arguments string) {
+	r.t.Helper()
+	id := r.call(action.Held, proposer, tool, arguments)
 	signed := r.approval(id)
 	done, err := r.s.Sign(state.Signing{Caller: r.person("alice"), Statement: signed.Statement, SSH: signed.SSH, Actions: []action.ID{id}})
 	if check(r.t, err); done[0].State != action.Succeeded {

@@ -26,10 +26,11 @@ type store struct {
 	places, hashes scratch
 	shelf          *shelf
 	tables         []interface{ age() }
-	// read counts the bytes of this generation, and reread has the entries that were fetched in it.
-	read   int
-	reread map[int64]*entry.Entry
+	// read counts the bytes of this generation.
+	read int
 
+	// reread has the entries that were fetched again, since a whole run shares its signatures and its file.
+	reread   *table[*entry.Entry]
 	actions  *table[*state.Action]
 	tasks    *table[*state.Task]
 	lists    *table[*op.ListEntry]
@@ -45,9 +46,10 @@ type store struct {
 
 func newStore(export io.ReaderAt, size int64) *store {
 	const bytesPerBucket = 1 << 10
-	s := &store{export: export, shelf: newShelf(size/bytesPerBucket + 1), reread: map[int64]*entry.Entry{}, counts: map[action.State]int{}}
+	s := &store{export: export, shelf: newShelf(size/bytesPerBucket + 1), counts: map[action.State]int{}}
 	s.actions, s.tasks, s.lists = newTable[*state.Action](s), newTable[*state.Task](s), newTable[*op.ListEntry](s)
 	s.claims, s.meters, s.readings = newTable[*state.Claim](s), newTable[meter](s), newTable[[]reading](s)
+	s.reread = newTable[*entry.Entry](s)
 	s.actions.encode, s.actions.decode = indexesOf, s.fold
 	return s
 }
@@ -93,7 +95,6 @@ func (s *store) add(l line) error {
 	}
 	if s.read += l.length; s.read >= generation {
 		s.read = 0
-		clear(s.reread)
 		for _, t := range s.tables {
 			t.age()
 		}
@@ -127,9 +128,10 @@ func (s *store) Root(size int64) (action.Hash, bool) {
 }
 
 func (s *store) Entry(index int64) *entry.Entry {
-	if e := s.reread[index]; e != nil {
-		return e
-	}
+	return s.reread.remember(key{n: index}, func() *entry.Entry { return s.fetch(index) })
+}
+
+func (s *store) fetch(index int64) *entry.Entry {
 	p := s.place(index)
 	text := make([]byte, order.Uint32(p[8:]))
 	leaf, _ := s.ReadHashes([]int64{tlog.StoredHashIndex(0, index)})
@@ -138,7 +140,7 @@ func (s *store) Entry(index int64) *entry.Entry {
 	if err != nil || e.Hash != action.Hash(leaf[0]) {
 		panic(fault{fmt.Errorf("entry %d has changed since it was read; verify a copy that nothing writes to", index)})
 	}
-	s.read, s.reread[index] = s.read+len(text), e
+	s.read += len(text)
 	return e
 }
 

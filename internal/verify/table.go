@@ -38,14 +38,22 @@ func newTable[V any](s *store) *table[V] {
 
 // get returns the zero value for what was never put.
 func (t *table[V]) get(k key) V {
+	return t.remember(k, func() (value V) {
+		if encoded := t.shelf.get(t.id, k); encoded != nil {
+			value = t.decode(encoded)
+		}
+		return value
+	})
+}
+
+// remember returns a row from memory, or else loads it.
+func (t *table[V]) remember(k key, load func() V) V {
 	r, found := t.young[k]
 	if found {
 		return r.value
 	}
 	if r, found = t.old[k]; !found {
-		if encoded := t.shelf.get(t.id, k); encoded != nil {
-			r.value = t.decode(encoded)
-		}
+		r.value = load()
 	}
 	t.young[k] = r
 	return r.value

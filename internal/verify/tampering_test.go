@@ -13,6 +13,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/gatetest"
 	"github.com/countersign-gate/countersign/internal/money"
 	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/state"
 	"github.com/countersign-gate/countersign/internal/verify"
 )
 
@@ -338,4 +339,33 @@ func TestRulesOutliveErasureAsFarAsTheirInputsDo(t *testing.T) {
 	check(t, r.export().verify(b.checkpoint))
 	r.govern("gate.erase", erasing(r.signAndForce(r.hold(northwind, "10000.01", "N3", func(p *entry.Proposed) { p.Hold.Quorum = 1 }))))
 	wantError(t, r.export().verify(b.checkpoint), "fewer signatures")
+}
+
+func TestDelegationIsTheSignedOneAndOutlivesItsParentsErasure(t *testing.T) {
+	b := keepBooks(t, "tools:\n", "tools:\n  delegate: { use: gate.delegate }\n", "add_payee, pay]", "add_payee, pay, delegate]")
+	delegate := func(lie func(*entry.Entry)) (r *rogue, parent action.ID) {
+		r = b.from(t, 0)
+		task, err := r.s.StartTask(state.Start{Caller: r.person("alice"), Role: "payables", Bindings: map[string]string{"supplier": "Contoso"}, Entropy: entropy()})
+		check(t, err)
+		r.lie = lie
+		r.governAs(r.agent(), "delegate", `{"role":"reader"}`)
+		return r, task.Task
+	}
+	r, parent := delegate(nil)
+	r.s.Finish(r.call(action.Running, r.agent(), "list_invoices", `{}`), op.Outcome{State: action.Succeeded})
+	r.wait(time.Hour)
+	r.govern("gate.erase", erasing(parent))
+	check(t, r.export().verify(b.checkpoint))
+
+	r, _ = delegate(func(e *entry.Entry) {
+		if e.Facts.Started != nil {
+			e.Payload.Bindings = nil
+		}
+	})
+	wantError(t, r.export().verify(b.checkpoint), "not the one whose delegation was signed")
+
+	r, parent = delegate(nil)
+	r.record(entry.Facts{Revoked: &entry.TaskEvent{Task: parent, By: r.person("alice")}})
+	r.call(action.Running, r.agent(), "list_invoices", `{}`)
+	wantError(t, r.export().verify(b.checkpoint), "had been revoked")
 }
