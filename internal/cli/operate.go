@@ -133,6 +133,7 @@ func serveCommand() *cobra.Command {
 		return errors.Join(server.Serve(ctx, listener, gate.Handler), gate.Close())
 	})
 	at.flags(cmd, defaultAddress, "the `address` to listen on; off loopback it needs TLS")
+	cmd.Flags().StringVar(&options.Anchor, "anchor", "", "the `folder` for checkpoints, which must not go back in time with the database (default: DIR.anchor)")
 	cmd.Flags().BoolVar(&options.EasyAuth, "easyauth", false, "believe the principal header of Azure App Service authentication")
 	return storageFlags(cmd, &options)
 }

@@ -43,6 +43,18 @@ func (h *inHand) release(ids []action.ID) {
 	h.add(ids, -1)
 }
 
+// wait returns once nobody has anything in hand.
+func (h *inHand) wait() {
+	for ; ; time.Sleep(5 * time.Millisecond) {
+		h.mu.Lock()
+		idle := len(h.holders) == 0
+		h.mu.Unlock()
+		if idle {
+			return
+		}
+	}
+}
+
 func (h *inHand) add(ids []action.ID, n int) {
 	if h.holders == nil {
 		h.holders = map[action.Entropy]int{}
@@ -58,11 +70,13 @@ func (h *inHand) add(ids []action.ID, n int) {
 type run struct {
 	entry     int64
 	connector string
+	// witnessed keeps actions that must wait out of the envelopes of those that need not.
+	witnessed bool
 }
 
 // eachRun works, in the background, on each run of the actions in the given state that nobody has in hand.
 func (g *Gate) eachRun(actions []*state.Action, in action.State, work func(connector string, ids []action.ID)) {
-	runs := map[run][]action.ID{}
+	runs := map[run][]*state.Action{}
 	for _, a := range actions {
 		if a.State != in {
 			continue
@@ -70,13 +84,21 @@ func (g *Gate) eachRun(actions []*state.Action, in action.State, work func(conne
 		r := run{entry: a.Latest().Index}
 		if in == action.Approved {
 			r.entry = a.Entries[len(a.Entries)-2].Index // the signature that made the quorum
+			r.witnessed = g.witnessed(a.Proposed.Tool)
 		}
 		if tool := g.View().Config.Tools[a.Proposed.Tool]; tool != nil {
 			r.connector = tool.Connector
 		}
-		runs[r] = append(runs[r], a.ID)
+		runs[r] = append(runs[r], a)
 	}
-	for r, ids := range runs {
+	for r, members := range runs {
+		if members[0].Proposed.Hold != nil && !g.mayLeave(members) {
+			continue
+		}
+		ids := make([]action.ID, len(members))
+		for i, a := range members {
+			ids[i] = a.ID
+		}
 		if ids = g.inHand.take(ids); len(ids) > 0 {
 			g.background.Go(func() {
 				defer g.inHand.release(ids)
@@ -88,6 +110,15 @@ func (g *Gate) eachRun(actions []*state.Action, in action.State, work func(conne
 
 // dispatch sends the approved ones among these actions: an envelope for each signed run, as far as it fits.
 func (g *Gate) dispatch(actions []*state.Action) {
+	var signed int64
+	for _, a := range actions {
+		if a.Proposed.Hold != nil {
+			signed = max(signed, a.Latest().Index+1)
+		}
+	}
+	if signed > 0 {
+		g.protectSoon(signed)
+	}
 	g.eachRun(actions, action.Approved, func(name string, ids []action.ID) {
 		capacity := len(ids)
 		if c, err := g.named(name); err == nil {
@@ -127,7 +158,15 @@ func (g *Gate) send(ids []action.ID) {
 	switch started, err := do(g, func(s *state.State) (bool, error) { return s.Dispatch(name, envelope.Run, ids, envelope.Record), nil }); {
 	case err != nil: // it may be on record after all, so what is staged must stay for the sweep to look up
 	case started:
-		g.finish(ids, envelope.Send(context.Background()), envelope.Clear)
+		size := g.View().Size
+		g.protectSoon(size)
+		// Were only the approval witnessed, the log could be cut back to it and the actions sent again.
+		waits := slices.ContainsFunc(permits, func(p *state.Permit) bool { return g.witnessed(p.Tool().Name) })
+		if !waits || g.witnessDispatch(size) {
+			g.finish(ids, envelope.Send(context.Background()), envelope.Clear)
+		} else if g.stopping.Err() == nil || envelope.Clear == nil { // what is staged outlasts a stop, and the next sweep takes it up
+			g.finish(ids, notWitnessed, envelope.Clear)
+		}
 	case envelope.Clear != nil:
 		envelope.Clear()
 	}

@@ -61,6 +61,8 @@ type keeper struct {
 	post
 	store    *anchor.Anchor
 	cosigner *witness.Witness
+	// since is the size of the log when the running gate appointed it.
+	since int64
 
 	// protection.mu guards the rest, once the gate runs.
 	held    Held

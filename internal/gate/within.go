@@ -39,6 +39,12 @@ func (g *Gate) CallWithin(ctx context.Context, call state.Call, progress func(do
 	if err != nil {
 		return nil, err
 	}
+	if a.Proposed.Governs && a.State == action.Succeeded {
+		g.protectSoon(a.Latest().Index + 1)
+	}
+	if a.State == action.Allowed && !g.witnessCall(a) {
+		return nil, action.Because(action.Unavailable, "this tool is allowed only once witnesses have cosigned the call, and they have not; ask again later")
+	}
 	if permit == nil {
 		g.recall(a)
 		return a, nil
@@ -78,7 +84,9 @@ func (g *Gate) CallWithin(ctx context.Context, call state.Call, progress func(do
 // run sends a running action that needed no signature, and returns it as the log then has it.
 func (g *Gate) run(ctx context.Context, a *state.Action, permit *state.Permit) *state.Action {
 	var outcome op.Outcome
-	if envelope, err := g.stage(permit); err != nil {
+	if !g.witnessCall(a) {
+		outcome = notWitnessed
+	} else if envelope, err := g.stage(permit); err != nil {
 		outcome = g.notStaged(err)
 	} else {
 		outcome = envelope.Send(ctx)
