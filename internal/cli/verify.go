@@ -118,12 +118,15 @@ func (c *invocation) verifyExport(check verify.Check, dir, kept string) error {
 		c.note("warning: the log names your key, which signed none of these checkpoints, so all rests on your checkpoint being genuine")
 	}
 	for _, s := range report.Successors {
-		service := "People have since signed it back into service."
+		lost, service := "no checkpoint shows how much was", "People have since signed it back into service."
+		if s.Lost > 0 {
+			lost = "at least " + op.Count(int(s.Lost), "entry was", "entries were")
+		}
 		if s.Frozen {
 			service = "It is still frozen."
 		}
-		c.note("WARNING: at entry %d, on %s, the log was restored from a backup, and at least %s lost. Nobody signed that, and what happened in between cannot be checked. It goes on as %s. %s",
-			s.Entry, s.Time.Format(time.DateOnly), op.Count(int(s.Lost), "entry was", "entries were"), s.Name, service)
+		c.note("WARNING: at entry %d, on %s, the log was restored from a backup, and %s lost. Nobody signed that, and what happened in between cannot be checked. It goes on as %s. %s",
+			s.Entry, s.Time.Format(time.DateOnly), lost, s.Name, service)
 	}
 	return c.print(report, func() { c.describeReport(report) })
 }
