@@ -63,13 +63,31 @@ type kqlAnalysis struct {
 	Strings  []string    `json:"strings"`
 }
 
+// kqlTables returns Microsoft's tables, and those that the deployment makes of the gate's streams.
+func kqlTables(t *testing.T) map[string][]kqlColumn {
+	t.Helper()
+	read := func(path string) map[string][]kqlColumn {
+		content, err := os.ReadFile(path)
+		gatetest.Check(t, err)
+		return decode[map[string][]kqlColumn](t, string(content))
+	}
+	tables := read(corpus.Path(t, "azure/tables/columns.json"))
+	for stream, columns := range read("../deploy/azure/streams.json") {
+		tables[stream+"_CL"] = append(columns, kqlColumn{"TimeGenerated", "datetime"})
+	}
+	return tables
+}
+
 func analyseKQL(t *testing.T, queries ...string) []kqlAnalysis {
 	t.Helper()
-	file := filepath.Join(t.TempDir(), "queries.json")
-	encoded, err := json.Marshal(queries)
-	gatetest.Check(t, err)
-	gatetest.Check(t, os.WriteFile(file, encoded, 0o600))
-	node := exec.CommandContext(t.Context(), "node", "kql-check.mjs", corpus.Path(t, "azure/tables/columns.json"), file)
+	save := func(v any) string {
+		file := filepath.Join(t.TempDir(), "input.json")
+		encoded, err := json.Marshal(v)
+		gatetest.Check(t, err)
+		gatetest.Check(t, os.WriteFile(file, encoded, 0o600))
+		return file
+	}
+	node := exec.CommandContext(t.Context(), "node", "kql-check.mjs", save(kqlTables(t)), save(queries))
 	node.Stderr = t.Output()
 	printed, err := node.Output()
 	gatetest.Check(t, err)
@@ -141,8 +159,27 @@ func TestKQLInTheDocsIsValid(t *testing.T) {
 	}
 }
 
+func TestKQLDetectionsAreValid(t *testing.T) {
+	files, err := filepath.Glob("../deploy/azure/detections/*.kql")
+	if err != nil || files == nil {
+		t.Fatalf("there are no detections (%v)", err)
+	}
+	var queries []string
+	for _, file := range files {
+		query, err := os.ReadFile(file)
+		gatetest.Check(t, err)
+		queries = append(queries, string(query))
+	}
+	for i, found := range wantValidKQL(t, queries...) {
+		if !slices.Contains(found.Columns, kqlColumn{"Gate", "string"}) {
+			t.Errorf("%s does not say which gate: %v", files[i], found.Columns)
+		}
+	}
+}
+
 func TestKQLCheckFindsMistakes(t *testing.T) {
-	found := analyseKQL(t, "SentinelHealth | project Statuss", "NoSuchTable", `print "open`)
+	found := analyseKQL(t, "SentinelHealth | project Statuss", "NoSuchTable", `print "open`, "CountersignEvents_CL | project Arguments")
+	wantText(t, fmt.Sprint(found[3].Problems), "Arguments")
 	wantText(t, fmt.Sprint(found[0].Problems), "Statuss")
 	wantText(t, fmt.Sprint(found[1].Problems), "NoSuchTable")
 	wantText(t, fmt.Sprint(found[2].Problems), "KS")

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"math"
 
 	"github.com/go-json-experiment/json"
 
@@ -34,4 +35,22 @@ func (l *Ledger) Delivered(_ context.Context, channel string, upTo int64) error 
 
 func (s *session) dropNotices(channel string, upTo int64) {
 	s.outbox = append(s.outbox, write{`DELETE FROM outbox WHERE channel = $1 AND idx <= $2`, []any{channel, upTo}})
+}
+
+// shipping is the row of the outbox that says how far events have been shipped. No channel can have this name.
+const shipping = "audit sentinel"
+
+// Shipped returns how many events a destination has taken.
+func (l *Ledger) Shipped(ctx context.Context, destination string) (count int64, err error) {
+	_, err = l.one(ctx, `SELECT idx FROM outbox WHERE channel = $1 AND body = $2 AND idx BETWEEN 0 AND $3`, []any{shipping, []byte(destination), l.View().Size}, &count)
+	return count, err
+}
+
+// SaveShipped keeps that count, and forgets any other destination's.
+func (l *Ledger) SaveShipped(destination string, count int64) error {
+	return l.Do(func(*state.State) {
+		s := l.session
+		s.dropNotices(shipping, math.MaxInt64)
+		s.outbox = append(s.outbox, write{`INSERT INTO outbox (channel, idx, body) VALUES ($1, $2, $3)`, []any{shipping, count, []byte(destination)}})
+	})
 }

@@ -9,6 +9,19 @@ import (
 type watchers struct {
 	mu sync.Mutex
 	of map[action.ID]map[chan struct{}]bool
+	// next is closed by the next commit. It is nil while nobody waits.
+	next chan struct{}
+}
+
+// NextCommit returns a channel that closes after the next commit. Take it before looking at the View.
+func (l *Ledger) NextCommit() <-chan struct{} {
+	w := &l.watchers
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.next == nil {
+		w.next = make(chan struct{})
+	}
+	return w.next
 }
 
 // Watch returns a channel that receives after a commit changes the action. Call stop when done.
@@ -35,6 +48,10 @@ func (l *Ledger) Watch(id action.ID) (changed <-chan struct{}, stop func()) {
 func (w *watchers) wake(changed map[action.ID]struct{}) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if w.next != nil {
+		close(w.next)
+		w.next = nil
+	}
 	for id := range changed {
 		for signal := range w.of[id] {
 			select {

@@ -1,5 +1,47 @@
 package rest
 
-import "net/http"
+import (
+	"cmp"
+	"net/http"
+	"strconv"
+	"time"
 
-func (a api) streamRoutes() map[string]http.Handler { return nil }
+	"github.com/countersign-gate/countersign/client"
+	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/event"
+	"github.com/countersign-gate/countersign/internal/gate"
+)
+
+func (a api) streamRoutes() map[string]http.Handler {
+	return map[string]http.Handler{"GET /v1/events": a.query(a.events)}
+}
+
+func (a api) events(x *exchange) (err error) {
+	var q gate.EventQuery
+	query := x.URL.Query()
+	if q.Limit, err = x.limit(); err != nil {
+		return err
+	}
+	if q.From, err = strconv.ParseInt(cmp.Or(query.Get("from"), "0"), 10, 64); err != nil {
+		return action.Because(action.InvalidArgument, "from: write the index of an entry")
+	}
+	if q.Wait, err = time.ParseDuration(cmp.Or(query.Get("wait"), "0")); err != nil {
+		return action.Because(action.InvalidArgument, "wait: write a length of time, like 30s")
+	}
+	if text := query.Get("cursor"); text != "" {
+		after, err := event.ParseCursor(text)
+		if err != nil {
+			return action.Because(action.InvalidArgument, "cursor: %v", err)
+		}
+		q.After = &after
+	}
+	page, err := a.gate.Events(x.Context(), x.who, q)
+	if err != nil {
+		return err
+	}
+	reply := client.EventPage{Cursor: page.Next.String(), More: page.More, Lost: page.Lost}
+	for _, e := range page.Events {
+		reply.Events = append(reply.Events, client.LogEvent(e))
+	}
+	return x.reply(http.StatusOK, reply)
+}

@@ -1,5 +1,5 @@
 // Package azuretest is a stand-in for Azure on loopback, for tests and the demo: an identity
-// endpoint, Log Analytics, Graph, Resource Manager and Defender for Endpoint. It keeps every request.
+// endpoint, Log Analytics and its ingestion, Graph, Resource Manager and Defender for Endpoint. It keeps every request.
 package azuretest
 
 import (
@@ -26,6 +26,7 @@ const (
 	Graph    Service = "graph"
 	ARM      Service = "arm"
 	Defender Service = "defender"
+	Ingest   Service = "ingest"
 )
 
 // A Cloud is a running stand-in. It is safe for concurrent use.
@@ -78,7 +79,7 @@ func Start() (*Cloud, error) {
 	}
 	c := &Cloud{
 		URL: "http://" + listener.Addr().String(), routes: http.NewServeMux(), secret: rand.Text(),
-		tokens:    map[Service]string{Logs: rand.Text(), Graph: rand.Text(), ARM: rand.Text(), Defender: rand.Text()},
+		tokens:    map[Service]string{Logs: rand.Text(), Graph: rand.Text(), ARM: rand.Text(), Defender: rand.Text(), Ingest: rand.Text()},
 		incidents: sampleIncidents(), machineStatus: "Succeeded",
 	}
 	c.route()
@@ -110,7 +111,7 @@ func (c *Cloud) Secrets() []string {
 	return slices.AppendSeq([]string{c.secret}, maps.Values(c.tokens))
 }
 
-// Requests returns what the given services have received. With none given, it is all but Identity.
+// Requests returns what the given services have received. With none given, it is those of the connector.
 func (c *Cloud) Requests(to ...Service) []Request {
 	if to == nil {
 		to = []Service{Logs, Graph, ARM, Defender}

@@ -23,19 +23,20 @@ func (*replyCatcher) WriteHeader(int)             {}
 
 func (c *Cloud) route() {
 	for pattern, h := range map[string]handler{
-		"GET /identity/token":                                     c.token,
-		"POST /logs/v1/workspaces/" + Workspace + "/query":        c.query,
-		"GET /graph/v1.0/security/incidents":                      c.listDefenderIncidents,
-		"GET /graph/v1.0/security/incidents/{id}":                 c.getDefenderIncident,
-		"GET /arm" + eventsPath:                                   versioned(listEvents),
-		"GET /arm" + incidentsPath:                                versioned(c.listIncidents),
-		"GET /arm" + incidentsPath + "/{name}":                    c.onIncident(getIncident),
-		"PUT /arm" + incidentsPath + "/{name}":                    c.onIncident(putIncident),
-		"PUT /arm" + incidentsPath + "/{name}/comments/{comment}": c.onIncident(putComment),
-		"POST /arm" + incidentsPath + "/{name}/entities":          c.onIncident(listEntities),
-		"POST /defender/api/machines/{id}/isolate":                c.queue("Isolate"),
-		"POST /defender/api/machines/{id}/unisolate":              c.queue("Unisolate"),
-		"GET /defender/api/machineactions/{id}":                   c.getMachineAction,
+		"GET /identity/token":                                            c.token,
+		"POST /logs/v1/workspaces/" + Workspace + "/query":               c.query,
+		"GET /graph/v1.0/security/incidents":                             c.listDefenderIncidents,
+		"GET /graph/v1.0/security/incidents/{id}":                        c.getDefenderIncident,
+		"GET /arm" + eventsPath:                                          versioned(listEvents),
+		"GET /arm" + incidentsPath:                                       versioned(c.listIncidents),
+		"GET /arm" + incidentsPath + "/{name}":                           c.onIncident(getIncident),
+		"PUT /arm" + incidentsPath + "/{name}":                           c.onIncident(putIncident),
+		"PUT /arm" + incidentsPath + "/{name}/comments/{comment}":        c.onIncident(putComment),
+		"POST /arm" + incidentsPath + "/{name}/entities":                 c.onIncident(listEntities),
+		"POST /defender/api/machines/{id}/isolate":                       c.queue("Isolate"),
+		"POST /defender/api/machines/{id}/unisolate":                     c.queue("Unisolate"),
+		"GET /defender/api/machineactions/{id}":                          c.getMachineAction,
+		"POST /ingest/dataCollectionRules/" + Rule + "/streams/{stream}": upload,
 	} {
 		c.routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { w.(*replyCatcher).Reply = h(r) })
 	}
@@ -67,7 +68,7 @@ func versioned(h handler) handler {
 	}
 }
 
-// Fault returns an error as all four services write one.
+// Fault returns an error as all the services write one.
 func Fault(status int, code, message string) Reply {
 	return answer(status, map[string]map[string]string{"error": {"code": code, "message": message}})
 }
