@@ -6,7 +6,7 @@ variable "ship_events" {
 }
 
 locals {
-  streams = { for name, columns in jsondecode(file("${path.module}/streams.json")) : name => columns if var.ship_events }
+  streams = jsondecode(var.ship_events ? file("${path.module}/streams.json") : "{}")
 
   audit_sentinel = one([for i, rule in azurerm_monitor_data_collection_rule.events : {
     endpoint  = azurerm_monitor_data_collection_endpoint.events[i].logs_ingestion_endpoint
