@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -22,14 +23,32 @@ const pageSize = 500
 type Filter struct {
 	States []string
 	Task   string
+	Tool   string
+	// Person started its task, proposed it or signed it.
+	Person string
+	// Payee is an IBAN, or part of a name.
+	Payee string
+	// Text is looked for in what was held or denied, or changed the gate.
+	Text string
+	// From and To, both included, bound when it was proposed: like 2027-01-31, 2027-01 or 7d, in UTC.
+	From, To string
 	// Limit is zero for no limit.
 	Limit int
+}
+
+func (f Filter) query() url.Values {
+	return url.Values{"state": f.States, "task": {f.Task}, "tool": {f.Tool}, "person": {f.Person}, "payee": {f.Payee}, "q": {f.Text}, "from": {f.From}, "to": {f.To}}
+}
+
+// ExportActions writes all the actions that match, whatever the Limit, as CSV for a spreadsheet.
+func (c *Client) ExportActions(ctx context.Context, f Filter, w io.Writer) error {
+	return c.do(ctx, request{method: http.MethodGet, path: "/v1/actions.csv", query: f.query()}, w)
 }
 
 // Actions returns to a person the actions that match, newest first.
 func (c *Client) Actions(ctx context.Context, f Filter) ([]Detail, error) {
 	all := []Detail{}
-	query := url.Values{"state": f.States, "task": {f.Task}}
+	query := f.query()
 	for {
 		want := pageSize
 		if f.Limit > 0 {

@@ -97,7 +97,24 @@ type Detail struct {
 	Twin *Summary `json:"twin,omitzero"`
 	// Sources are the task's latest reads before this action. Only Client.Detail fills them in.
 	Sources []Source `json:"sources,omitempty"`
-	History []Event  `json:"history"`
+	// Origins say where its values came from, the untrusted first. Only Client.Detail fills them in.
+	Origins []Origin `json:"origins,omitempty"`
+	// Erased is set once its payload is gone, and only facts are left.
+	Erased  bool    `json:"erased,omitzero"`
+	History []Event `json:"history"`
+}
+
+// An Origin is where one value in an agent's call came from.
+type Origin struct {
+	Argument string `json:"argument"`
+	Value    string `json:"value"`
+	// Says completes a sentence whose subject is the value.
+	Says    string `json:"says"`
+	Trusted bool   `json:"trusted"`
+	// Hidden is set if it first appears in an invoice's hidden text.
+	Hidden bool `json:"hidden,omitzero"`
+	// Action is the call that read it.
+	Action string `json:"action,omitzero"`
 }
 
 // A Line is one thing that a signer reads. Escape it before you show it.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -43,9 +44,15 @@ func pendingCommand() *cobra.Command {
 
 func actionsCommand() *cobra.Command {
 	var filter client.Filter
-	cmd := command("actions", "List actions, newest first, such as the denied ones", 0, 0, withKey(func(c *invocation, gate *client.Client, _ []string) error {
+	var csv string
+	cmd := command("actions", "Search the actions, newest first, by person, payee, tool, state or time", 0, 0, withKey(func(c *invocation, gate *client.Client, _ []string) error {
 		if filter.Limit < 0 {
 			return usagef("--limit cannot be negative; 0 lists all")
+		}
+		if export := func(w io.Writer) error { return gate.ExportActions(c, filter, w) }; csv == "-" {
+			return export(c.out)
+		} else if csv != "" {
+			return create(csv, export)
 		}
 		actions, err := gate.Actions(c, filter)
 		if err != nil {
@@ -69,6 +76,14 @@ func actionsCommand() *cobra.Command {
 	cmd.Flags().StringSliceVar(&filter.States, "state", nil, "only these `states`, like denied or submitted,unknown")
 	cmd.Flags().StringVar(&filter.Task, "task", "", "only the task with this `id`")
 	cmd.Flags().IntVar(&filter.Limit, "limit", 100, "list at most this `many`; 0 for all")
+	cmd.Flags().StringVar(&filter.Tool, "tool", "", "only the tool with this `name`")
+	cmd.Flags().StringVar(&filter.Person, "person", "", "only what the person or workload with this `name` started, proposed or signed")
+	cmd.Flags().StringVar(&filter.Payee, "payee", "", "only this payee: an IBAN, or part of a `name`")
+	cmd.Flags().StringVar(&filter.Text, "text", "", "only what was held or denied, or changed the gate, and has these `words`")
+	cmd.Flags().StringVar(&filter.From, "from", "", "proposed at this `time` or later, in UTC: like 2027-01-31, 2027-01, yesterday or 7d")
+	cmd.Flags().StringVar(&filter.To, "to", "", "proposed up to the end of this `time`")
+	cmd.Flags().StringVar(&csv, "csv", "", "write all that match to this new `file`, for a spreadsheet; - is standard output")
+	cmd.MarkFlagsMutuallyExclusive("csv", "limit")
 	return cmd
 }
 
@@ -139,6 +154,7 @@ func (c *invocation) describe(d *client.Detail) {
 	for _, source := range d.Sources {
 		add("it had read", source.Tool+" "+source.Arguments)
 	}
+	describeOrigins(d, add)
 	if h := d.Hold; h != nil {
 		add("needs", fmt.Sprintf("%d of %s, by %s", h.Quorum, strings.Join(h.Signers, ", "), when(h.Deadline)))
 		if h.NotAlone != "" {
@@ -164,4 +180,19 @@ func (c *invocation) describe(d *client.Detail) {
 		add("the agent says", fmt.Sprintf("%q (its own words; nothing vouches for them)", d.Note))
 	}
 	c.table("  ", rows)
+}
+
+// describeOrigins gives only the first few, which are the least trusted, so that the request stays on the screen.
+func describeOrigins(d *client.Detail, add func(label, value string)) {
+	const most = 6
+	for _, o := range d.Origins[:min(len(d.Origins), most)] {
+		words := fmt.Sprintf("%s %q %s", o.Argument, op.Abbreviate(o.Value, 80), o.Says)
+		if o.Action != "" {
+			words += " (action " + o.Action + ")"
+		}
+		add("origin", words)
+	}
+	if len(d.Origins) > most {
+		add("origin", fmt.Sprintf("and %d more; `countersign show %s --json` has all", len(d.Origins)-most, d.ID))
+	}
 }

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"bytes"
 	"context"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/builtin"
 	"github.com/countersign-gate/countersign/internal/config"
+	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/ledger"
 	"github.com/countersign-gate/countersign/internal/state"
 )
@@ -113,4 +115,30 @@ func (g *Gate) Count(ctx context.Context, who state.Principal, filter ledger.Fil
 // Recoveries returns the recoveries that are held. One is announced once its Matures is not zero.
 func (g *Gate) Recoveries(ctx context.Context, who state.Principal) ([]*state.Action, error) {
 	return g.Actions(ctx, who, ledger.Filter{Tool: builtin.RecoverTool, Governs: true, States: []action.State{action.Held}, Limit: 10})
+}
+
+// EntryAt returns to a person an entry of the log.
+func (g *Gate) EntryAt(ctx context.Context, who state.Principal, index int64) (*entry.Entry, error) {
+	if !who.Person {
+		return nil, errPeopleOnly
+	}
+	e, err := g.ledger.Entry(ctx, index)
+	return e, g.unavailable(err)
+}
+
+// A Cover is a checkpoint that includes some entry.
+type Cover struct {
+	Checkpoint []byte
+	Size       int64
+	// Elsewhere is set if it is held outside the database.
+	Elsewhere bool
+}
+
+// Covering returns to a person the checkpoint that a proof of an entry would have.
+func (g *Gate) Covering(who state.Principal, index int64) (Cover, error) {
+	if !who.Person {
+		return Cover{}, errPeopleOnly
+	}
+	checkpoint, size, err := g.covering(index)
+	return Cover{checkpoint, size, bytes.Equal(checkpoint, g.Protection().Checkpoint)}, g.unavailable(err)
 }

@@ -26,6 +26,13 @@ type Filter struct {
 	Mark              action.Hash
 	// Text is looked for, without case, spaces or punctuation, in what was held or denied or changed the gate.
 	Text string
+	// Person keeps what someone proposed or signed, and what the tasks did that they started. Count heeds neither it nor Payee.
+	Person string
+	Payee  Payee
+	// From and Until, unless zero, bound the index of the proposal. Until is left out.
+	From, Until int64
+	// Erased keeps only what has lost its payload.
+	Erased bool
 	// Before and After continue a listing from the last action that it returned.
 	Before, After action.ID
 	OldestFirst   bool
@@ -44,7 +51,7 @@ func (f Filter) where() (tables, where string, args []any) {
 	when(!f.Before.IsZero(), "a.idx < ?", f.Before.Index())
 	when(!f.After.IsZero(), "a.idx > ?", f.After.Index())
 	when(!f.Task.IsZero(), "a.task = ?", f.Task.Index())
-	when(f.Tool != "", "a.tool = ?", strings.ToValidUTF8(strings.ReplaceAll(f.Tool, "\x00", " "), " "))
+	when(f.Tool != "", "a.tool = ?", asText(f.Tool))
 	when(f.Effect != "", "a.effect = ?", string(f.Effect))
 	when(f.Governs, "a.governs")
 	when(f.Payments, "a.search IS NOT NULL AND a.supplier IS NOT NULL")
@@ -52,6 +59,20 @@ func (f Filter) where() (tables, where string, args []any) {
 	when(!f.Mark.IsZero(), "m.mark = ?", f.Mark[:])
 	// Folded text has only letters and digits, so none of it is a wildcard.
 	when(f.Text != "", "a.search IS NOT NULL AND a.search LIKE ?", "%"+op.FoldName(f.Text)+"%")
+	when(f.From > 0, "a.idx >= ?", f.From)
+	when(f.Until > 0, "a.idx < ?", f.Until)
+	when(f.Erased, "EXISTS (SELECT 1 FROM entries x WHERE x.idx = a.idx AND x.payload IS NULL)")
+	// These only narrow what sift reads. Whatever a person proposed or signed has a search text.
+	when(f.Person != "", "(a.search IS NOT NULL OR a.task + 0 IN (SELECT idx FROM tasks WHERE starter = ?))", asText(f.Person))
+	when(f.Payee.IBAN != "", "a.search IS NOT NULL AND (a.supplier IS NOT NULL OR a.search LIKE ?)", "%"+op.FoldName(f.Payee.IBAN)+"%")
+	if f.Payee.Name != "" {
+		var suppliers []string
+		for _, supplier := range f.Payee.Suppliers {
+			args = append(args, supplier[:])
+			suppliers = append(suppliers, fmt.Sprint("$", len(args)))
+		}
+		when(true, "a.search IS NOT NULL AND a.supplier IS NOT NULL AND (a.search LIKE ? OR a.supplier IN ("+strings.Join(suppliers, ", ")+"))", "%"+op.FoldName(f.Payee.Name)+"%")
+	}
 	// States are spelt out from our own constants, because a planner uses a partial index only for literals.
 	var literals []string
 	for _, known := range action.States {
@@ -81,16 +102,29 @@ func (r Reader) Action(ctx context.Context, id action.ID) (*state.Action, error)
 
 // Actions returns the actions that match.
 func (r Reader) Actions(ctx context.Context, f Filter) ([]*state.Action, error) {
-	tables, where, args := f.where()
-	// By the first table's own index, so that a limit stops the search early.
-	if where += " ORDER BY " + strings.Fields(tables)[1] + ".idx"; !f.OldestFirst {
-		where += " DESC"
+	if f.Person != "" || f.Payee.IBAN != "" || f.Payee.Name != "" {
+		return r.sift(ctx, f)
 	}
-	if f.Limit > 0 {
+	tables, where, args := f.page()
+	return r.actionsWhere(ctx, tables, where, args...)
+}
+
+// page is where, with the order and the limit.
+func (f Filter) page() (tables, where string, args []any) {
+	tables, where, args = f.where()
+	// By the first table's own index, so that a limit stops the search early.
+	if where += " ORDER BY " + strings.Fields(tables)[1] + ".idx" + f.direction(); f.Limit > 0 {
 		args = append(args, f.Limit)
 		where += fmt.Sprint(" LIMIT $", len(args))
 	}
-	return r.actionsWhere(ctx, tables, where, args...)
+	return tables, where, args
+}
+
+func (f Filter) direction() string {
+	if f.OldestFirst {
+		return ""
+	}
+	return " DESC"
 }
 
 // Count returns how many actions match.

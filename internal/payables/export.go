@@ -18,24 +18,30 @@ var columns = []string{
 
 // WriteCSV writes payments, such as those of door.Payments, for a spreadsheet. After an error the file is incomplete.
 func WriteCSV(w io.Writer, payments iter.Seq2[Payment, error]) error {
+	return writeSheet(w, columns, payments, func(p Payment) []string {
+		part := ""
+		if p.Part > 0 {
+			part = strconv.Itoa(p.Part)
+		}
+		return []string{
+			p.Settled, p.State, asText(p.Supplier), asText(p.Payee), p.IBAN, asText(p.Invoice), part, p.Amount, p.Currency,
+			asText(p.Reference), asText(p.EndToEndID), asText(p.Run), asText(strings.Join(p.Signers, " ")), asText(p.SourceFile), asText(p.SourceSHA256), asText(p.Action),
+		}
+	})
+}
+
+func writeSheet[Row any](w io.Writer, columns []string, rows iter.Seq2[Row, error], cells func(Row) []string) error {
 	if _, err := io.WriteString(w, "\ufeff"); err != nil { // without it Excel does not read UTF-8
 		return err
 	}
 	out := csv.NewWriter(w)
 	out.UseCRLF = true
 	_ = out.Write(columns) // an error stays, and Error reports it
-	for p, err := range payments {
+	for row, err := range rows {
+		if err == nil {
+			err = out.Write(cells(row))
+		}
 		if err != nil {
-			return err
-		}
-		part := ""
-		if p.Part > 0 {
-			part = strconv.Itoa(p.Part)
-		}
-		if err := out.Write([]string{
-			p.Settled, p.State, asText(p.Supplier), asText(p.Payee), p.IBAN, asText(p.Invoice), part, p.Amount, p.Currency,
-			asText(p.Reference), asText(p.EndToEndID), asText(p.Run), asText(strings.Join(p.Signers, " ")), asText(p.SourceFile), asText(p.SourceSHA256), asText(p.Action),
-		}); err != nil {
 			return err
 		}
 	}

@@ -58,8 +58,17 @@ func (s Selection) Covers(p Payment) bool {
 	return p.Settled >= s.From && (s.To == "" || p.Settled <= s.To)
 }
 
-// PaymentOf returns the row of a settled payment.
+// PaymentOf returns the row of a settled payment. An erased one keeps its amount, so that the books still add up.
 func PaymentOf(head *state.Head, a *state.Action) (Payment, error) {
+	amount := a.Proposed.Amount
+	row := Payment{Settled: settled(a), State: string(a.State), Amount: amount.Number(), Currency: amount.Currency(), Signers: head.SignedBy(a), Action: a.SignedAs().String()}
+	if dispatch := a.Dispatch(); dispatch != nil {
+		row.Run = dispatch.Facts.Dispatched.Run
+	}
+	if a.Proposal().Erased {
+		row.Supplier, row.Payee = "(erased)", "(erased)"
+		return row, nil
+	}
 	request, err := a.Request()
 	if err != nil || request.Payment == nil {
 		return Payment{}, action.Because(action.Changed, "the payment in action %s cannot be read; export the log and verify it", a.ID)
@@ -69,14 +78,8 @@ func PaymentOf(head *state.Head, a *state.Action) (Payment, error) {
 	}
 	_ = json.Unmarshal(request.Details, &sent) // a connector need not have one
 	p := request.Payment
-	row := Payment{
-		Settled: settled(a), State: string(a.State),
-		Supplier: p.Supplier, Payee: p.Name, IBAN: p.To, Invoice: p.Invoice, Part: p.Part, Amount: p.Amount.Number(), Currency: p.Amount.Currency(),
-		Reference: sent.Reference, EndToEndID: p.Reference(), Signers: head.SignedBy(a), Action: a.SignedAs().String(),
-	}
-	if dispatch := a.Dispatch(); dispatch != nil {
-		row.Run = dispatch.Facts.Dispatched.Run
-	}
+	row.Supplier, row.Payee, row.IBAN, row.Invoice, row.Part = p.Supplier, p.Name, p.To, p.Invoice, p.Part
+	row.Reference, row.EndToEndID = sent.Reference, p.Reference()
 	if source := a.Proposal().Payload.Source; source != nil {
 		row.SourceFile, row.SourceSHA256 = source.File, source.SHA256.String()
 	}

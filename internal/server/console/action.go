@@ -5,9 +5,11 @@ import (
 	"html/template"
 	"slices"
 
+	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/gate"
 	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/server/door"
 	"github.com/countersign-gate/countersign/internal/state"
 )
 
@@ -43,6 +45,10 @@ type actionPage struct {
 	Sent, Result     string
 	Settle           *settlement
 	Refusal          refusal
+
+	Erased, MayErase bool
+	// Origins are the least trusted few, and MoreOrigins the rest.
+	Origins, MoreOrigins []client.Origin
 
 	Panel       *panel
 	Rooms       []gauge
@@ -85,6 +91,9 @@ func (c console) action(x *exchange) error {
 		return err
 	}
 	p.Replay = c.replayOf(x, b.Action)
+	if p.MayErase = !p.Erased && !b.Proposed.Governs && !b.State.Unfinished(); c.reads(x) {
+		p.MayErase, p.Settle, p.Override = false, nil, nil
+	}
 	return x.page("action", p.Badge.Text+" action", p)
 }
 
@@ -107,7 +116,7 @@ func newActionPage(b gate.Briefing, viewer string) *actionPage {
 		}
 	}
 	if reason := b.Reason(); reason != nil && !p.Open {
-		p.Reason = inConsole(reason.Message)
+		p.Reason = inConsole(door.Words(reason))
 	}
 	switch {
 	case p.MaySign:
@@ -118,6 +127,10 @@ func newActionPage(b gate.Briefing, viewer string) *actionPage {
 		p.Consequence = "You have signed. You can still refuse until it runs."
 	default:
 		p.Consequence = "You cannot sign this now, but you can refuse it."
+	}
+	if p.Erased = b.Proposal().Erased; p.Erased {
+		p.Title, p.Alarms = title(b), nil
+		return p
 	}
 	if b.Request != nil {
 		if p.describe(b.Request); asked.Source != nil && b.Request.Payment != nil {

@@ -19,7 +19,7 @@ type asset struct {
 }
 
 var assets = map[string]asset{
-	"console.css": bundle("text/css; charset=utf-8", "base.css", "controls.css", "content.css", "payments.css"),
+	"console.css": bundle("text/css; charset=utf-8", "base.css", "controls.css", "content.css", "payments.css", "story.css"),
 	"console.js":  bundle("text/javascript; charset=utf-8", "console.js"),
 	"icon.svg":    bundle("image/svg+xml", "icon.svg"),
 }

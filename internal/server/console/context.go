@@ -6,10 +6,11 @@ import (
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/gate"
 	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/server/door"
 	"github.com/countersign-gate/countersign/internal/state"
 )
 
-const sourcesShown = 5
+const sourcesShown, originsShown = 5, 4
 
 // addContext adds what the gate knows beyond the action itself.
 func (c console) addContext(x *exchange, p *actionPage, b gate.Briefing) (err error) {
@@ -22,6 +23,12 @@ func (c console) addContext(x *exchange, p *actionPage, b gate.Briefing) (err er
 		if err != nil {
 			return err
 		}
+		origins, err := door.Origins(x.Context(), c.gate, x.who, b.Action)
+		if err != nil {
+			return err
+		}
+		shown := min(len(origins), originsShown)
+		p.Origins, p.MoreOrigins = origins[:shown], origins[shown:]
 		p.MoreSources = len(sources) > sourcesShown
 		if p.Sources, err = c.rows(x, sources[:min(len(sources), sourcesShown)]); err != nil {
 			return err

@@ -19,10 +19,17 @@ func (x *exchange) send(contentType string, content []byte) error {
 	return nil
 }
 
-// download has a browser save a file, and never show it.
-func (x *exchange) download(name string, content []byte) error {
+// attach has a browser save the answer as a file, and never show it.
+func (x *exchange) attach(name string) {
 	x.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
-	return x.send("application/octet-stream", content)
+	x.w.Header().Set("Content-Type", anyFile)
+}
+
+const anyFile = "application/octet-stream"
+
+func (x *exchange) download(name string, content []byte) error {
+	x.attach(name)
+	return x.send(anyFile, content)
 }
 
 // upload hands over a form's files, of which there is at least one. Large ones lie on disk until use returns.

@@ -16,7 +16,8 @@ type frame struct {
 	Now                            time.Time
 	Tabs                           []tab
 	Held, Unknown                  int64
-	Freeze                         bool
+	Freeze, Restored, Reader       bool
+	Protection                     protection
 	Recoveries                     []recovery
 }
 
@@ -46,7 +47,8 @@ func (c console) frame(x *exchange) (*frame, error) {
 	section, _, _ := strings.Cut(x.URL.Path[1:], "/")
 	f := &frame{
 		Gate: view.Config.Document.Name, Person: x.who.Name, Section: "/" + section, Version: x.version,
-		Now: c.gate.Now(), Freeze: !view.Freeze.IsZero(),
+		Now: c.gate.Now(), Freeze: !view.Freeze.IsZero(), Restored: c.restored(), Reader: c.reads(x),
+		Protection: protectionOf(c.gate.Protection(), view.Size),
 	}
 	held, err := c.gate.Count(x.Context(), x.who, ledger.Filter{States: []action.State{action.Held}})
 	if err != nil {

@@ -12,18 +12,38 @@ import (
 type freezeInForce struct {
 	ID, By, Because string
 	At              time.Time
+	Reader          bool
+	// Restored is set in place of the action, for a gate that froze as it came back from a backup.
+	Restored *restoration
+}
+
+type restoration struct{ Log, Anchor string }
+
+// restored reports whether the gate came back from a backup, and has not been signed back into service.
+func (c console) restored() bool {
+	view := c.gate.View()
+	return view.Restored != 0 && view.Freeze.Index() == view.Restored
 }
 
 func (c console) freezePage(x *exchange) error {
 	id := c.gate.View().Freeze
-	if id.IsZero() {
+	switch {
+	case id.IsZero() && c.reads(x):
+		return errOnlyReads
+	case id.IsZero():
 		return x.page("freeze", "Freeze", nil)
+	case c.restored():
+		e, err := c.gate.EntryAt(x.Context(), x.who, c.gate.View().Restored)
+		if err != nil {
+			return err
+		}
+		return x.page("freeze", "Restored", freezeInForce{At: e.Time, Reader: c.reads(x), Restored: &restoration{e.Facts.Restored.Keys.Origin(), e.Facts.Restored.Anchor}})
 	}
 	a, err := c.gate.Action(x.Context(), x.who, id, 0)
 	if err != nil {
 		return err
 	}
-	f := freezeInForce{ID: id.String(), By: a.Proposed.By.Name, At: a.Proposal().Time}
+	f := freezeInForce{ID: id.String(), By: a.Proposed.By.Name, At: a.Proposal().Time, Reader: c.reads(x)}
 	if change := a.Change(); change != nil && change.Freeze != nil {
 		f.Because = change.Freeze.Because
 	}

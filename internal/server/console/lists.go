@@ -58,6 +58,7 @@ type listPage struct {
 	Query   string
 	Entries []entryRow
 	Pages   pages
+	Reader  bool
 }
 
 type entryRow struct {
@@ -79,7 +80,7 @@ func (c console) list(x *exchange) error {
 	if len(entries) > pageSize {
 		entries, last = entries[:pageSize], entries[pageSize-1].Fields[l.Key]
 	}
-	p := listPage{namedList: l, Query: visible.Text(x.query("q")), Pages: x.pagesAfter(last)}
+	p := listPage{namedList: l, Query: visible.Text(x.query("q")), Pages: x.pagesAfter(last), Reader: c.reads(x)}
 	for _, e := range entries {
 		row := entryRow{Key: e.Fields[l.Key], Name: e.Fields["name"], Action: e.Action.String(), Added: e.Added, UsableFrom: c.gate.View().UsableFrom(l.Name, e)}
 		row.Shown, row.Cooling = account(row.Key), c.gate.Now().Before(row.UsableFrom)

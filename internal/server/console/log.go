@@ -1,12 +1,16 @@
 package console
 
 import (
+	"html/template"
 	"maps"
+	"net/http"
 	"slices"
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/ledger"
+	"github.com/countersign-gate/countersign/internal/payables"
+	"github.com/countersign-gate/countersign/internal/server/door"
 	"github.com/countersign-gate/countersign/internal/visible"
 )
 
@@ -20,12 +24,15 @@ func (c console) denied(x *exchange) error {
 
 type logPage struct {
 	listing
-	Text, Tool, Task, Problem string
-	State                     action.State
-	States                    []action.State
-	Tools                     []string
-	Size                      int64
-	Checkpoint                string
+	// Asked has the form's fields, by name.
+	Asked         map[string]string
+	Problem       string
+	CSV           template.URL
+	States        []action.State
+	Tools, People []string
+	Size          int64
+	Checkpoint    string
+	Protection    protection
 }
 
 func (c console) log(x *exchange) error {
@@ -39,18 +46,38 @@ func (c console) log(x *exchange) error {
 	if err != nil {
 		return err
 	}
+	query, document := x.URL.Query(), view.Config.Document
 	p := logPage{
-		Text: visible.Text(x.query("q")), Tool: x.query("tool"), Task: visible.Text(x.query("task")), State: action.State(x.query("state")),
-		States: action.States, Tools: slices.Sorted(maps.Keys(view.Config.Tools)), Size: view.Size, Checkpoint: string(checkpoint),
+		Asked: map[string]string{}, CSV: template.URL("/log.csv?" + query.Encode()), States: action.States, Tools: slices.Sorted(maps.Keys(view.Config.Tools)),
+		People: slices.Concat(slices.Sorted(maps.Keys(document.People)), slices.Sorted(maps.Keys(document.Workloads))),
+		Size:   view.Size, Checkpoint: string(checkpoint), Protection: protectionOf(c.gate.Protection(), view.Size),
 	}
-	filter := ledger.Filter{Text: x.query("q"), Tool: p.Tool, Task: idIn(p.Task)}
-	if p.State != "" {
-		filter.States = []action.State{p.State}
+	for name := range query {
+		p.Asked[name] = visible.Text(x.query(name))
 	}
-	if p.Task != "" && filter.Task.IsZero() {
-		p.Problem = "a task's id has 26 letters and digits; copy it from the task's page"
-	} else if p.listing, err = c.listing(x, filter); err != nil {
+	filter, err := door.Search(x.Context(), c.gate, x.who, query)
+	if err == nil {
+		p.listing, err = c.listing(x, filter)
+	} else if action.ReasonFor(err, action.Unavailable).Code != action.Unavailable {
+		p.Problem, err = capitalised(err.Error()), nil
+	}
+	if err != nil {
 		return err
 	}
 	return x.page("log", "Log", p)
+}
+
+func (c console) logCSV(x *exchange) error {
+	filter, err := door.Search(x.Context(), c.gate, x.who, x.URL.Query())
+	if err != nil {
+		return err
+	}
+	rows, err := door.Found(x.Context(), c.gate, x.who, filter)
+	if err != nil {
+		return err
+	}
+	if x.attach("actions.csv"); payables.WriteActions(x.w, rows) != nil {
+		panic(http.ErrAbortHandler) // cuts the connection, so that part of the file cannot pass for all of it
+	}
+	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/gate"
 	"github.com/countersign-gate/countersign/internal/ledger"
+	"github.com/countersign-gate/countersign/internal/server/door"
 	"github.com/countersign-gate/countersign/internal/state"
 )
 
@@ -51,6 +52,8 @@ func newRow(b gate.Briefing) actionRow {
 	// Any other title begins with its tool.
 	if r := b.Request; r != nil && r.Payment != nil {
 		row.Tool, row.Account = b.Proposed.Tool, account(r.Payment.To)
+	} else if b.Proposal().Erased {
+		row.Tool = b.Proposed.Tool
 	}
 	if b.State == action.Held {
 		row.Check = checkOf(b)
@@ -61,7 +64,7 @@ func newRow(b gate.Briefing) actionRow {
 	case b.State == action.Held && len(b.SignedBy) > 0:
 		row.Why = "Signed by " + strings.Join(b.SignedBy, ", ")
 	case b.State != action.Held && reason != nil:
-		row.Why = inConsole(reason.Message)
+		row.Why = inConsole(door.Words(reason))
 	}
 	return row
 }

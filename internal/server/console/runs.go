@@ -74,7 +74,8 @@ type bankPage struct {
 	Unreadable    []gate.Unreadable
 	From, To      string
 	// Rail is set if a rail holds an account's files.
-	Rail bool
+	Rail   bool
+	Reader bool
 }
 
 func (c console) runs(x *exchange) error {
@@ -89,7 +90,7 @@ func (c console) runs(x *exchange) error {
 	today := c.gate.Now().UTC()
 	p := bankPage{
 		Pages: x.pagesAfter(last), Banks: c.gate.Banks(x.who), Payers: c.payers(), Unreadable: c.gate.UnreadableStatements(x.who),
-		From: today.AddDate(0, 0, -30).Format(time.DateOnly), To: today.Format(time.DateOnly),
+		From: today.AddDate(0, 0, -30).Format(time.DateOnly), To: today.Format(time.DateOnly), Reader: c.reads(x),
 	}
 	for _, spec := range c.gate.View().Config.Document.Connectors {
 		p.Rail = p.Rail || spec.Rail != ""
@@ -111,6 +112,7 @@ type runPage struct {
 	Withheld string
 	// Taken is set once the file has left the outbox.
 	Heard, Taken bool
+	Reader       bool
 	Payments     []actionRow
 }
 
@@ -119,7 +121,7 @@ func (c console) run(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	p := runPage{runRow: newRunRow(run), Heard: run.Heard(), Download: run.Download}
+	p := runPage{runRow: newRunRow(run), Heard: run.Heard(), Download: run.Download, Reader: c.reads(x)}
 	if file := run.File; file != nil {
 		p.File, p.SHA256, p.Taken = file.Name, fmt.Sprintf("%x", sha256.Sum256(file.Content)), !file.InOutbox
 	}

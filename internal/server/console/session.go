@@ -58,10 +58,29 @@ func (c console) private(handle handler) handler {
 	}
 }
 
+// reads reports whether the viewer is one of the audit's readers. Pages only hide what the gate would refuse them.
+func (c console) reads(x *exchange) bool { return c.gate.View().OnlyReads(x.who) }
+
+// form is a private page that does nothing but lead to a change.
+func (c console) form(handle handler) handler {
+	return c.private(func(x *exchange) error {
+		if c.reads(x) {
+			return errOnlyReads
+		}
+		return handle(x)
+	})
+}
+
+var errOnlyReads = action.Because(action.NotPermitted, "you are one of the audit's readers, who see everything and change nothing")
+
 // live is a private page that polls. Until the log grows, a poll reads nothing from the database.
 func (c console) live(handle handler) handler {
 	return c.private(func(x *exchange) error {
-		if x.version = strconv.FormatInt(c.gate.View().Size, 10); x.Header.Get(seenHeader) == x.version {
+		x.version = strconv.FormatInt(c.gate.View().Size, 10)
+		if n := failing(c.gate.Protection()); n > 0 { // its banner comes and goes without an entry
+			x.version += "-" + strconv.FormatInt(n, 10)
+		}
+		if x.Header.Get(seenHeader) == x.version {
 			x.w.WriteHeader(http.StatusNoContent)
 			return nil
 		}

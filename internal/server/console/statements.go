@@ -47,6 +47,9 @@ func (c console) imports(x *exchange) (rows []importRow, err error) {
 	entries, err := c.gate.Statements(x.Context(), x.who, importsShown)
 	for _, e := range entries {
 		row := newImportRow(cmp.Or(e.Payload.Statement, new(entry.Statement)))
+		if e.Erased {
+			row = importRow{File: "A file from the bank", Summary: "What was recorded of it has been erased.", About: e.Facts.Imported.Connector}
+		}
 		if row.At = e.Time; e.Facts.Imported.By.Name == config.TheGate {
 			row.About += " · from the folder"
 		} else {

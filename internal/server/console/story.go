@@ -57,25 +57,27 @@ type event struct {
 	What string
 	// Words are the upstream's, and Link leads to the run or the signed action behind the event.
 	Words, Link string
-	At          time.Time
-	Index       int64
+	// Key is the fingerprint of the key that signed.
+	Key   string
+	At    time.Time
+	Index int64
 }
 
 func timeline(b gate.Briefing) (events []event) {
 	for _, e := range b.Entries {
-		var what, words, link string
+		var what, words, link, key string
 		switch f := e.Facts; {
 		case f.Proposed != nil && f.Proposed.State == action.Running:
 			what = "Called by " + proposer(b)
 		case f.Proposed != nil:
 			what = fmt.Sprintf("Proposed by %s, and %s", proposer(b), f.Proposed.State)
 		case f.Signed != nil:
-			what = signedEvent(f.Signed)
+			what, key = signedEvent(f.Signed), f.Signed.Key
 		case f.Dispatched != nil && f.Dispatched.Run != "":
 			what, link = "Written into a bank file", runPath(f.Dispatched.Run)
 		case f.Dispatched != nil:
 			what = "Started"
-		case f.Reminded != nil && e.Payload.Message != "":
+		case f.Reminded != nil && b.Dispatch() != nil && b.Dispatch().Index < e.Index:
 			what = "People were reminded that the bank has said nothing"
 		case f.Reminded != nil:
 			what = "Signers were reminded"
@@ -83,7 +85,7 @@ func timeline(b gate.Briefing) (events []event) {
 			continue
 		case !f.Moved.SettledBy.IsZero():
 			what, link = "Settled by people as "+string(f.Moved.State), "/actions/"+f.Moved.SettledBy.String()
-		case f.Moved.Code == action.Reported && paymentOf(b) != nil:
+		case f.Moved.Code == action.Reported && !b.Proposed.Amount.IsZero():
 			if what = "The bank reported it as " + bankWords[f.Moved.State]; stateTones[f.Moved.State] != good {
 				words = e.Payload.Message
 			}
@@ -94,7 +96,7 @@ func timeline(b gate.Briefing) (events []event) {
 		default:
 			what = capitalised(string(f.Moved.State))
 		}
-		events = append(events, event{what, words, link, e.Time, e.Index})
+		events = append(events, event{what, words, link, key, e.Time, e.Index})
 	}
 	return events
 }

@@ -136,6 +136,7 @@ type taskPage struct {
 	Bindings                     map[string]string
 	Running, MayRenew, MayRevoke bool
 	Did, Read                    []actionRow
+	Erased                       bool
 	Pages                        pages
 }
 
@@ -151,7 +152,12 @@ func (c console) task(x *exchange) error {
 	if task == nil {
 		return action.Because(action.NotFound, "there is no task %s", id)
 	}
-	p := taskPage{taskRow: c.newTaskRow(task), Bindings: task.Bindings, MayRevoke: !task.Revoked}
+	p := taskPage{taskRow: c.newTaskRow(task), Bindings: task.Bindings, MayRevoke: !task.Revoked && !c.reads(x)}
+	started, err := c.gate.EntryAt(x.Context(), x.who, task.Task.Index())
+	if err != nil {
+		return err
+	}
+	p.Erased = started.Erased
 	p.Running = p.State == "running"
 	p.MayRenew = p.Running && p.Starter == x.who.Name
 	if !task.Parent.IsZero() {

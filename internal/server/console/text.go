@@ -25,6 +25,7 @@ var templateFuncs = template.FuncMap{
 	"length": func(s string) string { return number(int64(utf8.RuneCountInString(s))) },
 	"number": number,
 	"when":   when,
+	"utc":    utc,
 	"stamp":  stamp,
 	"asset":  assetPath,
 }
@@ -105,6 +106,9 @@ func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 func when(t time.Time) template.HTML {
 	return template.HTML(`<time datetime="` + stamp(t) + `">` + t.UTC().Format("2 Jan 2006, 15:04 UTC") + `</time>`)
 }
+
+// utc is for paper, where the reader's own time would mislead the next reader.
+func utc(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") }
 
 // span words a window or a wait.
 func span(d op.Duration) string {

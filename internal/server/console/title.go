@@ -15,6 +15,9 @@ const titlePart = 70
 
 // title isolates each piece of outside text, so that none can pass for its neighbour or for the gate's own words.
 func title(b gate.Briefing) template.HTML {
+	if b.Proposal().Erased {
+		return text(b.Title())
+	}
 	args := b.Proposal().Payload.Args
 	if r := b.Request; r != nil {
 		if p := r.Payment; p != nil {

@@ -22,9 +22,9 @@ var (
 
 // An unsettledPage lists either the unknown outcomes, or the payments that did not arrive and whose invoices are still taken.
 type unsettledPage struct {
-	Unpaid bool
-	Lines  []unsettledLine
-	Pages  pages
+	Unpaid, Reader bool
+	Lines          []unsettledLine
+	Pages          pages
 }
 
 type unsettledLine struct {
@@ -37,7 +37,7 @@ type unsettledLine struct {
 
 func (c console) unsettled(x *exchange) error {
 	show := x.query("show")
-	p := unsettledPage{Unpaid: show == "unpaid"}
+	p := unsettledPage{Unpaid: show == "unpaid", Reader: c.reads(x)}
 	if show == "" {
 		unknown, err := c.gate.Count(x.Context(), x.who, unknownOutcomes)
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/action"
@@ -28,7 +29,12 @@ func reasonOf(r *action.Reason) *client.Reason {
 	if r == nil {
 		return nil
 	}
-	return &client.Reason{Code: string(r.Code), Message: r.Message}
+	return &client.Reason{Code: string(r.Code), Message: Words(r)}
+}
+
+// Words returns a reason's message, or its code once that is erased.
+func Words(r *action.Reason) string {
+	return cmp.Or(r.Message, strings.ReplaceAll(string(r.Code), "_", " "))
 }
 
 // Detail returns what a person is told.
@@ -38,6 +44,9 @@ func Detail(ctx context.Context, g *gate.Gate, who state.Principal, a *state.Act
 	d := client.Detail{
 		Action: Action(g, a), Effect: string(a.Proposed.Effect), Proposed: a.Proposal().Time, By: a.Proposed.By.Name,
 		Title: a.Title(), Arguments: string(asked.Args) + asked.Unparsed, Note: asked.Note, Context: asked.Context, Alarms: b.Alarms,
+	}
+	if d.Erased = a.Proposal().Erased; d.Erased {
+		d.Alarms = nil // it cannot be read, and that is no cause for alarm
 	}
 	if b.Request != nil {
 		d.Request = string(asked.Request)

@@ -2,11 +2,9 @@ package rest
 
 import (
 	"net/http"
-	"slices"
 
 	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/action"
-	"github.com/countersign-gate/countersign/internal/ledger"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/server/door"
 	"github.com/countersign-gate/countersign/internal/state"
@@ -37,22 +35,12 @@ func (a api) findActions(x *exchange) (_ []*state.Action, err error) {
 		}
 		return a.gate.Review(x.Context(), x.who, ids...)
 	}
-	var filter ledger.Filter
-	if filter.Limit, err = x.limit(); err != nil {
+	filter, err := a.search(x)
+	if err == nil {
+		filter.Limit, err = x.limit()
+	}
+	if err != nil {
 		return nil, err
-	}
-	for name, into := range map[string]*action.ID{"task": &filter.Task, "before": &filter.Before} {
-		if text := query.Get(name); text != "" {
-			if *into, err = parseID(name, text); err != nil {
-				return nil, err
-			}
-		}
-	}
-	for _, text := range query["state"] {
-		if !slices.Contains(action.States, action.State(text)) {
-			return nil, action.Because(action.InvalidArgument, "state: %.40q is not one of %v", text, action.States)
-		}
-		filter.States = append(filter.States, action.State(text))
 	}
 	return a.gate.Actions(x.Context(), x.who, filter)
 }
@@ -90,6 +78,9 @@ func (a api) detail(x *exchange) error {
 	}
 	detail, err := door.Detail(x.Context(), a.gate, x.who, found)
 	if err != nil {
+		return err
+	}
+	if detail.Origins, err = door.Origins(x.Context(), a.gate, x.who, found); err != nil {
 		return err
 	}
 	sources, err := a.gate.Sources(x.Context(), x.who, found, 10)

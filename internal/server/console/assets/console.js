@@ -359,6 +359,7 @@ const commands = {
   enrol: (button) => attempt(button, enrol),
   ask: (button) => /** @type {HTMLDialogElement} */ (byId(button.dataset.dialog ?? "")).showModal(),
   enlarge,
+  print: () => window.print(),
   close: (button) => button.closest("dialog")?.close(),
   copy: (button) => attempt(button, async () => {
     await navigator.clipboard.writeText(byId("secret").textContent ?? "");

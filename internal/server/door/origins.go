@@ -1,0 +1,37 @@
+package door
+
+import (
+	"context"
+	"slices"
+
+	"github.com/countersign-gate/countersign/client"
+	"github.com/countersign-gate/countersign/internal/gate"
+	"github.com/countersign-gate/countersign/internal/ledger"
+	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/provenance"
+	"github.com/countersign-gate/countersign/internal/state"
+)
+
+// Origins returns to a person where an action's values came from: hidden text first, and what is trusted last.
+func Origins(ctx context.Context, g *gate.Gate, who state.Principal, a *state.Action) (origins []client.Origin, err error) {
+	traced, err := g.Origins(ctx, who, a)
+	if traced == nil || err != nil {
+		return nil, err
+	}
+	erased, err := g.Count(ctx, who, ledger.Filter{Task: a.Proposed.By.Task, Before: a.ID, Erased: true})
+	rank := func(t gate.Traced) int {
+		return slices.Index([]bool{t.Origin.HiddenIn != "", t.Origin.Kind == provenance.Content, !t.Origin.Kind.Trusted(), true}, true)
+	}
+	slices.SortStableFunc(traced, func(a, b gate.Traced) int { return rank(a) - rank(b) })
+	for _, t := range traced {
+		o := client.Origin{Argument: t.Argument, Value: op.Abbreviate(t.Text, 200), Says: t.Origin.Says(), Trusted: t.Origin.Kind.Trusted()}
+		if o.Hidden = t.Origin.HiddenIn != "" && !o.Trusted; !t.Origin.Action.IsZero() {
+			o.Action = t.Origin.Action.String()
+		}
+		if erased > 0 && t.Origin.Kind == provenance.Nowhere {
+			o.Says = "cannot be traced, since some of what the task read has been erased"
+		}
+		origins = append(origins, o)
+	}
+	return origins, err
+}
