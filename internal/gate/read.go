@@ -142,3 +142,12 @@ func (g *Gate) Covering(who state.Principal, index int64) (Cover, error) {
 	checkpoint, size, err := g.covering(index)
 	return Cover{checkpoint, size, bytes.Equal(checkpoint, g.Protection().Checkpoint)}, g.unavailable(err)
 }
+
+// Restoration returns to a person the entry by which the gate came back from a backup, or nil once it has been signed back into service.
+func (g *Gate) Restoration(ctx context.Context, who state.Principal) (*entry.Entry, error) {
+	view := g.View()
+	if view.Restored == 0 || view.Freeze.Index() != view.Restored {
+		return nil, nil
+	}
+	return g.EntryAt(ctx, who, view.Restored)
+}

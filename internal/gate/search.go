@@ -2,7 +2,9 @@ package gate
 
 import (
 	"context"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,7 +31,11 @@ func (g *Gate) Narrow(ctx context.Context, who state.Principal, f ledger.Filter,
 		return f, errPeopleOnly
 	}
 	view := g.View()
-	f.Person = strings.ToLower(s.Person)
+	names := slices.Concat(slices.Sorted(maps.Keys(view.Config.Document.People)), slices.Sorted(maps.Keys(view.Config.Document.Workloads)))
+	f.Person = s.Person // whoever has left is found by their exact name
+	if at := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, s.Person) }); at >= 0 && !slices.Contains(names, s.Person) {
+		f.Person = names[at]
+	}
 	if s.Payee != "" {
 		if f.Payee, err = g.payee(ctx, s.Payee); err != nil {
 			return f, err

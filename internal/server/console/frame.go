@@ -47,7 +47,7 @@ func (c console) frame(x *exchange) (*frame, error) {
 	section, _, _ := strings.Cut(x.URL.Path[1:], "/")
 	f := &frame{
 		Gate: view.Config.Document.Name, Person: x.who.Name, Section: "/" + section, Version: x.version,
-		Now: c.gate.Now(), Freeze: !view.Freeze.IsZero(), Restored: c.restored(), Reader: c.reads(x),
+		Now: c.gate.Now(), Freeze: !view.Freeze.IsZero(), Reader: c.reads(x),
 		Protection: protectionOf(c.gate.Protection(), view.Size),
 	}
 	held, err := c.gate.Count(x.Context(), x.who, ledger.Filter{States: []action.State{action.Held}})
@@ -58,7 +58,11 @@ func (c console) frame(x *exchange) (*frame, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.Held, f.Unknown, f.Tabs = int64(held), int64(unknown), tabs
+	restored, err := c.gate.Restoration(x.Context(), x.who)
+	if err != nil {
+		return nil, err
+	}
+	f.Held, f.Unknown, f.Tabs, f.Restored = int64(held), int64(unknown), tabs, restored != nil
 	if c.payers() == nil {
 		f.Tabs = slices.DeleteFunc(slices.Clone(tabs), func(t tab) bool { return t.Path == "/runs" || t.Path == "/settle" && unknown == 0 })
 	}

@@ -19,25 +19,19 @@ type freezeInForce struct {
 
 type restoration struct{ Log, Anchor string }
 
-// restored reports whether the gate came back from a backup, and has not been signed back into service.
-func (c console) restored() bool {
-	view := c.gate.View()
-	return view.Restored != 0 && view.Freeze.Index() == view.Restored
-}
-
 func (c console) freezePage(x *exchange) error {
 	id := c.gate.View().Freeze
+	restored, err := c.gate.Restoration(x.Context(), x.who)
 	switch {
+	case err != nil:
+		return err
 	case id.IsZero() && c.reads(x):
 		return errOnlyReads
 	case id.IsZero():
 		return x.page("freeze", "Freeze", nil)
-	case c.restored():
-		e, err := c.gate.EntryAt(x.Context(), x.who, c.gate.View().Restored)
-		if err != nil {
-			return err
-		}
-		return x.page("freeze", "Restored", freezeInForce{At: e.Time, Reader: c.reads(x), Restored: &restoration{e.Facts.Restored.Keys.Origin(), e.Facts.Restored.Anchor}})
+	case restored != nil:
+		facts := restored.Facts.Restored
+		return x.page("freeze", "Restored", freezeInForce{At: restored.Time, Reader: c.reads(x), Restored: &restoration{facts.Keys.Origin(), facts.Anchor}})
 	}
 	a, err := c.gate.Action(x.Context(), x.who, id, 0)
 	if err != nil {

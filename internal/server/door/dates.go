@@ -12,7 +12,7 @@ import (
 const day = 24 * time.Hour
 
 var (
-	ago     = regexp.MustCompile(`^(\d{1,4}) ?(m|min|minutes?|h|hours?|d|days?|w|weeks?)(?: ago)?$`)
+	ago     = regexp.MustCompile(`^(\d{1,4}) ?(min|minutes?|h|hours?|d|days?|w|weeks?)(?: ago)?$`)
 	units   = map[byte]time.Duration{'m': time.Minute, 'h': time.Hour, 'd': day, 'w': 7 * day}
 	slashed = regexp.MustCompile(`^(\d\d?)/(\d\d?)/\d{4}`)
 

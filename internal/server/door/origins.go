@@ -18,7 +18,12 @@ func Origins(ctx context.Context, g *gate.Gate, who state.Principal, a *state.Ac
 	if traced == nil || err != nil {
 		return nil, err
 	}
-	erased, err := g.Count(ctx, who, ledger.Filter{Task: a.Proposed.By.Task, Before: a.ID, Erased: true})
+	erased := false
+	if slices.ContainsFunc(traced, func(t gate.Traced) bool { return t.Origin.Kind == provenance.Nowhere }) {
+		if erased, err = partlyErased(ctx, g, who, a); err != nil {
+			return nil, err
+		}
+	}
 	rank := func(t gate.Traced) int {
 		return slices.Index([]bool{t.Origin.HiddenIn != "", t.Origin.Kind == provenance.Content, !t.Origin.Kind.Trusted(), true}, true)
 	}
@@ -28,10 +33,21 @@ func Origins(ctx context.Context, g *gate.Gate, who state.Principal, a *state.Ac
 		if o.Hidden = t.Origin.HiddenIn != "" && !o.Trusted; !t.Origin.Action.IsZero() {
 			o.Action = t.Origin.Action.String()
 		}
-		if erased > 0 && t.Origin.Kind == provenance.Nowhere {
-			o.Says = "cannot be traced, since some of what the task read has been erased"
+		if erased && t.Origin.Kind == provenance.Nowhere {
+			o.Says = "cannot be traced, since some of what the task was given or read has been erased"
 		}
 		origins = append(origins, o)
 	}
-	return origins, err
+	return origins, nil
+}
+
+// partlyErased reports whether an action's task has lost its instruction, or an earlier call.
+func partlyErased(ctx context.Context, g *gate.Gate, who state.Principal, a *state.Action) (bool, error) {
+	task := a.Proposed.By.Task
+	started, err := g.EntryAt(ctx, who, task.Index())
+	if err != nil {
+		return false, err
+	}
+	calls, err := g.Count(ctx, who, ledger.Filter{Task: task, Before: a.ID, Erased: true})
+	return started.Erased || calls > 0, err
 }
