@@ -92,7 +92,7 @@ func (c console) bundle(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	return x.download(id.String()+".bundle.jsonl", file)
+	return x.download(id.String()+".bundle", file)
 }
 
 func (c console) receipt(x *exchange) error {
