@@ -71,11 +71,19 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if _, err := os.Stat(manifestPath(o.Data)); err == nil && o.Data != "" {
+		return nil, fmt.Errorf("%s is a backup, and serving it could pay twice; run `countersign restore %[1]s --data NEW_DIR`", o.Data)
+	}
 	a := &App{configFile: k.ConfigFile, documents: document.NewReader(document.UserCache())}
 	if a.unlock, err = o.lock(); err != nil {
 		return nil, err
 	}
-	l, err := ledger.Open(ctx, o.database(), o.ledger(k))
+	// Read again under the lock, since whoever held it may have rotated them.
+	if k, err = o.readKeys(); err != nil {
+		return nil, errors.Join(err, a.unlock())
+	}
+	ring := k.Ring(o.Data)
+	l, err := ledger.Open(ctx, o.database(), o.ledger(ring))
 	if errors.Is(err, ledger.ErrNoLog) {
 		err = fmt.Errorf("%s has a gate's keys, but its log is missing. If the gate was made with --database, give the same URL; "+
 			"otherwise restore the log from a backup. A missing log is never replaced by a new one: %w", cmp.Or(o.Data, "the environment"), err)
@@ -85,11 +93,8 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 	if err != nil {
 		return nil, errors.Join(err, a.unlock())
 	}
-	options := gate.Options{Now: o.ledger(k).Now, Log: cmp.Or(o.Log, slog.Default()), EasyAuth: o.EasyAuth, TokenKey: k.tokenKey(), Anchor: datadir.Anchor(o.Data, o.Anchor), Documents: a.documents, Rail: rail.At}
-	if options.LogSigner, _, err = k.logKey(l.View().Config.Document.Name); err == nil {
-		a.Gate, err = gate.New(l, options)
-	}
-	if err != nil {
+	options := gate.Options{Now: o.ledger(ring).Now, Log: cmp.Or(o.Log, slog.Default()), EasyAuth: o.EasyAuth, Keys: ring, Anchor: datadir.Anchor(o.Data, o.Anchor), Documents: a.documents, Rail: rail.At}
+	if a.Gate, err = gate.New(l, options); err != nil {
 		return nil, errors.Join(err, l.Close(), a.unlock())
 	}
 	a.Handler = server.Handler(a.Gate, Version(), options.Log)

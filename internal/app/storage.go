@@ -31,6 +31,7 @@ type Options struct {
 	// Database is a PostgreSQL URL.
 	Database string
 	// Seed takes the place of Data where no key may be on local disk. It needs Database.
+	// For a rotation or a restore, a space and the next seed follow it.
 	Seed string
 	// Anchor is a folder for checkpoints, in place of the one beside Data.
 	Anchor string
@@ -51,11 +52,11 @@ func (o Options) database() ledger.Database {
 	return datadir.SQLite(o.Data)
 }
 
-func (o Options) ledger(k keys) ledger.Options {
+func (o Options) ledger(k *datadir.Keyring) ledger.Options {
 	if o.Now == nil {
 		o.Now = time.Now
 	}
-	return ledger.Options{Kinds: Kinds, Now: o.Now, SealKey: k.SealKey(), AroundCommit: o.AroundCommit}
+	return ledger.Options{Kinds: Kinds, Now: o.Now, SealKey: k.SealKey, AroundCommit: o.AroundCommit}
 }
 
 // lock keeps a second process out of the data folder. Without one, the database's own lock does that.
@@ -95,7 +96,7 @@ func Init(ctx context.Context, c *config.Config, o Options) (logKey string, err 
 	if err := CheckNew(o.Data); err != nil {
 		return "", err
 	}
-	k, written := keys{datadir.NewKeys(o.Founding.ConfigFile)}, false
+	k, written := datadir.NewKeys(o.Founding.ConfigFile), false
 	logKey, err = o.found(ctx, c, k, func() error {
 		written = true
 		return k.Write(o.Data)
@@ -107,7 +108,7 @@ func Init(ctx context.Context, c *config.Config, o Options) (logKey string, err 
 }
 
 // found calls keep just before it commits, since a log whose keys were lost could never be served.
-func (o Options) found(ctx context.Context, c *config.Config, k keys, keep func() error) (logKey string, err error) {
+func (o Options) found(ctx context.Context, c *config.Config, k datadir.Keys, keep func() error) (logKey string, err error) {
 	founded := entry.Founded{RecoveryKey: o.Founding.RecoveryKey, Passkeys: o.Founding.Passkeys}
-	return k.Found(ctx, o.database(), o.ledger(k), founded, c, func(*state.State) error { return keep() })
+	return k.Found(ctx, o.database(), o.ledger(k.Ring(o.Data)), founded, c, func(*state.State) error { return keep() })
 }

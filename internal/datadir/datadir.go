@@ -25,16 +25,23 @@ import (
 
 // Keys is the one secret from which a gate's or a rail's own keys derive. None of them can sign an action.
 type Keys struct {
-	Seed       action.Hash `json:"seed"`
-	ConfigFile string      `json:"config_file,omitzero"`
-	Rail       bool        `json:"rail,omitzero"`
+	Seed action.Hash `json:"seed"`
+	// Later are the seeds of rotations, oldest first. Seed goes once one of them is in force.
+	Later []action.Hash `json:"later,omitempty"`
+	// Handovers lead from earlier token keys to that of Seed. They are public.
+	Handovers  []byte `json:"handovers,omitempty"`
+	ConfigFile string `json:"config_file,omitzero"`
+	Rail       bool   `json:"rail,omitzero"`
 }
 
 // KeysPath returns the file that holds a folder's keys.
 func KeysPath(data string) string { return filepath.Join(data, "keys.json") }
 
 // SQLite returns a folder's log.
-func SQLite(data string) ledger.Database { return ledger.SQLite(filepath.Join(data, "ledger.db")) }
+func SQLite(data string) ledger.Database { return ledger.SQLite(SQLitePath(data)) }
+
+// SQLitePath returns the file that holds it.
+func SQLitePath(data string) string { return filepath.Join(data, "ledger.db") }
 
 // Lock keeps a second process out of a folder.
 func Lock(data string) (unlock func() error, err error) {
@@ -69,6 +76,20 @@ func (k Keys) Write(data string) error {
 		return err
 	}
 	return errors.Join(durable.Create(KeysPath(data), content, 0o600), durable.SyncDir(filepath.Dir(filepath.Clean(data))))
+}
+
+// replace leaves the old file or the new one, wherever it is cut short.
+func (k Keys) replace(data string) error {
+	content, err := json.Marshal(k)
+	if err != nil {
+		return err
+	}
+	draft := KeysPath(data) + ".new"
+	_ = os.Remove(draft) // a crash may have left one
+	if err := durable.Create(draft, content, 0o600); err != nil {
+		return err
+	}
+	return errors.Join(os.Rename(draft, KeysPath(data)), durable.SyncDir(data))
 }
 
 func (k Keys) derive(purpose string) []byte {

@@ -16,11 +16,11 @@ type Token struct {
 }
 
 // Challenge returns text that a person or workload signs to get a token.
-func (g *Gate) Challenge() string { return g.issuer.Challenge(g.Now()) }
+func (g *Gate) Challenge() string { return g.issuer().Challenge(g.Now()) }
 
 // SignIn trades a signed challenge for a token.
 func (g *Gate) SignIn(host, challenge string, sshSignature []byte) (entry.Caller, Token, error) {
-	caller, err := g.issuer.SignIn(g.View().Roster, host, challenge, sshSignature, g.Now())
+	caller, err := g.issuer().SignIn(g.View().Roster, host, challenge, sshSignature, g.Now())
 	if err != nil {
 		return caller, Token{}, err
 	}
@@ -29,13 +29,13 @@ func (g *Gate) SignIn(host, challenge string, sshSignature []byte) (entry.Caller
 }
 
 func (g *Gate) issue(caller entry.Caller, until time.Time) (token Token, err error) {
-	token.Value, token.Expires, err = g.issuer.Issue(caller, g.Now(), until)
+	token.Value, token.Expires, err = g.issuer().Issue(caller, g.Now(), until)
 	return token, g.unavailable(err)
 }
 
 // Authenticate returns who a token speaks for. It reads and writes nothing, so a stranger costs no disk.
 func (g *Gate) Authenticate(token string) (entry.Caller, error) {
-	return g.issuer.Verify(token, g.Now())
+	return g.issuer().Verify(token, g.Now())
 }
 
 // Admit checks that a caller's task or key is still good, before anything is read to them.

@@ -5,7 +5,6 @@ package gate
 
 import (
 	"context"
-	"crypto/ed25519"
 	"crypto/rand"
 	"log/slog"
 	"sync"
@@ -13,11 +12,9 @@ import (
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
-	"golang.org/x/mod/sumdb/note"
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/connector"
-	"github.com/countersign-gate/countersign/internal/identity"
 	"github.com/countersign-gate/countersign/internal/identity/federation"
 	"github.com/countersign-gate/countersign/internal/ledger"
 	"github.com/countersign-gate/countersign/internal/notice"
@@ -27,8 +24,7 @@ import (
 
 // Options are what a gate needs beside its ledger.
 type Options struct {
-	LogSigner note.Signer
-	TokenKey  ed25519.PrivateKey
+	Keys Keyring
 	// Anchor is a folder outside the database that keeps checkpoints, or "".
 	Anchor string
 	// EasyAuth believes the principal header of Azure App Service.
@@ -45,7 +41,7 @@ type Options struct {
 type Gate struct {
 	options    Options
 	ledger     *ledger.Ledger
-	issuer     *identity.Issuer
+	signers    sync.Map // the *signers of each log key
 	federation *federation.Verifier
 	standing   sync.Map // the latest *state.Task of each standingKey
 	connectors connectors
@@ -68,8 +64,8 @@ func New(l *ledger.Ledger, options Options) (_ *Gate, err error) {
 	g := &Gate{options: options, ledger: l, federation: federation.New()}
 	g.trails, _ = lru.New[action.ID, *trail](1 << 12) // fails only for a size below one
 	view := l.View()
-	if g.issuer, err = identity.NewIssuer(view.Config.Document.Name, view.Identity, options.TokenKey); err != nil {
-		return nil, err
+	if refusal, _ := AnchorsOf(view, options.Anchor).superseded(context.Background()); refusal != nil {
+		return nil, refusal // checkAnchors tells of those that do not answer
 	}
 	if err := g.checkAnchors(); err != nil {
 		return nil, err
@@ -88,6 +84,7 @@ func New(l *ledger.Ledger, options Options) (_ *Gate, err error) {
 	g.background.Go(g.keepShipping)
 	if !view.IsRail() {
 		g.background.Go(g.keepRailsCurrent)
+		g.background.Go(g.keepOnlyGate)
 	}
 	g.background.Go(g.keepComparingPins)
 	g.background.Go(func() {

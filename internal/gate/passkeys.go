@@ -15,11 +15,11 @@ import (
 // SignInWithPasskey trades an assertion over the bytes of a Challenge for a browser's session.
 func (g *Gate) SignInWithPasskey(challenge string, assertion *signature.Assertion) (Token, error) {
 	view := g.View()
-	caller, err := g.issuer.PasskeySignIn(view.Roster, view.Config.Document.URL, challenge, assertion, g.Now())
+	caller, err := g.issuer().PasskeySignIn(view.Roster, view.Config.Document.URL, challenge, assertion, g.Now())
 	if err != nil {
 		return Token{}, err
 	}
-	return g.session(caller, g.issuer.BeginSession(caller, g.Now()))
+	return g.session(caller, g.issuer().BeginSession(caller, g.Now()))
 }
 
 // A Session is a person who is signed in to the console. It can read, propose and tighten, but not sign.
@@ -30,7 +30,7 @@ type Session struct {
 
 // Session returns whose browser a token is from, if their passkey is still good.
 func (g *Gate) Session(ctx context.Context, token string) (Session, error) {
-	caller, signedIn, err := g.issuer.VerifySession(token, g.Now())
+	caller, signedIn, err := g.issuer().VerifySession(token, g.Now())
 	if err != nil {
 		return Session{}, err
 	}
@@ -39,7 +39,7 @@ func (g *Gate) Session(ctx context.Context, token string) (Session, error) {
 }
 
 // SignOut ends a session, and so every copy of its cookie.
-func (g *Gate) SignOut(s Session) { g.issuer.EndSession(s.Caller, s.signedIn, g.Now()) }
+func (g *Gate) SignOut(s Session) { g.issuer().EndSession(s.Caller, s.signedIn, g.Now()) }
 
 // CommandLineToken returns a token of the API for someone who is signed in to the console.
 func (g *Gate) CommandLineToken(who state.Principal) (Token, error) {
@@ -50,7 +50,7 @@ func (g *Gate) CommandLineToken(who state.Principal) (Token, error) {
 func (g *Gate) Renew(s Session) (Token, error) { return g.session(s.Caller, s.signedIn) }
 
 func (g *Gate) session(caller entry.Caller, signedIn time.Time) (token Token, err error) {
-	token.Value, token.Expires, err = g.issuer.Session(caller, signedIn, g.Now())
+	token.Value, token.Expires, err = g.issuer().Session(caller, signedIn, g.Now())
 	return token, g.unavailable(err)
 }
 
@@ -91,7 +91,7 @@ func (g *Gate) Draft(ctx context.Context, who state.Principal, decision signatur
 	}
 	statement.Cover(lines)
 	draft := &Draft{Statement: statement.Bytes()}
-	draft.Challenge, draft.Ticket = signature.Challenge(draft.Statement), g.issuer.Ticket(draft.Statement, g.Now())
+	draft.Challenge, draft.Ticket = signature.Challenge(draft.Statement), g.issuer().Ticket(draft.Statement, g.Now())
 	for _, holder := range view.Roster {
 		if holder.Name == who.Name && holder.Passkey != nil && (holder.DeviceBound || !deviceBound) {
 			draft.Credentials = append(draft.Credentials, holder.Passkey.ID)
@@ -105,7 +105,7 @@ func (g *Gate) Draft(ctx context.Context, who state.Principal, decision signatur
 
 // SignWithPasskey is Sign for a Draft, with signing.Passkey set.
 func (g *Gate) SignWithPasskey(ctx context.Context, ticket string, signing state.Signing) ([]*state.Action, error) {
-	if err := g.issuer.CheckTicket(ticket, signing.Statement, g.Now()); err != nil {
+	if err := g.issuer().CheckTicket(ticket, signing.Statement, g.Now()); err != nil {
 		signing.Fault = action.ReasonFor(err, action.BadSignature)
 	}
 	return g.Sign(ctx, signing)

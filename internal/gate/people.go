@@ -36,7 +36,7 @@ func (g *Gate) Invite(caller entry.Caller, person string) (link string, err erro
 	if invited.State != action.Succeeded {
 		return "", invited.Reason()
 	}
-	token, err := g.issuer.Invitation(person, invited.ID, g.Now())
+	token, err := g.issuer().Invitation(person, invited.ID, g.Now())
 	return EnrolLink(g.View().Config.Document.URL, token), g.unavailable(err)
 }
 
@@ -81,7 +81,7 @@ func (g *Gate) Invitation(ctx context.Context, token string) (Invitation, error)
 }
 
 func (g *Gate) invitation(ctx context.Context, token string) (guest entry.Caller, _ Invitation, err error) {
-	if guest, err = g.issuer.VerifyInvitation(token, g.Now()); err != nil {
+	if guest, err = g.issuer().VerifyInvitation(token, g.Now()); err != nil {
 		return guest, Invitation{}, err
 	}
 	view := g.View()

@@ -75,7 +75,8 @@ func (g *Gate) change(ctx context.Context, n int64) (*state.Delivery, error) {
 func Vouched(request []byte) []byte { return append([]byte("countersign/rail/v1\n"), request...) }
 
 func (g *Gate) vouch(request []byte) []byte {
-	return ed25519.Sign(g.options.TokenKey, Vouched(request))
+	view := g.View()
+	return append(ed25519.Sign(g.signersAt(view).token, Vouched(request)), g.options.Keys.Handovers(view.OwnKeys())...)
 }
 
 // Adopt is a rail's door for its gate. It decides on what was brought, sends what passes, and returns each action as far as it got.

@@ -10,6 +10,8 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/entry"
+	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
 )
 
@@ -23,13 +25,29 @@ func (s *session) seal(first, last, governance action.Hash) []byte {
 	return mac.Sum(nil)
 }
 
-func (s *session) loadGovernance(ctx context.Context, first, last action.Hash) (g state.Governance, err error) {
+// retiredSeal takes the place of a seal to say, as only the keys can, that this database commits nothing more.
+func (s *session) retiredSeal(first, last action.Hash) []byte {
+	return s.seal(first, last, action.SaltedSum(s.governanceSum, []byte("retired")))
+}
+
+// HoldsKeys implements state.KeyHolder.
+func (s *session) HoldsKeys(keys op.GateKeys) bool { return s.options.SealKey(keys) != nil }
+
+func (s *session) loadGovernance(ctx context.Context, first *entry.Entry, last action.Hash) (g state.Governance, err error) {
 	var body, seal []byte
 	if _, err := s.one(ctx, `SELECT body, seal FROM governance CROSS JOIN seal`, nil, &body, &seal); err != nil {
 		return g, err
 	}
-	if s.governanceSum = action.Sum(body); !hmac.Equal(seal, s.seal(first, last, s.governanceSum)) {
-		return g, errors.New("the log in this database is not the one that these keys were made for, or its roster has been edited or it has been rolled back; check --data and --database")
+	// Until the seal has been checked, the body only chooses among the keys that are held.
+	if head := (state.Head{Founded: first.Facts.Founded, Governance: &g}); json.Unmarshal(body, &g) == nil && head.Founded != nil {
+		s.sealKey = s.options.SealKey(head.OwnKeys())
 	}
-	return g, json.Unmarshal(body, &g)
+	s.governanceSum = action.Sum(body)
+	switch s.retired = hmac.Equal(seal, s.retiredSeal(first.Hash, last)); {
+	case s.sealKey == nil || !s.retired && !hmac.Equal(seal, s.seal(first.Hash, last, s.governanceSum)):
+		return g, errors.New("the log in this database is not the one that these keys were made for, or its roster has been edited or it has been rolled back; check --data and --database")
+	case s.retired && !s.options.Copy:
+		return g, ErrRetired
+	}
+	return g, nil
 }

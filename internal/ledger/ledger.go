@@ -25,16 +25,22 @@ const maxBatch = 512
 
 // Errors that callers tell apart.
 var (
-	ErrNoLog  = errors.New("there is no log in this database")
-	ErrClosed = errors.New("the ledger is closed")
+	ErrNoLog   = errors.New("there is no log in this database")
+	ErrRetired = errors.New("this log was retired by `countersign backup --final`; it goes on wherever that backup is restored")
+	ErrClosed  = errors.New("the ledger is closed")
 )
+
+var errHoldsLog = errors.New("this database holds a log already, and is left as it is; give this gate a database of its own")
 
 // Options are what a ledger needs beside its database.
 type Options struct {
 	Kinds op.Kinds
 	Now   func() time.Time
-	// SealKey vouches for the stored roster and configuration. It is kept outside the database.
-	SealKey []byte
+	// SealKey gives the secret that vouches for the stored roster and configuration while these keys
+	// are in force, or nil if they are not held. It is kept outside the database.
+	SealKey func(op.GateKeys) []byte
+	// Copy opens a log that has been retired, as the copy in its final backup is.
+	Copy bool
 	// AroundCommit, if set, runs each commit. It is where tests lose a write, or only the news of it.
 	AroundCommit func(commit func() error) error
 }
@@ -80,13 +86,13 @@ func Create(ctx context.Context, database Database, options Options, found func(
 	if err := migrate(ctx, database, pool); err != nil {
 		return err
 	}
-	s, err := connect(ctx, database, options.SealKey)
+	s, err := connect(ctx, database, options)
 	if err != nil {
 		return err
 	}
 	defer s.close()
 	if last, err := s.lastIndex(ctx); err != nil || last >= 0 {
-		return errors.Join(errors.New("this database holds a log already; give a new gate a database of its own"), err)
+		return errors.Join(errHoldsLog, err)
 	}
 	s.state = state.New(options.Kinds, s, s)
 	s.state.Advance(options.Now())
@@ -223,7 +229,7 @@ func (l *Ledger) resume() error {
 		return nil
 	}
 	ctx := context.Background()
-	s, err := connect(ctx, l.database, l.options.SealKey)
+	s, err := connect(ctx, l.database, l.options)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/gatetest"
 	"github.com/countersign-gate/countersign/internal/ledger"
+	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
 )
 
@@ -34,7 +35,7 @@ func open(t *testing.T) *fixture {
 	if g.Options.Database != "" {
 		f.database = ledger.Postgres(g.Options.Database)
 	}
-	f.options = ledger.Options{Kinds: app.Kinds, Now: g.Now, SealKey: g.Steal("seal"), AroundCommit: g.Options.AroundCommit}
+	f.options = ledger.Options{Kinds: app.Kinds, Now: g.Now, SealKey: func(op.GateKeys) []byte { return g.Steal("seal") }, AroundCommit: g.Options.AroundCommit}
 	f.reopen(t)
 	return f
 }

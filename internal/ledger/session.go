@@ -23,7 +23,7 @@ import (
 type session struct {
 	Reader
 	database Database
-	sealKey  []byte
+	options  Options
 	db       *sql.DB
 	conn     *sql.Conn
 	state    *state.State
@@ -36,6 +36,8 @@ type session struct {
 	governance    *state.Governance // as the database has it,
 	channels      []string          // and the channels that it names
 	governanceSum action.Hash
+	sealKey       []byte
+	retired       bool
 	actions       table[action.ID, *state.Action]
 	tasks         table[action.ID, *state.Task]
 	lists         table[listKey, *op.ListEntry]
@@ -93,8 +95,8 @@ func (t *table[K, V]) committed(most int) {
 	}
 }
 
-func connect(ctx context.Context, database Database, sealKey []byte) (_ *session, err error) {
-	s := &session{database: database, sealKey: sealKey}
+func connect(ctx context.Context, database Database, options Options) (_ *session, err error) {
+	s := &session{database: database, options: options}
 	if s.db, err = database.open(false); err != nil {
 		return nil, err
 	}
@@ -131,7 +133,7 @@ func (s *session) load(ctx context.Context, kinds op.Kinds) error {
 	if err != nil {
 		return err
 	}
-	governance, err := s.loadGovernance(ctx, first.Hash, last.Hash)
+	governance, err := s.loadGovernance(ctx, first, last.Hash)
 	if err != nil {
 		return err
 	}
@@ -169,6 +171,11 @@ func (s *session) decide(now time.Time, batch []*job) (err error) {
 }
 
 func (s *session) commit() error {
+	if s.state.Governance != s.governance { // the seal moves in the very commit that rotates the keys
+		if s.sealKey = s.options.SealKey(s.state.OwnKeys()); s.sealKey == nil {
+			return errors.New("the gate does not hold the keys that would be in force")
+		}
+	}
 	writes, err := s.writes()
 	if err != nil {
 		return err

@@ -2,7 +2,6 @@ package rail
 
 import (
 	"context"
-	"crypto/ed25519"
 	"encoding/base64"
 	"errors"
 	"net/http"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/action"
 	link "github.com/countersign-gate/countersign/internal/connector/rail"
+	"github.com/countersign-gate/countersign/internal/datadir"
 	"github.com/countersign-gate/countersign/internal/gate"
 	"github.com/countersign-gate/countersign/internal/server/door"
 	"github.com/countersign-gate/countersign/internal/signature"
@@ -47,10 +47,15 @@ func vouched[Request any](d gateDoor, answer func(context.Context, *Request) (li
 }
 
 func (d gateDoor) read(r *http.Request, into any) error {
-	follows, digest := d.View().Founded.Follows, r.Header.Get(link.DigestHeader)
+	view := d.View()
+	follows, digest := view.Founded.Follows, r.Header.Get(link.DigestHeader)
+	pinned := follows.TokenKey
+	if view.Keys != nil { // people have signed a rotation
+		pinned = view.Keys.Token
+	}
 	vouch, _ := base64.StdEncoding.DecodeString(r.Header.Get(link.VouchHeader)) // what is not base64 does not verify
-	if len(follows.TokenKey) != ed25519.PublicKeySize || !ed25519.Verify(follows.TokenKey, gate.Vouched(link.Message(follows.URL+r.URL.Path, digest)), vouch) {
-		return action.Because(action.Unauthenticated, "this rail follows another gate, or was made with another URL than the one under rail:")
+	if !datadir.Vouches(pinned, gate.Vouched(link.Message(follows.URL+r.URL.Path, digest)), vouch) {
+		return action.Because(action.Unauthenticated, "this rail follows another gate or other keys, or was made with another URL than the one under rail:")
 	}
 	body, err := wire.Read(r.Context(), r.Body, link.MaxBytes)
 	switch {

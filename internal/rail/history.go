@@ -12,14 +12,17 @@ import (
 	"github.com/countersign-gate/countersign/internal/audit"
 	"github.com/countersign-gate/countersign/internal/connector/kinds"
 	"github.com/countersign-gate/countersign/internal/entry"
+	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
 	"github.com/countersign-gate/countersign/internal/verify"
 )
 
 // A history is what a rail needs of its gate's log.
 type history struct {
-	first   *entry.Entry
-	size    int64
+	first *entry.Entry
+	size  int64
+	// keys are the gate's latest.
+	keys    op.GateKeys
 	changes []*state.Delivery
 	// paid has the accounts to which a payment has left.
 	paid map[string]bool
@@ -52,6 +55,7 @@ func readHistory(f Founding) (*history, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the export does not verify: %w", err)
 	}
+	h.keys = op.GateKeys{Log: h.first.Facts.Founded.LogKey, Token: h.first.Facts.Founded.TokenKey}
 	for h.size = 1; ; h.size++ {
 		e, err := nextEntry(lines)
 		if errors.Is(err, io.EOF) {
@@ -81,6 +85,8 @@ func nextEntry(lines *bufio.Reader) (*entry.Entry, error) {
 func (h *history) add(e *entry.Entry) error {
 	var concerned []action.ID
 	switch f := e.Facts; {
+	case f.Restored != nil:
+		h.keys = f.Restored.Keys
 	case f.Started != nil:
 		h.tasks[f.Started.Task] = state.NewTask(e)
 	case f.Proposed != nil && f.Proposed.State != action.Denied && (f.Proposed.Governs || !f.Proposed.Amount.IsZero()):
@@ -122,6 +128,7 @@ func (h *history) step(id action.ID, e *entry.Entry) error {
 	case a.State == action.Running:
 		h.paid[request.Payment.To] = true
 	case a.State == action.Succeeded && state.ConcernsRails(request.Change):
+		h.keys = *cmp.Or(request.Change.Rotate, &h.keys)
 		change := new(state.Delivery)
 		change.Add(a, h.tasks[a.Proposed.By.Task], int64(len(h.changes)+1))
 		h.changes = append(h.changes, change)

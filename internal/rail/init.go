@@ -74,10 +74,10 @@ func Init(ctx context.Context, f Founding, o Options) (logKey string, err error)
 	k.Rail = true
 	founded := entry.Founded{
 		RecoveryKey: first.RecoveryKey, Passkeys: first.Passkeys,
-		Follows: &entry.Follows{Gate: h.first.Hash, TokenKey: first.TokenKey, URL: strings.ToLower(url.String()), From: h.size},
+		Follows: &entry.Follows{Gate: h.first.Hash, TokenKey: h.keys.Token, URL: strings.ToLower(url.String()), From: h.size},
 	}
-	return k.Found(ctx, datadir.SQLite(o.Data), o.ledger(k), founded, c, func(s *state.State) error {
-		pin := &Pin{Head: &s.Head, GateKey: first.LogKey, Changes: len(h.changes)}
+	return k.Found(ctx, datadir.SQLite(o.Data), o.ledger(k.Ring(o.Data)), founded, c, func(s *state.State) error {
+		pin := &Pin{Head: &s.Head, GateKey: h.keys.Log, Changes: len(h.changes)}
 		for _, change := range h.changes {
 			a, err := s.Inherit(change, h.paid)
 			if err != nil {

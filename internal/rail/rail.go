@@ -28,11 +28,11 @@ type Options struct {
 	AroundCommit func(commit func() error) error
 }
 
-func (o Options) ledger(k datadir.Keys) ledger.Options {
+func (o Options) ledger(k *datadir.Keyring) ledger.Options {
 	if o.Now == nil {
 		o.Now = time.Now
 	}
-	return ledger.Options{Kinds: kinds.All, Now: o.Now, SealKey: k.SealKey(), AroundCommit: o.AroundCommit}
+	return ledger.Options{Kinds: kinds.All, Now: o.Now, SealKey: k.SealKey, AroundCommit: o.AroundCommit}
 }
 
 // A Rail is ready to be served.
@@ -51,22 +51,19 @@ func Open(ctx context.Context, o Options) (*Rail, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := new(Rail)
+	r, ring := new(Rail), k.Ring(o.Data)
 	if r.unlock, err = datadir.Lock(o.Data); err != nil {
 		return nil, err
 	}
-	l, err := ledger.Open(ctx, datadir.SQLite(o.Data), o.ledger(k))
+	l, err := ledger.Open(ctx, datadir.SQLite(o.Data), o.ledger(ring))
 	if errors.Is(err, ledger.ErrNoLog) {
 		err = fmt.Errorf("%s has a rail's keys, but its log is missing; make a new rail in another folder, from a new export: %w", o.Data, err)
 	}
 	if err != nil {
 		return nil, errors.Join(err, r.unlock())
 	}
-	options := gate.Options{Now: o.ledger(k).Now, Log: cmp.Or(o.Log, slog.Default()), TokenKey: k.TokenKey(), Anchor: datadir.Anchor(o.Data, "")}
-	if options.LogSigner, _, err = k.LogKey(l.View().Config.Document.Name); err == nil {
-		r.Gate, err = gate.New(l, options)
-	}
-	if err != nil {
+	options := gate.Options{Now: o.ledger(ring).Now, Log: cmp.Or(o.Log, slog.Default()), Keys: ring, Anchor: datadir.Anchor(o.Data, "")}
+	if r.Gate, err = gate.New(l, options); err != nil {
 		return nil, errors.Join(err, l.Close(), r.unlock())
 	}
 	r.Gate.Announce()

@@ -24,7 +24,12 @@ func (in inputs) Proposed() time.Time                      { return in.proposed 
 func (in inputs) ListEntry(list, key string) *op.ListEntry { return in.s.store.ListEntry(list, key) }
 func (in inputs) Accounts(list, supplier string) []string  { return in.s.accounts(list, supplier) }
 
-func (inputs) Freeze(freeze op.Freeze) (*op.Change, error) { return &op.Change{Freeze: &freeze}, nil }
+func (in inputs) Freeze(freeze op.Freeze) (*op.Change, error) {
+	if in.s.AwaitsReconciling() { // an ordinary freeze in its place would be easier to end
+		return nil, action.Because(action.WrongState, "the gate has been frozen since it was restored; to keep it so, refuse any unfreeze")
+	}
+	return &op.Change{Freeze: &freeze}, nil
+}
 
 func (in inputs) Unfreeze(args builtin.UnfreezeArgs) (*op.Change, error) {
 	if args.RailFreeze != "" {

@@ -27,10 +27,16 @@ func checkKeys(keys op.GateKeys) error {
 	return nil
 }
 
+// A KeyHolder is a Log that knows which keys its gate could sign with. Whoever only reads a log cannot know.
+type KeyHolder interface{ HoldsKeys(op.GateKeys) bool }
+
 func (in inputs) RotateKeys(keys op.GateKeys) (*op.Change, error) {
 	err, now := checkKeys(keys), in.s.OwnKeys()
 	if err == nil && !in.s.IsRail() && (keys.Origin() != now.Origin() || keys.Log == now.Log || slices.Equal(keys.Token, now.Token)) {
 		err = errors.New("both keys must be new, and the log keeps its name")
+	}
+	if gate, knows := in.s.log.(KeyHolder); err == nil && knows && !in.s.IsRail() && !gate.HoldsKeys(keys) {
+		err = errors.New("the gate does not hold these keys, or has made newer ones; run `countersign audit rotate`")
 	}
 	if err != nil {
 		return nil, op.Invalid("log_key", err)
@@ -44,15 +50,31 @@ func (s *State) Succeed(restored entry.Restored, entropy action.Entropy, unfinis
 	restored.Freeze = action.NewID(s.Size, entropy)
 	s.record(entry.Facts{Restored: &restored}, entry.Payload{})
 	for _, id := range unfinished {
-		switch a := s.store.Action(id); {
-		case a.State == action.Unknown || !a.State.Unfinished():
-		case a.State.Waiting() && (a.Proposed.Governs || a.Proposed.Effect == action.Read):
+		a := s.store.Action(id)
+		switch OnceRestored(a) {
+		case a.State:
+		case action.Failed:
+			s.Finish(id, op.Outcome{State: action.Failed, Message: "the gate was restored from a backup; call it again"})
+		case action.Cancelled:
 			s.end(id, action.Cancelled, entry.Caller{}, action.Because(action.Restored, "the gate was restored from a backup; propose it again"))
 		default:
 			s.end(id, action.Unknown, entry.Caller{}, action.Because(action.Restored,
 				"the gate was restored from a backup, and this may have run since; a person must check the upstream, then run `countersign settle`"))
 		}
 	}
+}
+
+// OnceRestored returns the state that an action has in a successor. A read or a change to the gate left nothing behind to repeat.
+func OnceRestored(a *Action) action.State {
+	switch harmless := a.Proposed.Governs || a.Proposed.Effect == action.Read; {
+	case !a.State.Unfinished():
+		return a.State
+	case harmless && a.State.Waiting():
+		return action.Cancelled
+	case harmless && a.State == action.Running:
+		return action.Failed
+	}
+	return action.Unknown
 }
 
 func (s *State) applyRestored(e *entry.Entry) error {
@@ -70,6 +92,9 @@ func (s *State) applyRestored(e *entry.Entry) error {
 	g.Revoked = append(slices.Clip(g.Revoked), restored.Revoked...)
 	return s.govern(g)
 }
+
+// AwaitsReconciling reports whether this is a successor that people have not yet signed back into service.
+func (h *Head) AwaitsReconciling() bool { return h.Restored > 0 && h.Freeze.Index() == h.Restored }
 
 // ReleasedKey is the claim of a payment's reference that left for the bank in a part of the log that is lost.
 func (h *Head) ReleasedKey(reference string) action.Hash { return h.key("released", reference) }

@@ -46,7 +46,7 @@ func (s *Settings) Open(env connector.Env) (connector.Connector, error) {
 	if err := errors.Join(os.MkdirAll(from, 0o700), os.Rename(from, to), os.Remove(to)); err != nil {
 		return nil, fmt.Errorf("files cannot be moved from staging to the outbox; both must be writable and on one file system: %w", err)
 	}
-	released, err := openRegister(filepath.Join(s.Staging, "released"))
+	released, err := openRegister(s.registerPath())
 	return &outbox{s, env.Now, released}, err
 }
 
@@ -137,7 +137,7 @@ func (o *outbox) release(r run) op.Outcome {
 		return unknown("the staged file is gone, or a payment in it has been released before")
 	case !bytes.Equal(content, []byte(r.XML)):
 		return unknown("the staged file is not the one that was recorded, so it was held back")
-	case o.released.add(r.Actions) != nil:
+	case o.released.add(r) != nil:
 		return connector.NotSent("the staging folder cannot be written, so nothing was paid; mend it and propose the payment again")
 	default:
 		if err := os.Rename(o.staged(r), final); err != nil && exists(o.staged(r)) && !exists(final) {
