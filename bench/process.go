@@ -58,7 +58,7 @@ func output(ctx context.Context, program string, args ...string) ([]byte, error)
 // command runs countersign as the controller.
 func (r *rig) command(ctx context.Context, args ...string) ([]byte, error) {
 	cmd := exec.CommandContext(ctx, r.binary, args...)
-	cmd.Env = []string{"COUNTERSIGN_URL=http://" + r.gate.address, "COUNTERSIGN_KEY=" + r.path(keyFile)}
+	cmd.Env = []string{"COUNTERSIGN_URL=http://" + r.gate.address, "COUNTERSIGN_KEY=" + r.path(keyFile), "COUNTERSIGN_STATE=" + r.path("seen")}
 	return finish(cmd)
 }
 

@@ -17,6 +17,7 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/app"
+	"github.com/countersign-gate/countersign/internal/cli/memory"
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/origin"
@@ -84,6 +85,8 @@ func (c *invocation) makeGate(configFile string, compiled *config.Config, option
 	}
 	if made.Key, err = app.Init(c, compiled, options); err != nil {
 		_ = os.Remove(made.RecoveryFile) // it was made just now, and recovers nothing
+	} else {
+		_ = memory.Expect(made.Key) // without it, `audit accept` is asked for
 	}
 	return made, err
 }

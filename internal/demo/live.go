@@ -154,7 +154,7 @@ func (v *visit) signInTerminal(ctx context.Context, payment client.Detail) error
 
 // commandAs returns the start of a shell command that acts with a holder's key file.
 func (v *visit) commandAs(holder string) string {
-	return fmt.Sprintf("COUNTERSIGN_URL=%s COUNTERSIGN_KEY=%q %s", v.url, v.path(holder+".key"), program())
+	return fmt.Sprintf("COUNTERSIGN_URL=%s COUNTERSIGN_KEY=%q COUNTERSIGN_STATE=%q %s", v.url, v.path(holder+".key"), v.path("seen"), program())
 }
 
 func (v *visit) stay(ctx context.Context) error {
