@@ -44,7 +44,7 @@ func (r Reader) Page(ctx context.Context, from, before int64) (page []*entry.Ent
 		if e == nil || !bytes.HasPrefix(row.hashes, e.Hash[:]) {
 			return nil
 		}
-		if page = append(page, e); damage != nil {
+		if page = append(page, e); damage != nil || e.Erased {
 			altered[e.Index] = true
 		}
 		if held += len(row.facts) + len(row.payload); held > pageBytes {

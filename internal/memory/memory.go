@@ -1,4 +1,4 @@
-// Package memory keeps a state's tables with no database, for the offline verifier, policy tests and replay.
+// Package memory keeps a state's tables with no database, for policy tests and replay.
 package memory
 
 import (
