@@ -256,3 +256,14 @@ func TestABackupOfABusyGateIsWholeAndOverwritesNothing(t *testing.T) {
 		t.Fatalf("a failed restore left %v", left)
 	}
 }
+
+func TestASuccessorThatLostOneEntryVerifies(t *testing.T) {
+	t.Parallel()
+	g := gatetest.StartPayables(t)
+	backup := backUp(t, g, false)
+	g.Agent("reader")
+	if restored := restore(t, g, app.Restoring{From: backup}); restored.Lost != 1 {
+		t.Fatalf("restored: %+v", restored)
+	}
+	g.Verify("alice")
+}
