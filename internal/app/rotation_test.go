@@ -99,7 +99,7 @@ func TestRotationEndsTheOldKeysAndNothingElse(t *testing.T) {
 	}
 	_, err := agent.Tools(t.Context())
 	gatetest.WantError(t, err, "unauthenticated")
-	grant, err := g.As("nightly").RenewTask(t.Context(), agent.Grant.Task.ID)
+	grant, err := g.As("nightly").RenewTask(t.Context(), agent.Grant.ID)
 	gatetest.Check(t, err)
 	agent.Client, err = client.WithToken(g.URL, grant.Token)
 	gatetest.Check(t, err)
