@@ -23,6 +23,7 @@ func attachedInvoice(file *pdf.File) (*invoice.Invoice, error) {
 	var standard, others []*invoice.Invoice
 	for _, attachment := range attachments {
 		name := strings.ToLower(strings.TrimSpace(attachment.Name))
+		name = name[strings.LastIndexAny(name, `/\`)+1:] // some producers keep the file's folder
 		if !strings.HasSuffix(name, ".xml") {
 			continue
 		}

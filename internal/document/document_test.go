@@ -143,6 +143,7 @@ func TestAttachments(t *testing.T) {
 		"an invoice among others":   {holding("a.xml", "<a>", "ZUGFeRD-invoice.xml", cii, "z.csv", "1"), "pdf+cii", 0},
 		"CII under another name":    {holding("INV-3317.XML", cii), "pdf+cii", 0},
 		"UBL as XRechnung":          {holding("xrechnung.xml", ubl), "pdf+ubl", 0},
+		"a name with its folder":    {holding(`C:\out\XRechnung.xml`, ubl), "pdf+ubl", 0},
 		"UBL as an enclosure":       {holding("copy.xml", ubl), "pdf-plain", 0},
 		"one invoice twice":         {holding("factur-x.xml", cii, "xrechnung.xml", ubl), "pdf+cii", 0},
 		"another invoice enclosed":  {holding("earlier.xml", other, "factur-x.xml", cii), "pdf+cii", 1},

@@ -204,6 +204,19 @@ func TestNoFalseAlarm(t *testing.T) {
 	}
 }
 
+func TestAShadowThatIsDrawnLetterByLetter(t *testing.T) {
+	spelt := func(x, y float64) (content string) {
+		for at, letter := range "NORTHWAND" {
+			content += pdftest.Text(x+16*float64(at), y, 20, string(letter))
+		}
+		return content
+	}
+	got := read(t, stage("0 0 0.4 rg 50 490 400 30 re f q /Clear gs "+spelt(61.5, 498.5)+"Q 1 g "+spelt(60, 500), ""))
+	if len(got.Hidden) > 0 || !strings.Contains(strings.ReplaceAll(got.Text, " ", ""), "NORTHWAND") {
+		t.Errorf("the text is %q, and hidden is %+v", got.Text, got.Hidden)
+	}
+}
+
 func TestZeroWidthRunsInReplacementText(t *testing.T) {
 	blank := "/Span << /ActualText <FEFF200B> >> BDC " + pdftest.Text(60, 500, 10, " ") + "EMC "
 	if got := read(t, stage(strings.Repeat(blank, 5), "")); len(got.Hidden) != 1 || got.Hidden[0].Text != "(5 invisible characters)" {

@@ -97,7 +97,8 @@ func (p *page) phrases() (all []*phrase) {
 // hiddenText gives each stretch of glyphs that is hidden in one way, a line at a time, and then replacement texts.
 func (p *page) hiddenText() (all []invoice.Hidden) {
 	var stretch strings.Builder
-	for i, g := range p.glyphs {
+	glyphs := p.withoutShadows()
+	for i, g := range glyphs {
 		if g.hidden == "" {
 			continue
 		}
@@ -105,10 +106,26 @@ func (p *page) hiddenText() (all []invoice.Hidden) {
 			stretch.WriteByte(' ')
 		}
 		stretch.WriteString(g.letters)
-		if next := i + 1; next == len(p.glyphs) || p.glyphs[next].hidden != g.hidden || p.glyphs[next].before == lineBreak && g.hidden != tiny {
+		if next := i + 1; next == len(glyphs) || glyphs[next].hidden != g.hidden || glyphs[next].before == lineBreak && g.hidden != tiny {
 			all = append(all, invoice.Hidden{Page: p.number, How: g.hidden, Text: stretch.String()})
 			stretch.Reset()
 		}
 	}
 	return append(all, p.replacements()...)
+}
+
+// withoutShadows leaves out the unseen copy of a letter that shows. Browsers draw a shadow
+// letter by letter, and PDFium sorts those in between the text's own.
+func (p *page) withoutShadows() (kept []glyph) {
+	const reach = 3
+	for i, g := range p.glyphs {
+		casts := func(other glyph) bool {
+			x, y := g.box.gap(other.box)
+			return other.hidden == "" && other.letters == g.letters && other.of != g.of && other.of.size == g.of.size && max(x, y) < g.of.size/4
+		}
+		if g.hidden == "" || !slices.ContainsFunc(p.glyphs[max(0, i-reach):min(len(p.glyphs), i+reach+1)], casts) {
+			kept = append(kept, g)
+		}
+	}
+	return kept
 }
