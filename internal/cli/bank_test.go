@@ -10,7 +10,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/pdf/pdftest"
 )
 
-// bank accepts|books|returns RUN ANSWER writes what a bank says of a run's file. It returns only the first payment.
+// bank accepts|rejects|books|books-the-rest|returns RUN ANSWER writes what a bank says of a run's file. It rejects or returns only the first payment.
 func bank(ts *testscript.TestScript, args []string) {
 	file, err := pain.Read([]byte(ts.ReadFile(args[1])))
 	ts.Check(err)
@@ -19,6 +19,12 @@ func bank(ts *testscript.TestScript, args []string) {
 	case "accepts":
 		write(ts, args[2], string(banktest.Report{File: file, Group: banktest.Status{Code: "ACCP"}}.Bytes()))
 		return
+	case "rejects":
+		write(ts, args[2], string(banktest.Report{File: file, Lines: map[string]banktest.Status{file.Transfers[0].EndToEndID: {Code: "RJCT", Reason: "AC04"}}}.Bytes()))
+		return
+	case "books-the-rest":
+		statement.Entries = banktest.Batches(file, time.Now())
+		statement.Entries[0].Transfers = file.Transfers[1:]
 	case "returns":
 		statement.Entries = []banktest.Entry{banktest.Return(statement.Entries[0].Transfers[0], time.Now(), "AC04")}
 	}

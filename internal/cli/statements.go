@@ -22,13 +22,13 @@ func statementCommand() *cobra.Command {
 func statementImportCommand() *cobra.Command {
 	var connector string
 	cmd := command("import FILE...", "Settle payments by the bank's reports and statements", 1, -1, withKey(func(c *invocation, gate *client.Client, paths []string) (failed error) {
-		// One bad file does not hold up the others.
 		imported := []*client.Statement{}
-		for _, path := range paths {
+		// One bad file does not hold up the others.
+		take := func(path string) *client.Statement {
 			s, err := importStatement(c, gate, connector, path)
 			if err != nil {
 				failed = errors.Join(failed, fmt.Errorf("%s: %w", path, err))
-				continue
+				return new(client.Statement)
 			}
 			if imported = append(imported, s); !c.json {
 				c.say("%s: %s, %s: %s", path, s.Kind, op.Count(s.Entries, "entry", "entries"), moved(s))
@@ -36,6 +36,21 @@ func statementImportCommand() *cobra.Command {
 					c.say("  note: %s", note)
 				}
 			}
+			return s
+		}
+		// A batch's sum fits only once its rejections are known, so a file with notes is read again after any.
+		var noted, again []string
+		for _, path := range paths {
+			s := take(path)
+			if s.Moved[client.Failed] > 0 {
+				again = noted
+			}
+			if len(s.Notes) > 0 {
+				noted = append(noted, path)
+			}
+		}
+		for _, path := range again {
+			take(path)
 		}
 		return errors.Join(failed, c.print(imported, func() {}))
 	}))

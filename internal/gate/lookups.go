@@ -80,7 +80,17 @@ func (g *Gate) standingOf(ctx context.Context, bill connector.Bill) (standing co
 				all = append(all, claims(view.PaidKey(payment.From, payment.Supplier, payment.Invoice), view.PaidKey(payment.From, payment.To, payment.Invoice))...)
 			}
 		}
-		if i := slices.IndexFunc(all, func(claim *state.Claim) bool { return !claim.Free }); i >= 0 {
+		i := slices.IndexFunc(all, func(claim *state.Claim) bool { return !claim.Free })
+		if all != nil && (i < 0 || all[i].State == action.Returned) { // had it been paid twice, the other payment would stand
+			for _, payment := range payments {
+				gone := []action.State{action.Submitted, action.Unknown, action.Succeeded}
+				others, failure := g.ledger.Actions(ctx, ledger.Filter{Mark: view.ReferenceMark(payment.Reference()), States: gone, Limit: 1})
+				if err = cmp.Or(err, failure); len(others) > 0 {
+					return others[0].State
+				}
+			}
+		}
+		if i >= 0 {
 			return all[i].State
 		}
 		if len(all) > 0 && slices.MaxFunc(all, func(a, b *state.Claim) int { return cmp.Compare(a.Action.Index(), b.Action.Index()) }).State == action.Refused {

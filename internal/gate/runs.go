@@ -188,6 +188,9 @@ func (g *Gate) warnOfFiles(call *state.Call) (alarms []string, err error) {
 	for i, text := range args.Actions {
 		ids[i], _ = action.ParseID(text) // Propose refuses what is not an id
 	}
+	if alarms, err = g.warnOfRails(ids); err != nil {
+		return nil, err
+	}
 	runs, whole, err := g.givenUp(context.Background(), ids)
 	for i, run := range runs {
 		switch {
@@ -205,6 +208,23 @@ func (g *Gate) warnOfFiles(call *state.Call) (alarms []string, err error) {
 		}
 	}
 	return alarms, err
+}
+
+// warnOfRails stands in for what only a rail knows: whether its file was downloaded, or has left its outbox.
+func (g *Gate) warnOfRails(ids []action.ID) ([]string, error) {
+	for _, id := range ids {
+		a, err := g.ledger.Action(context.Background(), id)
+		if err != nil {
+			return nil, g.unavailable(err)
+		}
+		if a == nil || !a.State.Unsettled() || a.Acknowledged() || g.View().IsRail() {
+			continue
+		}
+		if rail := g.View().Config.Document.Connectors[g.leftBy(a)].Rail; rail != "" {
+			return []string{"the bank may have it: the gate cannot see what has left the rail " + rail + "; sign only if you know that the bank never got it, or the bank confirms that it will not be paid"}, nil
+		}
+	}
+	return nil, nil
 }
 
 func (g *Gate) mayRecall(by entry.Caller, run *Run) bool {

@@ -1,11 +1,13 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -86,9 +88,13 @@ func (g *Gate) importStatement(ctx context.Context, by entry.Caller, bank, name 
 		return nil, action.ReasonFor(err, action.Unavailable)
 	}
 	statement := entry.Statement{File: op.Abbreviate(name, 200), SHA256: action.Hash(hash.Sum(nil))}
-	if by.Name == config.TheGate { // a folder keeps its files, and each is read once
-		if known, err := g.ledger.Claim(ctx, view.ImportKey(bank, statement.SHA256)); known != nil || err != nil {
-			return nil, g.unavailable(err)
+	if by.Name == config.TheGate { // a folder keeps its files, and each is read once if all of it matched
+		known, err := g.entryAt(ctx, view.ImportKey(bank, statement.SHA256))
+		if err != nil {
+			return nil, err
+		}
+		if known != nil && !g.mayYetMatch(known) {
+			return new(entry.Statement), nil
 		}
 	}
 	read, err := reconciler.Reconcile(ctx, file, size, books{g, funded.Account()})
@@ -101,6 +107,13 @@ func (g *Gate) importStatement(ctx context.Context, by entry.Caller, bank, name 
 		news[i] = state.News(n)
 	}
 	return do(g, func(s *state.State) (*entry.Statement, error) { return s.Import(by, bank, statement, news), nil })
+}
+
+// mayYetMatch reports whether a file left something unmatched, and so lately that the report which explains it may still come.
+func (g *Gate) mayYetMatch(imported *entry.Entry) bool {
+	const patience = 14 * 24 * time.Hour
+	read := imported.Payload.Statement
+	return read != nil && len(read.Notes) > 0 && g.Now().Sub(imported.Time) < patience
 }
 
 // Statements returns to a person the entries of the latest imports, newest first.
@@ -137,24 +150,37 @@ type droppedFile struct {
 	changed    time.Time
 }
 
-// keepImporting reads each file that appears in a statements folder, and again whenever it changes.
+// An attempt is what came of importing a droppedFile.
+type attempt struct {
+	err error
+	// noted says that something in it did not match, when latest was the latest import.
+	noted  bool
+	latest int64
+}
+
+// keepImporting reads each file that appears in a statements folder, and again whenever it changes. One with
+// notes is also read after each later import, since a batch's sum fits only once its rejections are known.
 func (g *Gate) keepImporting() {
-	var tried map[droppedFile]error
+	var tried map[droppedFile]attempt
 	for ok := true; ok; ok = g.pause() {
-		now := map[droppedFile]error{}
-		var unreadable []Unreadable
-		for _, file := range g.droppedFiles() {
-			err, done := tried[file]
-			if !done && g.stopping.Err() == nil {
-				if err = g.importDropped(file); err != nil {
-					g.options.Log.Warn("a file in the statements folder was not imported", "file", file.path, "error", err)
+		now := map[droppedFile]attempt{}
+		files, unreadable := g.droppedFiles()
+		var latest int64
+		if slices.ContainsFunc(files, func(file droppedFile) bool { return tried[file].noted }) {
+			latest = g.latestImport()
+		}
+		for _, file := range files {
+			last, done := tried[file]
+			if (!done || last.noted && last.latest < latest) && g.stopping.Err() == nil {
+				if last = g.importDropped(file); last.err != nil {
+					g.options.Log.Warn("a file in the statements folder was not imported", "file", file.path, "error", last.err)
 				}
 			}
-			if reason, ok := errors.AsType[*action.Reason](err); !ok || reason.Code == action.InvalidArgument {
-				now[file] = err // only a passing failure is tried again
+			if reason, ok := errors.AsType[*action.Reason](last.err); !ok || reason.Code == action.InvalidArgument {
+				now[file] = last // only a passing failure is tried again
 			}
-			if err != nil {
-				unreadable = append(unreadable, Unreadable{file.bank, filepath.Base(file.path), err.Error()})
+			if last.err != nil {
+				unreadable = append(unreadable, Unreadable{file.bank, filepath.Base(file.path), last.err.Error()})
 			}
 		}
 		tried = now
@@ -162,25 +188,49 @@ func (g *Gate) keepImporting() {
 	}
 }
 
-func (g *Gate) droppedFiles() (files []droppedFile) {
-	for bank, reconciler := range g.reconcilers() {
-		entries, _ := os.ReadDir(reconciler.Statements()) // the connector made the folder, if it has one
+func (g *Gate) latestImport() int64 {
+	claim, _ := g.ledger.Claim(g.stopping, g.View().LastImportKey()) // the next round asks again
+	return cmp.Or(claim, new(state.Claim)).Index
+}
+
+// droppedFiles follows links to files. It enters no folder, since one could be an inbox that strangers write to.
+func (g *Gate) droppedFiles() (files []droppedFile, passedOver []Unreadable) {
+	reconcilers := g.reconcilers()
+	for _, bank := range slices.Sorted(maps.Keys(reconcilers)) {
+		folder := reconcilers[bank].Statements()
+		if folder == "" {
+			continue
+		}
+		entries, err := os.ReadDir(folder)
+		if err != nil {
+			passedOver = append(passedOver, Unreadable{bank, filepath.Base(folder), unopened(err).Error()})
+		}
 		for _, e := range entries {
-			if info, err := e.Info(); err == nil && info.Mode().IsRegular() && info.Size() > 0 && !strings.HasPrefix(e.Name(), ".") {
-				files = append(files, droppedFile{bank, filepath.Join(reconciler.Statements(), e.Name()), info.Size(), info.ModTime()})
+			path := filepath.Join(folder, e.Name())
+			switch info, err := os.Stat(path); {
+			case strings.HasPrefix(e.Name(), "."), errors.Is(err, fs.ErrNotExist) && e.Type() != fs.ModeSymlink:
+			case err != nil:
+				passedOver = append(passedOver, Unreadable{bank, e.Name(), unopened(err).Error()})
+			case !info.Mode().IsRegular():
+				passedOver = append(passedOver, Unreadable{bank, e.Name(), "only files are read, and no subfolder; move its files up, or begin its name with a dot"})
+			case info.Size() > 0:
+				files = append(files, droppedFile{bank, path, info.Size(), info.ModTime()})
 			}
 		}
 	}
 	slices.SortStableFunc(files, func(a, b droppedFile) int { return a.changed.Compare(b.changed) })
-	return files
+	return files, passedOver
 }
 
-func (g *Gate) importDropped(dropped droppedFile) error {
+func unopened(err error) error { return fmt.Errorf("it cannot be opened: %w", errors.Unwrap(err)) }
+
+func (g *Gate) importDropped(dropped droppedFile) attempt {
 	file, err := os.Open(dropped.path)
 	if err != nil {
-		return fmt.Errorf("it cannot be opened: %w", errors.Unwrap(err))
+		return attempt{err: unopened(err)}
 	}
 	defer file.Close()
-	_, err = g.importStatement(g.stopping, entry.Caller{Name: config.TheGate}, dropped.bank, filepath.Base(dropped.path), file, dropped.size)
-	return err
+	latest := g.latestImport()
+	read, err := g.importStatement(g.stopping, entry.Caller{Name: config.TheGate}, dropped.bank, filepath.Base(dropped.path), file, dropped.size)
+	return attempt{err, err == nil && len(read.Notes) > 0, latest}
 }

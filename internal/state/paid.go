@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -106,6 +107,23 @@ func (s *State) aliases(tool *config.Tool, payment *op.Payment) []string {
 }
 
 func (s *State) notPaidBefore(tool *config.Tool, payment *op.Payment) *action.Reason {
+	return cmp.Or(s.notImported(tool, payment), s.notPaidByAnother(payment))
+}
+
+// notPaidByAnother is for an invoice that was paid twice. Its keys name only one payment, and the other stands when that one comes back.
+func (s *State) notPaidByAnother(payment *op.Payment) *action.Reason {
+	if claim := s.store.Claim(s.PaymentKeys(payment)[0]); claim == nil || !claim.Free || s.log == nil { // an audit has no log to search
+		return nil
+	}
+	for _, other := range s.log.Marked(s.ReferenceMark(payment.Reference()), 10) {
+		if !other.State.Waiting() {
+			return action.Because(action.Duplicate, "invoice: %q of %s has another payment, which is %s; do not send it again", payment.Invoice, payment.Supplier, other.State)
+		}
+	}
+	return nil
+}
+
+func (s *State) notImported(tool *config.Tool, payment *op.Payment) *action.Reason {
 	for _, payee := range s.aliases(tool, payment) {
 		if payment.Part == 0 && s.store.Claim(s.PaidKey(payment.From, payee, payment.Invoice)) != nil {
 			return action.Because(action.Duplicate, "invoice: %q of %s was imported as paid already; do not send it again", payment.Invoice, payment.Supplier)

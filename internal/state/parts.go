@@ -132,7 +132,7 @@ func (p *proposal) warnOfOverride(override *op.Override) {
 		p.payload.Twin = whole.Action
 		p.caution(fmt.Sprintf("this invoice has a payment already, which is %s; these come on top of it", whole.State))
 	}
-	if first.Part = 0; p.notPaidBefore(nil, &first) != nil {
+	if first.Part = 0; p.notImported(nil, &first) != nil {
 		p.caution("this invoice was imported as paid already; these come on top of that")
 	}
 	if earlier := override.Parts[0].Part - 1; earlier > 0 {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/signature"
 	"github.com/countersign-gate/countersign/internal/visible"
@@ -22,6 +23,7 @@ func (p *proposal) warn() {
 		p.warnOfAccount(payment)
 		p.warnOfTwins(payment)
 		p.warnOfPaid(payment)
+		p.warnOfSecondTry(payment)
 	}
 	if change := p.request.Change; change != nil && change.Override != nil {
 		p.warnOfOverride(change.Override)
@@ -58,6 +60,14 @@ func suppliers(rows []op.Row) string {
 func (p *proposal) alarm(text string) { p.payload.Alarms = append(p.payload.Alarms, text) }
 
 func (p *proposal) caution(text string) { p.payload.Warnings = append(p.payload.Warnings, text) }
+
+func (p *proposal) warnOfSecondTry(payment *op.Payment) {
+	if claim := p.store.Claim(p.PaymentKeys(payment)[0]); claim != nil {
+		if earlier := p.store.Action(claim.Action); earlier.Dispatch() != nil && earlier.Reason() != nil && earlier.Reason().Code == action.Settled {
+			p.caution("this invoice was sent before, in action " + earlier.ID.String() + ", which people settled as failed; check that the bank has not taken it up since")
+		}
+	}
+}
 
 func (p *proposal) warnOfAccount(payment *op.Payment) {
 	entry := p.payeeEntry(p.tool, payment)

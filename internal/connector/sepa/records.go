@@ -84,7 +84,8 @@ const (
 
 // A payment is what matching needs of a connector.Sent, which can hold a whole file.
 type payment struct {
-	id                       action.ID
+	// signedAs is the id that people know, which at a rail is the gate's.
+	id, signedAs             action.ID
 	state                    action.State
 	reference, run, from, to string
 	invoice                  string
@@ -99,7 +100,7 @@ type payment struct {
 }
 
 func (p *payment) String() string {
-	return fmt.Sprintf("the payment %s (invoice %q, %s)", p.id, p.invoice, p.amount)
+	return fmt.Sprintf("the payment %s (invoice %q, %s)", cmp.Or(p.signedAs, p.id), p.invoice, p.amount)
 }
 
 // key names an event by its day, which every file that tells of it has, and not by
@@ -184,6 +185,9 @@ func (r *records) keep(all []*connector.Sent) (payments []*payment) {
 			r.byID[sent.ID] = &payment{
 				id: sent.ID, state: sent.State, reference: p.Reference(), run: sent.Run, from: p.From, to: p.To,
 				invoice: p.Invoice, amount: p.Amount, left: dayOf(sent.At), due: max(dayOf(sent.At), dayOf(asked)),
+			}
+			if sent.Signed != nil {
+				r.byID[sent.ID].signedAs = sent.Signed.SignedAs()
 			}
 		}
 		payments = append(payments, r.byID[sent.ID])

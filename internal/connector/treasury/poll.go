@@ -3,6 +3,7 @@ package treasury
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
 	"time"
 
@@ -61,7 +62,7 @@ func (w *watch) ask(ctx context.Context, since time.Time) error {
 		}
 		for id, p := range w.wanted {
 			// Only an order that is known to exist is worth looking for where the whole list did not have it.
-			if !more && p.State == action.Unknown && p.asked.Metadata[byFunding] == w.from.IBAN.String() {
+			if !more && (p.State == action.Unknown || p.State == action.Failed) && p.asked.Metadata[byFunding] == w.from.IBAN.String() {
 				delete(w.wanted, id)
 			}
 		}
@@ -81,7 +82,7 @@ func (w *watch) ask(ctx context.Context, since time.Time) error {
 func (w *watch) see(ctx context.Context, o *order) error {
 	p, ours := w.wanted[o.ExternalID]
 	delete(w.wanted, o.ExternalID)
-	if !ours || o.state() == p.State && !o.differs(p.asked) {
+	if !ours || o.state() == p.State && !o.differs(p.asked) || p.State == action.Failed && !o.mayPay() {
 		return nil
 	}
 	outcome, err := w.judge(ctx, p.asked, o)
@@ -93,6 +94,9 @@ func (w *watch) see(ctx context.Context, o *order) error {
 		return err
 	}
 	switch {
+	case p.State == action.Failed && outcome.State != action.Succeeded:
+		w.trouble = fmt.Errorf("action %s is recorded as failed, but its order %s may yet be paid; cancel it at the treasury service", p.ID, o.ID)
+		return nil
 	case outcome.State == action.Unknown && p.State == action.Succeeded: // no state says so, and somebody must hear of it
 		w.trouble = errors.New(outcome.Message)
 	case outcome.State == action.Unknown && p.State == action.Submitted: // it stays so, and says why

@@ -88,6 +88,8 @@ func TestPollTellsWhatChanged(t *testing.T) {
 		{action.Unknown, "returned", action.Returned, "account closed"},
 		{action.Succeeded, "returned reversed failed", action.Returned, "the status of order"},
 		{action.Succeeded, "completed", "", ""},
+		{action.Failed, "completed", action.Succeeded, ""},
+		{action.Failed, "failed cancelled returned", "", ""},
 		{action.Unknown, "novel", "", ""},
 	} {
 		for i, status := range strings.Fields(c.statuses) {
@@ -116,6 +118,13 @@ func TestPollReportsAnEditedOrderAndGoesOn(t *testing.T) {
 		if edited.State != action.Submitted || !strings.Contains(edited.Message, "differs") {
 			t.Errorf("got %+v", edited)
 		}
+	}
+}
+
+func TestPollReportsALiveOrderThatPeopleCalledFailed(t *testing.T) {
+	d := newDesk(t)
+	if news, err := d.poll(1, d.sent(1, action.Failed, "approved")); len(news) > 0 || !strings.Contains(fmt.Sprint(err), "may yet be paid") {
+		t.Errorf("got %v, %v", news, err)
 	}
 }
 

@@ -33,6 +33,17 @@ func TestLostPaymentIsFoundSettledReturnedAndPaidAgain(t *testing.T) {
 	f.Verify("alice")
 }
 
+func TestPaymentThatPeopleCalledFailedIsPaidAfterAll(t *testing.T) {
+	t.Parallel()
+	f := start(t)
+	id := f.pay("submitted", "INV-1").ID
+	f.release(id)
+	f.bank.Change(0, func(o *fake.Order) { o.Status = "completed" })
+	f.eventually("succeeded", id)
+	f.propose("denied duplicate", "INV-1")
+	f.Verify("alice")
+}
+
 func TestSignedPaymentWaitsOutAnOutage(t *testing.T) {
 	t.Parallel()
 	f := start(t)
