@@ -63,7 +63,7 @@ func (p *proposal) caution(text string) { p.payload.Warnings = append(p.payload.
 
 func (p *proposal) warnOfSecondTry(payment *op.Payment) {
 	if claim := p.store.Claim(p.PaymentKeys(payment)[0]); claim != nil {
-		if earlier := p.store.Action(claim.Action); earlier.Dispatch() != nil && earlier.Reason() != nil && earlier.Reason().Code == action.Settled {
+		if earlier := p.store.Action(claim.Action); earlier != nil && earlier.Dispatch() != nil && earlier.Reason() != nil && earlier.Reason().Code == action.Settled {
 			p.caution("this invoice was sent before, in action " + earlier.ID.String() + ", which people settled as failed; check that the bank has not taken it up since")
 		}
 	}
