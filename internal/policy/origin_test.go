@@ -56,3 +56,41 @@ func TestOnlyARuleThatAsksIsTraced(t *testing.T) {
 		t.Errorf("a rule that could never hold gave %v", err)
 	}
 }
+
+func TestADecoyHidesNoOtherValue(t *testing.T) {
+	for _, c := range []struct {
+		expr, asked string
+		holds       bool
+	}{
+		{`args.to.exists(to, !trusted(to))`, "a good b", true},
+		{`!args.to.all(to, trusted(to))`, "a good b", true},
+		{`args.to.all(to, trusted(to)) == false`, "a good b", true},
+		{`args.to.exists(to, origin(to) != "field")`, "a good b", true},
+		{`[args.to, [args.s]].exists(list, list.exists(to, to != "good" && !trusted(to)))`, "a b s", true},
+		{`!trusted(args.s) || !trusted(args.t)`, "s t", true},
+		{`!(trusted(args.s) && trusted(args.t))`, "s t", true},
+		{`args.n > 5 || args.x > 1.0 || !trusted(args.t)`, "t", true},
+		{`args.n > 5 ? !trusted(args.s) || !trusted(args.t) : !trusted(args.to)`, "s t", true},
+		{`!trusted(args.s) || !trusted(args.meta)`, "s", true},
+		{`args.n > 9 && !trusted(args.s)`, "", false},
+		{`!(args.n < 9 || trusted(args.s))`, "", false},
+		{`[args.to[1]].exists(to, !trusted(to)) || !trusted(args.to[1])`, "good good", false},
+	} {
+		var asked []string
+		in := input(t, `{"s":"s","t":"t","n":7,"to":["a","good","b"],"meta":{}}`)
+		in.Origin = func(value string) provenance.Kind {
+			if asked = append(asked, value); value == "good" {
+				return provenance.Field
+			}
+			return provenance.Content
+		}
+		if holds, err := compile(t, c.expr).Holds(in); holds != c.holds || err != nil || strings.Join(asked, " ") != c.asked {
+			t.Errorf("%s: got %t, %v, after asking about %q; want %q", c.expr, holds, err, asked, c.asked)
+		}
+	}
+	for _, expr := range []string{`trusted(args.s) || trusted(args.meta)`, `trusted(args.meta) || trusted(args.s)`, `!(!trusted(args.s) && trusted(args.meta))`} {
+		if _, err := compile(t, expr).Holds(input(t, `{"s":"s","meta":{}}`)); err == nil {
+			t.Errorf("%s lost its error", expr)
+		}
+	}
+}

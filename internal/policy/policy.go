@@ -37,7 +37,7 @@ type Condition struct {
 
 // baseEnv holds the functions, which are costly to declare and the same for every tool.
 var baseEnv = sync.OnceValues(func() (*cel.Env, error) {
-	return cel.NewEnv(append(slices.Concat(moneyFunctions(), originFunctions()),
+	return cel.NewEnv(append(slices.Concat(moneyFunctions(), originFunctions(), thoroughFunctions()),
 		ext.Strings(ext.StringsVersion(4), ext.StringsMaxPrecision(100)), // version 5 adds prices that would override ours
 		cel.OptionalTypes(),
 		cel.EnableIdentifierEscapeSyntax(),
@@ -73,6 +73,7 @@ func Compile(expr string, s Scope) (*Condition, error) {
 	if issues.Err() != nil {
 		return nil, firstFault(issues, s)
 	}
+	askAll(checked.NativeRep(), checked.NativeRep().Expr(), byBeingTrue)
 	c.program, err = env.Program(checked,
 		cel.CustomDecoratorV2(harden),
 		cel.OptimizeRegex(interpreter.MatchesRegexOptimization),
