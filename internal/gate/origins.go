@@ -27,6 +27,8 @@ type trail struct {
 	last  action.ID
 	// open has the calls with no result yet, and whether their arguments have been noted.
 	open map[action.ID]bool
+	// seen is a size of the log up to which open is up to date.
+	seen int64
 	size atomic.Int64
 }
 
@@ -61,13 +63,22 @@ func (g *Gate) trailOf(ctx context.Context, task action.ID) (*trail, error) {
 }
 
 func (g *Gate) extend(ctx context.Context, t *trail, task action.ID) error {
-	for _, id := range slices.Collect(maps.Keys(t.open)) {
+	size := g.View().Size
+	changed, err := g.mayHaveChanged(ctx, t, size)
+	if err != nil {
+		return err
+	}
+	for _, id := range changed {
+		if _, open := t.open[id]; !open {
+			continue
+		}
 		a, err := g.ledger.Action(ctx, id)
 		if a == nil {
 			return err
 		}
 		t.note(a)
 	}
+	t.seen = size
 	const pageSize = 64 // a result can be large
 	for {
 		page, err := g.ledger.Actions(ctx, ledger.Filter{Task: task, After: t.last, OldestFirst: true, Limit: pageSize})
@@ -79,6 +90,15 @@ func (g *Gate) extend(ctx context.Context, t *trail, task action.ID) error {
 			return err
 		}
 	}
+}
+
+// mayHaveChanged takes the shorter way to learn what became of the open calls: the log's new entries, or all of those calls.
+func (g *Gate) mayHaveChanged(ctx context.Context, t *trail, size int64) ([]action.ID, error) {
+	const entriesPerAction = 4 // reading an action takes about as long as reading the facts of so many entries
+	if size-t.seen < entriesPerAction*int64(len(t.open)) {
+		return g.ledger.MovedSince(ctx, t.seen)
+	}
+	return slices.Collect(maps.Keys(t.open)), nil
 }
 
 func (t *trail) note(a *state.Action) {
