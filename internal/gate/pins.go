@@ -86,16 +86,20 @@ func (g *Gate) watcher(tool *config.Tool) connector.Watcher {
 func (g *Gate) quarantine(ctx context.Context, call *state.Call) *action.Reason {
 	view := g.View()
 	tool := view.Config.Tools[call.Tool]
-	// A call with a key may be the retry of one that has run, and must get that one's answer.
-	if tool == nil || tool.Operation.Pinned == nil || call.IdempotencyKey != "" {
+	if tool == nil || tool.Operation.Pinned == nil {
 		return nil
 	}
 	upstream := g.watcher(tool)
 	if upstream == nil || upstream.Quarantine(tool) == nil {
 		return nil
 	}
-	if who, err := g.Admit(context.WithoutCancel(ctx), call.Caller); err != nil || !view.Permits(who, tool) {
+	who, err := g.Admit(context.WithoutCancel(ctx), call.Caller)
+	if err != nil || !view.Permits(who, tool) {
 		return nil //nolint:nilerr // it is denied in the usual words, which do not say that the tool exists
+	}
+	// The retry of a call must get that one's answer.
+	if used, err := g.ledger.Claim(context.WithoutCancel(ctx), view.RetryKey(who, call.IdempotencyKey)); used != nil || err != nil {
+		return nil //nolint:nilerr // the connector refuses it all the same
 	}
 	_ = upstream.Compare(ctx, tool) // without an answer in time, what was last heard stands
 	return upstream.Quarantine(tool)

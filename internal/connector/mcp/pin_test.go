@@ -12,6 +12,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/app"
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/connector/mcp"
+	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/gatetest"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/strict"
@@ -27,13 +28,21 @@ func (f *fixture) awaitQuarantine() {
 func TestAChangedToolIsQuarantinedAloneUntilItIsSigned(t *testing.T) {
 	eachKind(t, func(t *testing.T, f *fixture) {
 		token := f.agent.Grant.Token
-		before := f.agent.Expect("held", "write", `{"id":1}`)
+		keyed := func(key, arguments, want string) *client.Action {
+			made, err := f.agent.CallOnce(t.Context(), "write", []byte(arguments), key)
+			gatetest.Check(t, err)
+			gatetest.Want(t, made, want)
+			return made
+		}
+		before := keyed("first", `{"id":1}`, "held")
 		f.agent.Expect("succeeded", "change", `{}`)
 		f.Advance(2 * time.Minute) // a stateless server may have had nobody listening yet
 		f.awaitQuarantine()
 		wantText(t, f.overMCP(token, "tools/call", "write"), `"state":"denied"`, "quarantined", "countersign apply", "!"+poison)
 		wantText(t, f.overMCP(token, "tools/list", ""), "Writes.", "!"+poison)
 		wantText(t, f.overMCP(f.Agent("few").Grant.Token, "tools/call", "write"), "you have no tool", "!quarantined")
+		keyed("first", `{"id":1}`, "held")
+		keyed("second", `{"id":2}`, "denied")
 		f.agent.Expect("succeeded", "echo", `{}`)
 		_, err := f.TrySign("alice", before.ID)
 		gatetest.Check(t, err)
