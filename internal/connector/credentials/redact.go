@@ -6,6 +6,8 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"io"
+	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -52,12 +54,24 @@ func (r *Redactor) known() []string {
 	return slices.Concat(slices.Concat(r.fixed, r.tokens)...)
 }
 
+// password finds the user and password of a URL, or the password of a connection string.
+var password = regexp.MustCompile(`(?i)://([^:/@\s]*):([^/\s]+)@|\b(?:password|pwd)\s*=\s*['"]?([^;&'"\s]+)`)
+
 // parts returns a secret, and what can be echoed of it alone: a header's value without its scheme, a cookie's value, a password.
-func parts(secret string) []string {
+func parts(secret string) (found []string) {
+	const shortest = 6 // a shorter part, like a password that is its user's name, would be met in every answer
 	bare := secret[strings.LastIndexByte(secret, ' ')+1:]
-	found := []string{bare}
+	if len(bare) >= shortest {
+		found = append(found, bare)
+	}
 	if len(bare) < telling {
 		found = append(found, secret)
+	}
+	for _, match := range password.FindAllStringSubmatch(secret, -1) {
+		if written := match[2] + match[3]; len(written) >= shortest && written != match[1] {
+			plain, _ := url.PathUnescape(written) // then it is known only as it is written
+			found = append(found, written, plain)
+		}
 	}
 	for field := range strings.FieldsFuncSeq(secret, func(r rune) bool { return strings.ContainsRune(` ;,="`, r) }) {
 		if len(field) >= telling {
@@ -65,8 +79,8 @@ func parts(secret string) []string {
 		}
 	}
 	if pair, err := base64.StdEncoding.DecodeString(bare); err == nil && strings.HasPrefix(strings.ToLower(secret), "basic ") {
-		user, password, _ := strings.Cut(string(pair), ":")
-		if found = append(found, password); len(password) <= 1 { // some APIs take their key as the user
+		user, word, _ := strings.Cut(string(pair), ":")
+		if found = append(found, word); len(word) <= 1 { // some APIs take their key as the user
 			found[len(found)-1] = user
 		}
 	}
