@@ -91,13 +91,21 @@ func (u *upstream) exchangeOnce(ctx context.Context, d *details, effect action.E
 }
 
 func (u *upstream) request(ctx context.Context, d *details, key string) (*http.Request, error) {
-	request, err := http.NewRequestWithContext(ctx, d.Method, d.URL, bytes.NewReader(d.Body))
+	body, contentType := []byte(d.Body), "application/json"
+	if d.Form {
+		var err error
+		if body, err = encodeForm(d.Body); err != nil {
+			return nil, fmt.Errorf("the form cannot be built: %w", err)
+		}
+		contentType = "application/x-www-form-urlencoded"
+	}
+	request, err := http.NewRequestWithContext(ctx, d.Method, d.URL, bytes.NewReader(body))
 	if err != nil {
 		return nil, fmt.Errorf("the request cannot be built: %w", err)
 	}
 	request.Header = http.Header{"Accept": {"application/json, text/plain;q=0.9, */*;q=0.1"}, "User-Agent": {"countersign"}}
 	if d.Body != nil {
-		request.Header.Set("Content-Type", "application/json")
+		request.Header.Set("Content-Type", contentType)
 	}
 	for name, value := range d.Headers {
 		request.Header.Set(name, value)

@@ -32,6 +32,11 @@ type route struct {
 	Query   map[string]jsontext.Value `json:"query"`
 	Body    map[string]jsontext.Value `json:"body"`
 	Headers map[string]string         `json:"headers"`
+	// InQuery names the arguments of a write that go into its query.
+	InQuery []string `json:"in_query"`
+	// Form sends the body as a form, and not as JSON.
+	Form   bool             `json:"form"`
+	Styles map[string]style `json:"styles"`
 
 	Idempotency *idempotency `json:"idempotency"`
 	Lookup      *lookup      `json:"lookup"`
@@ -46,6 +51,8 @@ type details struct {
 	URL     string            `json:"url"`
 	Headers map[string]string `json:"headers,omitempty"`
 	Body    jsontext.Value    `json:"body,omitzero"`
+	// Form is set if Body holds the parameters of a form.
+	Form bool `json:"form,omitzero"`
 
 	Idempotency *idempotency `json:"idempotency,omitzero"`
 	Lookup      *inquiry     `json:"lookup,omitzero"`
@@ -69,10 +76,14 @@ func (s *Settings) Bind(tool strict.Place, t op.Tool) *op.Operation {
 	if r.Body != nil && !r.hasBody() {
 		at.At("body").Errorf("%s has no body; use query", r.Method)
 	}
-	for name, value := range r.Query {
-		if _, err := queryValues(value); err != nil {
-			at.At("query", name).Errorf("%v", err)
-		}
+	if (r.Form || r.InQuery != nil) && !r.hasBody() {
+		at.At("method").Errorf("%s has no body, so its arguments go into the query; remove form and in_query", r.Method)
+	}
+	if _, err := r.parameters(r.Query, maxURLBytes); err != nil {
+		at.At("query").Errorf("%v", err)
+	}
+	if _, err := r.parameters(r.Body, maxFormBytes); err != nil && r.Form {
+		at.At("body").Errorf("%v", err)
 	}
 	for name, value := range r.Headers {
 		credentials.CheckHeaderName(at.At("headers", name), name)
@@ -91,6 +102,16 @@ func (s *Settings) Bind(tool strict.Place, t op.Tool) *op.Operation {
 		for _, name := range placeholder.FindAllString(r.Path, -1) {
 			if !arguments.Requires(strings.Trim(name, "{}")) {
 				at.At("path").Errorf("%s must be a required argument under input", name)
+			}
+		}
+		for i, name := range r.InQuery {
+			if !arguments.Declares(name) {
+				at.At("in_query").Item(i).Errorf("input has no such argument; %s", strict.Choices(arguments.Names()))
+			}
+		}
+		for name := range r.Styles {
+			if !arguments.Declares(name) && !r.fixes(name) {
+				at.At("styles", name).Errorf("input has no such argument; %s", strict.Choices(arguments.Names()))
 			}
 		}
 		if r.Lookup != nil {
@@ -115,10 +136,14 @@ func (r *route) hasBody() bool {
 	return r.Method == http.MethodPost || r.Method == http.MethodPut || r.Method == http.MethodPatch
 }
 
-// fixes ignores case, as many servers do.
+// fixes ignores case, as many servers do. They also take a[b] for a part of a, so either can replace the other.
 func (r *route) fixes(name string) bool {
-	same := func(fixed string) bool { return strings.EqualFold(fixed, name) }
+	same := func(fixed string) bool { return isWithin(name, fixed) || isWithin(fixed, name) }
 	return slices.ContainsFunc(slices.AppendSeq(slices.Collect(maps.Keys(r.Query)), maps.Keys(r.Body)), same)
+}
+
+func isWithin(name, outer string) bool {
+	return strings.EqualFold(name, outer) || strings.HasPrefix(strings.ToLower(name), strings.ToLower(outer)+"[")
 }
 
 func (r *route) prepare(args jsontext.Value, _ op.Inputs) (*op.Request, error) {
@@ -136,25 +161,21 @@ func (r *route) prepare(args jsontext.Value, _ op.Inputs) (*op.Request, error) {
 				return nil, op.Invalid(arg.Name, err)
 			}
 			path = strings.ReplaceAll(path, slot, segment) // escaping leaves no brace to be taken for a slot
-		case r.hasBody():
+		case r.hasBody() && !slices.Contains(r.InQuery, arg.Name):
 			body[arg.Name] = arg.Value
 		default:
 			query[arg.Name] = arg.Value
 		}
 	}
-	d := details{Method: r.Method, URL: r.base + path, Headers: r.Headers, Idempotency: r.Idempotency, Result: r.Result}
-	parameters := url.Values{}
-	for _, name := range slices.Sorted(maps.Keys(query)) {
-		var err error
-		if parameters[name], err = queryValues(query[name]); err != nil {
-			return nil, op.Invalid(fmt.Sprintf("%.64q", name), err)
-		}
+	d := details{Method: r.Method, URL: r.base + path, Headers: r.Headers, Form: r.Form, Idempotency: r.Idempotency, Result: r.Result}
+	inURL, err := r.parameters(query, maxURLBytes)
+	if err != nil {
+		return nil, err
 	}
-	if encoded := parameters.Encode(); encoded != "" {
-		d.URL += "?" + strings.ReplaceAll(encoded, "+", "%20")
+	if len(inURL) > 0 {
+		d.URL += "?" + inURL.encode()
 	}
 	if r.Lookup != nil {
-		var err error
 		if d.Lookup, err = r.Lookup.prepare(r.base, args); err != nil {
 			return nil, err
 		}
@@ -162,11 +183,17 @@ func (r *route) prepare(args jsontext.Value, _ op.Inputs) (*op.Request, error) {
 	if len(d.URL) > maxURLBytes || d.Lookup != nil && len(d.Lookup.URL) > maxURLBytes {
 		return nil, fmt.Errorf("the arguments make a URL longer than the limit of %d bytes", maxURLBytes)
 	}
-	if r.hasBody() {
-		var err error
-		if d.Body, err = op.Encode(body); err != nil {
-			return nil, err
+	switch {
+	case r.Form:
+		var form parameters
+		if form, err = r.parameters(body, maxFormBytes); err == nil {
+			d.Body, err = form.toJSON()
 		}
+	case r.hasBody():
+		d.Body, err = op.Encode(body)
+	}
+	if err != nil {
+		return nil, err
 	}
 	return op.NewRequest(args, d)
 }
@@ -186,21 +213,6 @@ func pathSegment(value jsontext.Value) (string, error) {
 
 func escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
 
-// queryValues repeats a parameter for each item of a list, and leaves out a null.
-func queryValues(value jsontext.Value) (values []string, err error) {
-	var items []jsontext.Value
-	if json.Unmarshal(value, &items) != nil {
-		items = []jsontext.Value{value}
-	}
-	values = make([]string, len(items))
-	for i, item := range items {
-		if values[i], err = scalar(item); err != nil {
-			return nil, err
-		}
-	}
-	return values, nil
-}
-
 func scalar(value jsontext.Value) (text string, err error) {
 	switch value.Kind() {
 	case '"':
@@ -215,5 +227,5 @@ func scalar(value jsontext.Value) (text string, err error) {
 	case 't', 'f':
 		return string(value), nil
 	}
-	return "", errors.New("goes into the URL, so it must be text, a number or a boolean")
+	return "", errors.New("goes into the URL or a form, so it must be text, a number or a boolean")
 }

@@ -41,6 +41,33 @@ func TestArgumentsOnlyFillInValues(t *testing.T) {
 	}
 }
 
+func TestFormsAndStyles(t *testing.T) {
+	t.Parallel()
+	api := serve(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Header.Get("Content-Type")) })
+	const input = "input: { type: object, properties: { a: { additionalProperties: true }, ids: {}, deep: { additionalProperties: true }, dry: {} } }"
+	f := startTools(t, fmt.Sprintf("url: %q", api.URL),
+		"form: { use: api.request, with: { method: POST, path: /f, form: true, body: { by: gate }, in_query: [dry], styles: { deep: brackets, ids: commas } }, "+input+" }",
+		"json: { use: api.request, effect: reversible, with: { method: PATCH, path: /j, in_query: [deep], styles: { deep: brackets } }, "+input+" }")
+	held := f.agent.Expect("held", "form", `{"a":["x&by=me","é"],"ids":[9007199254740993,2],"deep":{"z":[{"n":1.10},null,"b"],"e":{}},"dry":true}`)
+	detail, err := f.As("alice").Detail(t.Context(), held.ID)
+	if gatetest.Check(t, err); !strings.Contains(fmt.Sprint(detail.Lines), "9007199254740993,2") {
+		t.Errorf("the signer reads %v", detail.Lines)
+	}
+	if got := f.Sign("succeeded", "alice", held.ID)[0].Result; string(got) != `"application/x-www-form-urlencoded"` {
+		t.Errorf("it was sent as %s", got)
+	}
+	api.want(t, "POST /f?dry=true a=x%26by%3Dme&a=%C3%A9&by=gate&deep%5Bz%5D%5B0%5D%5Bn%5D=1.10&deep%5Bz%5D%5B2%5D=b&ids=9007199254740993%2C2")
+	f.run("succeeded", "json", `{"a":{"b":1},"deep":{"b":1}}`)
+	api.want(t, `PATCH /j?deep%5Bb%5D=1 {"a":{"b":1}}`)
+	for arguments, want := range map[string]string{
+		`{"a":{"b":1}}`: "must be text", `{"ids":["1,2"]}`: "comma", `{"deep":{"a][b":1}}`: "bracket", `{"deep":{"":1}}`: "bracket",
+		`{"deep":{"` + strings.Repeat("n", 400_000) + `":[` + strings.Repeat("[],", 100_000) + `1]}}`: "limit",
+	} {
+		f.run("denied invalid_argument "+want, "form", arguments)
+	}
+	api.want(t)
+}
+
 func TestBasePathKeepsArgumentsEscaped(t *testing.T) {
 	t.Parallel()
 	api := serve(t, nil)
@@ -65,6 +92,8 @@ func TestArgumentsThatWouldChangeTheRequestAreDenied(t *testing.T) {
 		{"search", `{"TENANT":"other"}`, "invalid_argument fixed"},
 		{"file", `{"owner":null}`, "invalid_argument fixed"},
 		{"file", `{"Owner":"other"}`, "invalid_argument fixed"},
+		{"search", `{"tenant[]":"other"}`, "invalid_argument fixed"},
+		{"search", `{"` + strings.Repeat("n", 400_000) + `":[` + strings.Repeat("1,", 200_000) + `1]}`, "invalid_argument 8192"},
 		{"file", `{"tenant":"other"}`, "invalid_argument fixed"},
 	} {
 		f.run("denied "+c.want, c.tool, c.arguments)
@@ -115,6 +144,11 @@ func TestUnsafeConfigurationDoesNotLoad(t *testing.T) {
 		{"type: http", `type: http, oauth: { token_url: "http://login.example", client_id: a, client_secret: { env: S } }`, "use https"},
 		{"type: http", `type: http, oauth: { token_url: "https://login.example", client_id: a, client_secret: hunter2 }`, "never a value"},
 		{"type: http", "type: http, bearer: { env: A }, headers: { authorization: { env: B } }", "keep one"},
+		{"path: /search", "path: /search, form: true", "has no body"},
+		{"method: PUT", "method: PUT, in_query: [p]", "no such argument"},
+		{"method: PUT", "method: PUT, styles: { p: commas }", "no such argument"},
+		{"method: PUT", "method: PUT, styles: { q: pipes }", "write brackets"},
+		{"body: { owner: acme }", "form: true, body: { owner: { id: 1 } }", "must be text"},
 		{"path: /files", "path: /files, idempotency: { header: K, remember_for: 1h }", "unknown key"},
 		{"path: /files", "path: /files, idempotency: { remembered_for: 1h }", "name the header"},
 		{"path: /search", "path: /search, idempotency: { header: x-tenant }", "another value"},
