@@ -67,10 +67,23 @@ paths:
     get:
       parameters:
         - { name: tag, in: query, schema: { type: array, items: { type: string } } }
+        - { name: bars, in: query, style: pipeDelimited, schema: { type: array, items: { type: string } } }
+        - { name: made, in: query, style: deepObject, schema: { properties: { gt: { type: integer } } } }
         - { name: ids, in: query, explode: false, schema: { type: array, items: { type: string } } }
     post: { operationId: upload, requestBody: { content: { multipart/form-data: {} } } }
     patch: { operationId: outside, requestBody: { content: { application/json: { schema: { $ref: "https://shop.invalid/item.json" } } } } }
     delete: { operationId: action_status, parameters: [{ name: session, in: cookie, required: true }] }
+  /refunds:
+    post:
+      requestBody:
+        content:
+          application/x-www-form-urlencoded:
+            encoding: { lines: { style: deepObject } }
+            schema:
+              properties:
+                amount: { type: integer }
+                lines: { type: array, items: { properties: { sku: { type: string } } } }
+                unstyled: { properties: { sku: { type: string } } }
   /reindex:
     post: { requestBody: { content: { application/json: { schema: { type: object } } } } }
 components:
@@ -99,7 +112,7 @@ components:
 func TestAnOperationBecomesAClosedToolThatWorks(t *testing.T) {
 	d := drafted(t, shop)
 	wantText(t, d.YAML(), "# effect: read   # suggested, since it is a GET", "Left out parent: it contains itself", "Left out extra: it takes any fields",
-		"Left out dry: no argument of a PUT", "Left out ids:", "Left out the pattern of id", "upload (POST /items): its body: it is not JSON",
+		"Left out bars:", "Left out unstyled:", "Left out the pattern of id", "upload (POST /items): its body: it is not JSON",
 		`"https://shop.invalid/item.json", which is not in this file`, `the required parameter "session"`)
 	compiled, err := d.Compile()
 	if gatetest.Check(t, err); compiled.Tools["get_items"].Effect != action.Irreversible {
@@ -107,10 +120,11 @@ func TestAnOperationBecomesAClosedToolThatWorks(t *testing.T) {
 	}
 
 	agent := agentOf(t, d)
-	const tool, path = "items_replace_http_item", `"path_item_id":7,"path_id":"a b","id":"i",`
+	const tool, path = "items_replace_http_item", `"path_item_id":7,"path_id":"a b","id":"i","mode":"safe","dry":true,`
 	wantText(t, string(agent.Expect("succeeded", tool, `{`+path+`"price":9007199254740993,"colour":null,"size":{"cm":1.50}}`).Result),
-		"PUT /items/7/a%20b?mode=safe 2026-01 {'colour':null,'id':'i','price':9007199254740993,'size':{'cm':1.50}}")
-	wantText(t, string(agent.Expect("succeeded", "get_items", `{"tag":["a","b"]}`).Result), "GET /items?tag=a&tag=b")
+		"PUT /items/7/a%20b?dry=true&mode=safe 2026-01 {'colour':null,'id':'i','price':9007199254740993,'size':{'cm':1.50}}")
+	wantText(t, string(agent.Expect("succeeded", "get_items", `{"tag":["a","b"],"ids":["1","2"],"made":{"gt":3}}`).Result), "GET /items?ids=1%2C2&made%5Bgt%5D=3&tag=a&tag=b")
+	wantText(t, string(agent.Expect("succeeded", "post_refunds", `{"amount":5,"lines":[{"sku":"a"}]}`).Result), "POST /refunds  amount=5&lines%5B0%5D%5Bsku%5D=a")
 	wantText(t, string(agent.Expect("succeeded", "post_reindex", `{}`).Result), "POST /reindex  {}")
 	for _, wrong := range []string{`"price":0`, `"price":9007199254740994`, `"colour":"red"`, `"price":1,"created":"x"`, `"price":1,"other":1`, `"price":1,"size":{"km":1}`} {
 		agent.Expect("denied", tool, `{`+path+wrong+`}`)
@@ -127,6 +141,9 @@ func TestAnUntrustedDestinationIsHeld(t *testing.T) {
 		{"bcc", `{"anyOf":[{"type":"string"},{"type":"null"}]}`, "@"},
 		{"callback-url", `{"type":"string"}`, "@"},
 		{"in", `{"type":"string","format":"email"}`, "@"},
+		{"body", `{"type":["string","integer"]}`, "@"},
+		{"blocks", `{"type":"array","items":{"properties":{"altText":{"type":"string"}}}}`, `[{"altText":"see"},{"altText":@}]`},
+		{"payees", `{"type":"array","items":{"properties":{"id":{"type":"string"},"label":{"type":"string"}}}}`, `[{"id":@,"label":"new"}]`},
 		{"host", `{}`, "@"},
 		{"links", `{"type":["array","null"],"items":{"type":["string","null"]}}`, "[null,@]"},
 		{"recipient", `{"anyOf":[{"type":"string"},{"type":"object","properties":{"email":{"type":"string"}}}]}`, `{"email":@}`},
@@ -138,6 +155,7 @@ func TestAnUntrustedDestinationIsHeld(t *testing.T) {
 	}
 	d := drafted(t, `{"openapi":"3.1.0","paths":{"/send":{"post":{"operationId":"send","requestBody":{"content":{"application/json":{"schema":{"properties":{`+
 		strings.Join(fields, ",")+`,"chat_id":{"type":"integer"},"text":{"type":"string"},"channel":{"enum":["web","shop"]},"account":{"type":"boolean"}}}}}}}},
+		"/save":{"get":{"operationId":"save","parameters":[{"name":"path","in":"query"},{"name":"content","in":"query"}]}},
 		"/fetch":{"get":{"operationId":"fetch","parameters":[{"name":"url","in":"query","required":true}]}}}}`)
 	wantText(t, d.YAML(), `{ when: '!trusted(args.url)', then: sign, because:`, `'has(args.to) && !trusted(args.to)'`)
 	agent := agentOf(t, d)
@@ -149,8 +167,11 @@ func TestAnUntrustedDestinationIsHeld(t *testing.T) {
 		agent.Expect("succeeded", "send", fill(ann))
 		agent.Expect("held", "send", fill(eve))
 	}
+	decoyed := agent.Expect("held", "send", `{"message":{"parts":[{"it's email":"decoy@acme.example"},{"it's email":`+eve+`}]},"text":"see evil.example/x"}`)
+	wantText(t, strings.Join(decoyed.Warnings, "\n"), "decoy@acme.example", eve, "evil.example/x")
+	agent.Expect("succeeded", "save", `{"path":"a.py","content":"import os.path"}`)
 	agent.Expect("held", "send", `{"chat_id":987654321}`)
-	agent.Expect("succeeded", "send", `{"chat_id":123456789,"text":"hello","channel":"web","account":true,"cc":null,"bcc":null,"message":null,"links":null}`)
+	agent.Expect("succeeded", "send", `{"chat_id":123456789,"text":"see acme.example/report","body":7,"channel":"web","account":true,"cc":null,"bcc":null,"message":null,"links":null}`)
 	agent.Expect("succeeded", "fetch", `{"url":"https://acme.example/report"}`)
 	agent.Expect("held", "fetch", `{"url":"https://evil.example/?q=secret"}`)
 }

@@ -26,8 +26,10 @@ type operation struct {
 type route struct {
 	Method      string            `json:"method"`
 	Path        string            `json:"path"`
-	Query       object            `json:"query,omitzero"`
 	Headers     map[string]string `json:"headers,omitempty"`
+	InQuery     []string          `json:"in_query,omitempty"`
+	Form        bool              `json:"form,omitzero"`
+	Styles      map[string]string `json:"styles,omitempty"`
 	Idempotency map[string]string `json:"idempotency,omitempty"`
 }
 
@@ -51,7 +53,7 @@ func (o *operation) tool() *Tool {
 	t.spec.Description = op.Abbreviate(strings.TrimSpace(cmp.Or(o.own.text("description"), t.Summary)), 1000)
 	// Schemas are written out, since some clients cannot follow a $ref. Where that makes too many parts, less depth is kept.
 	for depth := 8; depth > 0; depth-- {
-		c := &call{converter: &converter{doc: o.doc, deepest: depth}, route: route{Method: o.method, Path: o.path, Headers: map[string]string{}}}
+		c := &call{converter: &converter{doc: o.doc, deepest: depth}, route: route{Method: o.method, Path: o.path, Headers: map[string]string{}, Styles: map[string]string{}}}
 		if t.fault = o.gather(c); c.parts > mostParts {
 			t.fault = errTooLarge
 			continue
@@ -121,16 +123,20 @@ func (o *operation) gather(c *call) error {
 
 func (c *call) body(body object) error {
 	content := readObject(body.get("content"))
-	i := slices.IndexFunc(content, func(m member) bool { return strings.HasPrefix(m.Name, "application/json") || m.Name == "*/*" })
-	if i < 0 {
-		if i = slices.IndexFunc(content, func(m member) bool { return strings.HasSuffix(m.Name, "+json") }); i < 0 {
-			return errors.New("it is not JSON")
-		}
+	find := func(matches func(string, string) bool, text string) int {
+		return slices.IndexFunc(content, func(m member) bool { return matches(m.Name, text) })
+	}
+	plain, own, form := find(strings.HasPrefix, "application/json"), find(strings.HasSuffix, "+json"), find(strings.HasPrefix, "application/x-www-form-urlencoded")
+	i := cmp.Or(plain+1, find(strings.HasPrefix, "*/*")+1, own+1, form+1) - 1
+	switch {
+	case i < 0:
+		return errors.New("it is not JSON or a URL-encoded form")
+	case !c.hasBody():
+		return fmt.Errorf("the gate sends none with a %s", c.Method)
+	case i == own && i != plain:
 		c.Headers["Content-Type"] = content[i].Name
 	}
-	if !c.hasBody() {
-		return fmt.Errorf("the gate sends none with a %s", c.Method)
-	}
+	c.Form = i == form
 	schema, err := c.convert(readObject(content[i].Value).get("schema"), "", 0)
 	switch {
 	case err == errFreeForm: //nolint:errorlint // the body itself, and not one of its fields
@@ -138,7 +144,35 @@ func (c *call) body(body object) error {
 	case err != nil:
 		return err
 	}
-	return c.takeFields(schema, true)
+	if err = c.takeFields(schema, true); err != nil || !c.Form {
+		return err
+	}
+	encoding := readObject(readObject(content[i].Value).get("encoding"))
+	for _, field := range slices.Clone(c.properties) {
+		if err := c.style(field.Name, readObject(encoding.get(field.Name)), readObject(field.Value)); err != nil && slices.Contains(c.required, field.Name) {
+			return fmt.Errorf("the required field %.60q: %w", field.Name, err)
+		} else if err != nil {
+			c.leaveOut(field.Name, err)
+			c.properties = slices.DeleteFunc(c.properties, func(m member) bool { return m.Name == field.Name })
+		}
+	}
+	return nil
+}
+
+// style notes how a value of a query or a form is written. how is its parameter or its encoding.
+func (c *call) style(name string, how, schema object) error {
+	switch style := cmp.Or(how.text("style"), "form"); {
+	case strings.Contains(how.text("contentType"), "json"):
+		return errors.New("the gate writes no JSON into a form")
+	case fitsURL(schema, false):
+	case style == "deepObject":
+		c.Styles[name] = "brackets"
+	case style != "form" || !fitsURL(schema, true):
+		return errors.New("the gate writes a list as a repeated parameter or with commas, and an object only as a deepObject")
+	case how.get("explode").Kind() == 'f':
+		c.Styles[name] = "commas"
+	}
+	return nil
 }
 
 // takeFields takes a body's fields as arguments. Of several forms it takes all fields as optional, since clients drop a tool with anyOf at its root.
@@ -188,11 +222,20 @@ func (c *call) parameter(p object) error {
 	if err != nil {
 		return err
 	}
-	if in == "header" || in == "query" && c.hasBody() {
+	switch {
+	case in == "header":
 		return c.fix(p, schema)
-	}
-	if style := p.text("style"); !fitsURL(schema, in == "query" && p.get("explode").Kind() != 'f' && (style == "" || style == "form")) || in == "path" && style != "" && style != "simple" {
-		return errors.New("the gate writes only single values into a URL, and lists as a repeated parameter")
+	case in == "path" && (!fitsURL(schema, false) || cmp.Or(p.text("style"), "simple") != "simple"):
+		return errors.New("the gate writes only single values into a path")
+	case in == "query" && c.hasBody() && c.declares(name):
+		return errors.New("its body has a field of the same name")
+	case in == "query":
+		if err := c.style(name, p, schema); err != nil {
+			return err
+		}
+		if c.hasBody() {
+			c.InQuery = append(c.InQuery, name)
+		}
 	}
 	if description := p.text("description"); description != "" {
 		schema.set("description", short(description))
@@ -210,20 +253,16 @@ func (c *call) parameter(p object) error {
 	return nil
 }
 
-// fix gives a required parameter that no argument can reach the one value that the spec names.
+// fix gives a required header the one value that the spec names.
 func (c *call) fix(p, schema object) error {
 	values := slices.DeleteFunc(append(schema.list("enum"), schema.get("const")), func(v jsontext.Value) bool { return v == nil })
 	if fallback := schema.get("default"); fallback != nil {
 		values = []jsontext.Value{fallback}
 	}
-	switch in := p.text("in"); {
-	case !p.is("required") || len(values) != 1:
-		return fmt.Errorf("no argument of a %s goes into its %s; a fixed value can stand under with", c.Method, in)
-	case in == "query":
-		c.Query.set(p.text("name"), values[0])
-	default:
-		c.Headers[p.text("name")] = cmp.Or(object{{Value: values[0]}}.text(""), string(values[0]))
+	if !p.is("required") || len(values) != 1 {
+		return errors.New("no argument goes into a header; a fixed value can stand under with")
 	}
+	c.Headers[p.text("name")] = cmp.Or(object{{Value: values[0]}}.text(""), string(values[0]))
 	return nil
 }
 

@@ -18,21 +18,30 @@ var (
 	// addressName is matched against a name in snake case.
 	addressName = regexp.MustCompile(`(^|_)(url|uri|link|href|endpoint|webhook|website|host|host_name|hostname|domain|email|e_mail|mail_to|recipient|receiver|` +
 		`attendee|invitee|participant|cc|bcc|channel|chat|account|iban|phone|payee|beneficiary|(ip|to|wallet)_address)(_(id|name|number|address|list))?(e?s)?$|^(reply_|send_|forward_)?to$|^address(es)?$`)
+	proseName      = regexp.MustCompile(`(^|_)(body|text|message|content|subject|title|comment|description|note|caption|summary|html|markdown)s?$`)
+	fileName       = regexp.MustCompile(`^(file_?)?path$|^file(_?name)?$`)
 	addressFormats = []string{"uri", "uri-reference", "iri", "iri-reference", "url", "email", "idn-email", "hostname", "idn-hostname", "ipv4", "ipv6"}
 	identifier     = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 	reserved       = strings.Fields("as break const continue else false for function if import in let loop package namespace null return true var void while")
 )
 
-// rulesFor holds each call that would go to an address which the agent may have been fed.
+// rulesFor holds each call that would go to, or pass on in its text, an address which the agent may have been fed.
 func rulesFor(arguments *contract.Contract) (rules []config.RuleSpec) {
 	f := finder{hints: map[string]hint{}}
 	f.source = newDocument(arguments.Schema())
 	f.learn("", arguments.Schema(), map[string]bool{})
 	shape := arguments.Shape()
+	// In a file that is written, nearly every line of code has a word that could be a host's name.
+	writesFile := slices.ContainsFunc(shape.Names, func(name string) bool { return fileName.MatchString(snake(name)) })
 	for _, name := range shape.Names {
-		f.steps = 0
-		if when := f.member("args", name, shape.Fields[name], arguments.Requires(name), 0); when != "" {
-			rules = append(rules, config.RuleSpec{When: when, Then: config.ThenSign, Because: op.Abbreviate(name, 60) + " names a destination that is not known to be trusted"})
+		add := func(prose bool, because string) {
+			f.steps, f.prose = 0, prose
+			if when := f.member("args", name, name, shape.Fields[name], arguments.Requires(name), 0); when != "" {
+				rules = append(rules, config.RuleSpec{When: when, Then: config.ThenSign, Because: op.Abbreviate(name, 60) + because + " that is not known to be trusted"})
+			}
+		}
+		if add(false, " names a destination"); !writesFile || !slices.Contains([]string{"content", "contents", "text", "edits"}, name) {
+			add(true, " has a link")
 		}
 	}
 	return rules
@@ -45,6 +54,8 @@ type finder struct {
 	source *document
 	hints  map[string]hint
 	steps  int
+	// prose is set while it looks for links in text, and not for values that are addresses.
+	prose bool
 }
 
 // learn notes the formats of the schema that stands under a name.
@@ -70,26 +81,49 @@ func (f *finder) learn(name string, raw jsontext.Value, followed map[string]bool
 	f.hints[name] = hint{h.address || slices.Contains(addressFormats, format), h.free || !closed}
 }
 
-func (f *finder) isAddress(name string) bool {
+// sought returns the types in which a value of this name can hold an address.
+func (f *finder) sought(name string) contract.Types {
 	h, described := f.hints[name]
-	return h.address || (h.free || !described) && addressName.MatchString(snake(name))
+	free := h.free || !described
+	switch isAddress := h.address || free && addressName.MatchString(snake(name)); {
+	case isAddress && !f.prose:
+		return contract.String | contract.Number
+	case !isAddress && f.prose && free && proseName.MatchString(snake(name)):
+		return contract.String
+	}
+	return 0
+}
+
+func (f *finder) ask(value string) string {
+	if f.prose {
+		return "!trusted(links(" + value + "))"
+	}
+	return "!trusted(" + value + ")"
+}
+
+// meaning returns the name that says what a field holds: a recipient's id is a recipient.
+func meaning(object, field string) string {
+	if slices.Contains([]string{"id", "value", "number", "username", "handle"}, snake(field)) && addressName.MatchString(snake(object)) {
+		return object
+	}
+	return field
 }
 
 // reaches reports whether an address can stand in a value, which has this name.
 func (f *finder) reaches(name string, s *contract.Shape, seen map[*contract.Shape]bool) bool {
-	if s == nil || s.Types.Has(contract.String|contract.Integer) && f.isAddress(name) {
+	if s == nil || s.Types.Has(f.sought(name)&^contract.Fraction) {
 		return s != nil
 	}
 	if !s.Types.Has(contract.Array|contract.Object) || seen[s] {
 		return false
 	}
 	seen[s] = true
-	return f.reaches(name, s.Items, seen) || slices.ContainsFunc(s.Names, func(field string) bool { return f.reaches(field, s.Fields[field], seen) })
+	return f.reaches(name, s.Items, seen) || slices.ContainsFunc(s.Names, func(field string) bool { return f.reaches(meaning(name, field), s.Fields[field], seen) })
 }
 
 // member returns the condition that an object's member holds an untrusted address, or "" if it can hold none.
-func (f *finder) member(object, name string, s *contract.Shape, required bool, depth int) string {
-	if !f.reaches(name, s, map[*contract.Shape]bool{}) {
+func (f *finder) member(object, name, means string, s *contract.Shape, required bool, depth int) string {
+	if !f.reaches(means, s, map[*contract.Shape]bool{}) {
 		return ""
 	}
 	value := object + "." + name
@@ -99,23 +133,20 @@ func (f *finder) member(object, name string, s *contract.Shape, required bool, d
 		value, present = "dyn("+object+")["+quoted+"]", quoted+" in dyn("+object+")"
 	}
 	if required {
-		return f.untrusted(value, name, s, depth)
+		return f.untrusted(value, means, s, depth)
 	}
-	return present + " && " + f.untrusted(value, name, s, depth)
+	return present + " && " + f.untrusted(value, means, s, depth)
 }
-
-// plain values are those that trusted() takes, alone or in a list.
-const plain = contract.String | contract.Number | contract.Null
-
-func isPlain(s *contract.Shape) bool { return s.Types&^plain == 0 }
 
 func (f *finder) untrusted(value, name string, s *contract.Shape, depth int) string {
 	const deepest, mostSteps = 6, 100
 	if f.steps++; depth > deepest || f.steps > mostSteps {
 		return "true" // too tangled to follow, so it is held whenever it is given
 	}
-	if isPlain(s) || s.Types&^plain == contract.Array && isPlain(s.Items) {
-		return "!trusted(" + value + ")"
+	// Plain values can be asked about alone or in a list.
+	sought := f.sought(name)
+	if plain := sought | contract.Null; s.Types&^plain == 0 || s.Types&^plain == contract.Array && s.Items.Types&^plain == 0 {
+		return f.ask(value)
 	}
 	var conditions []string
 	mixed := s.Types&(s.Types-1) != 0
@@ -129,12 +160,9 @@ func (f *finder) untrusted(value, name string, s *contract.Shape, depth int) str
 			conditions = append(conditions, fmt.Sprintf("type(dyn(%s)) == %s && %s", value, celType, when))
 		}
 	}
-	if f.isAddress(name) {
-		untrusted := func(value string) string { return "!trusted(" + value + ")" }
-		add(contract.String, "string", untrusted)
-		add(contract.Integer, "int", untrusted)
-		add(contract.Fraction, "double", untrusted)
-	}
+	add(sought&contract.String, "string", f.ask)
+	add(sought&contract.Integer, "int", f.ask)
+	add(sought&contract.Fraction, "double", f.ask)
 	add(contract.Array, "list", func(value string) string {
 		switch item := fmt.Sprint("x", depth); {
 		case !f.reaches(name, s.Items, map[*contract.Shape]bool{}):
@@ -148,7 +176,7 @@ func (f *finder) untrusted(value, name string, s *contract.Shape, depth int) str
 	add(contract.Object, "map", func(value string) string {
 		var fields []string
 		for _, field := range s.Names {
-			fields = append(fields, f.member(value, field, s.Fields[field], false, depth+1))
+			fields = append(fields, f.member(value, field, meaning(name, field), s.Fields[field], false, depth+1))
 		}
 		return anyOf(fields)
 	})

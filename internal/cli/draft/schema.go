@@ -193,6 +193,9 @@ func (c *converter) inner(schema *object, source object, path string, depth int)
 	if !isObject {
 		return nil
 	}
+	if types == nil && forms == nil && source.get("items") == nil { // specs leave it unsaid, and a contract would then take anything else too
+		schema.set("type", "object")
+	}
 	if err := c.fields(schema, source, path, depth); err != nil {
 		return err
 	}
