@@ -33,6 +33,7 @@ func doctorCommand() *cobra.Command {
 		return err
 	})
 	cmd.Flags().StringVar(&o.Data, "data", "", "the gate's data `folder` (default: data, beside the configuration)")
+	cmd.Flags().StringVar(&o.Anchor, "anchor", "", "the gate's `folder` for checkpoints, as given to serve (default: the data folder's path plus .anchor)")
 	cmd.Flags().StringArrayVar(&o.Clients, "client", nil, "an MCP client's `file` to look in, beside the usual ones; may be repeated")
 	cmd.Flags().StringArrayVar(&o.Keys, "key", nil, "a `file` that may be a signing key, beside the usual places; may be repeated")
 	cmd.Flags().BoolVar(&o.Elsewhere, "elsewhere", false, "the gate runs on another machine or outside this container, so a path that is not here is out of reach")
@@ -48,6 +49,7 @@ func makeAbsolute(o *doctor.Options) (err error) {
 	}
 	absolute(&o.Config)
 	absolute(&o.Data)
+	absolute(&o.Anchor)
 	for _, paths := range [][]string{o.Clients, o.Keys} {
 		for i := range paths {
 			absolute(&paths[i])

@@ -3,6 +3,7 @@
 package doctor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -64,6 +65,8 @@ type Options struct {
 	Config string
 	// Data is the gate's data folder, if it is not the one named data beside Config.
 	Data string
+	// Anchor is the gate's folder for checkpoints, if it is not the one beside Data.
+	Anchor string
 	// Clients and Keys are files to look at beside the usual ones.
 	Clients, Keys []string
 	// Elsewhere says that the gate runs on another machine or outside this container, so a path that is not there is out of reach.
@@ -98,6 +101,7 @@ func Examine(o Options) (*Report, error) {
 	e.holders = holdersOf(e.doc)
 	e.account()
 	e.data()
+	e.anchor()
 	e.secrets()
 	e.clients()
 	e.keys()
@@ -188,6 +192,23 @@ func (e *exam) data() {
 		}
 	}
 	e.unwritable("the gate's data", e.Data, gatesOwn)
+}
+
+// anchor fails too for a folder that the gate has yet to make, if this account could make it first.
+func (e *exam) anchor() {
+	const what, remedy = "the gate's anchor", "with its checkpoints gone, a log that was rolled back would pass; let only the gate's account change it"
+	path := cmp.Or(e.Anchor, e.Data+".anchor")
+	switch _, err := os.Stat(path); {
+	case !errors.Is(err, fs.ErrNotExist) || e.Elsewhere:
+		e.private = append(e.private, path)
+		e.unwritable(what, path, remedy)
+	case mayWrite(setup.Nearest(path)) || mayChangeMode(setup.Nearest(path)):
+		e.add(Open, what, path, "it is not there yet, and this account can make it", remedy)
+	case e.Anchor != "": // it may be misspelt
+		e.unwritable(what, path, remedy)
+	default:
+		e.add(Closed, what, path, "it is not there yet, and this account cannot make it", "")
+	}
 }
 
 func (e *exam) unset(what, name string) {
