@@ -9,10 +9,10 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/app"
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/connector/mcp"
-	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/gatetest"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/strict"
