@@ -50,7 +50,7 @@ func TestTheBanksFilesSettleARunOnce(t *testing.T) {
 	o.Advance(25 * time.Hour)
 	o.agent = o.Agent("payables")
 	o.pay("denied duplicate", contoso, "300.00", "C")
-	o.Govern("erin", "gate.settle", settlement("failed", returned))
+	o.Govern("erin", "gate.settle", asFailed(returned))
 	again := o.pay("held", contoso, "300.00", "C").ID
 	second := o.run(again)
 	// The old statements, and one that comes late, say nothing of the new payment.
@@ -64,11 +64,11 @@ func TestACancelledRunLeavesTheOutboxAndFreesItsInvoices(t *testing.T) {
 	defer o.Verify("alice")
 	a, b := o.pay("held", northwind, "100.00", "A").ID, o.pay("held", contoso, "200.00", "B").ID
 	file := o.run(a, b)
-	wantAlarms(t, o.call("held", "bob", "gate.settle", settlement("failed", a)), "it could still be paid")
-	wantAlarms(t, o.call("held", "dave", "gate.settle", settlement("failed", a, b)), "it could still be paid") // dave signs nothing
+	wantAlarms(t, o.call("held", "bob", "gate.settle", asFailed(a)), "it could still be paid")
+	wantAlarms(t, o.call("held", "dave", "gate.settle", asFailed(a, b)), "it could still be paid") // dave signs nothing
 	o.WantPaid(northwind + " 100.00, " + contoso + " 200.00")
 
-	cancel := o.call("held", "bob", "gate.settle", settlement("failed", a, b))
+	cancel := o.call("held", "bob", "gate.settle", asFailed(a, b))
 	wantAlarms(t, cancel, "check that nobody has uploaded")
 	o.WantPaid()
 	o.pay("denied duplicate", northwind, "100.00", "A")
@@ -92,7 +92,7 @@ func TestWhoeverCancelsIsToldOfADownload(t *testing.T) {
 	check(t, err)
 	_, err = o.As("bob").Download(t.Context(), run)
 	check(t, err)
-	wantAlarms(t, o.call("held", "alice", "gate.settle", settlement("failed", id)), "the bank may have it: bob downloaded")
+	wantAlarms(t, o.call("held", "alice", "gate.settle", asFailed(id)), "the bank may have it: bob downloaded")
 }
 
 func TestAPaymentIsExportedUnderTheDayOfItsBooking(t *testing.T) {
@@ -115,7 +115,7 @@ func TestTheBanksWordVoidsACancellation(t *testing.T) {
 	id := o.pay("held", northwind, "100.00", "A").ID
 	file := o.run(id)
 	check(t, os.Remove(o.Path("outbox", file.MessageID+".xml")))
-	cancel := o.call("held", "bob", "gate.settle", settlement("failed", id))
+	cancel := o.call("held", "bob", "gate.settle", asFailed(id))
 	wantAlarms(t, cancel, "the bank may have it")
 	o.hear(banktest.Report{File: file, Group: banktest.Status{Code: "ACCP"}}.Bytes())
 	o.until(id, sent+" submitted")

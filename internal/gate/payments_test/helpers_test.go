@@ -160,6 +160,6 @@ func (o *office) until(id, want string) *client.Detail {
 
 const sent = "held signed approved running submitted"
 
-func settlement(outcome string, ids ...string) string {
-	return fmt.Sprintf(`{"outcome":%q,"actions":["%s"]}`, outcome, strings.Join(ids, `","`))
+func asFailed(ids ...string) string {
+	return fmt.Sprintf(`{"outcome":"failed","actions":["%s"]}`, strings.Join(ids, `","`))
 }

@@ -16,7 +16,7 @@ func TestAnInvoiceThatWasPaidTwiceIsNotFreedByOneRecall(t *testing.T) {
 	o.receive("a.xml", ubl(t, "A"))
 	first := o.pay("held", northwind, "1350.00", "A", from("a.xml")).ID
 	cancelled := o.run(first)
-	o.Govern("erin", "gate.settle", settlement("failed", first))
+	o.Govern("erin", "gate.settle", asFailed(first))
 	second := o.pay("held", northwind, "1350.00", "A", from("a.xml")).ID
 	if d := o.detail(second); !warns(d, "was sent before, in action "+first) {
 		t.Errorf("its warnings are %q", d.Warnings)
@@ -32,7 +32,7 @@ func TestAnInvoiceThatWasPaidTwiceIsNotFreedByOneRecall(t *testing.T) {
 	o.hear(statement(cancelled, recalled))
 	o.until(first, sent+" failed succeeded returned")
 	o.wantListing("a.xml paid")
-	o.Govern("erin", "gate.settle", settlement("failed", first))
+	o.Govern("erin", "gate.settle", asFailed(first))
 	o.wantListing("a.xml paid")
 	o.pay("denied duplicate", northwind, "1350.00", "A")
 }

@@ -41,7 +41,7 @@ func TestARunThatWasCancelledAndPaidAfterAllAtARail(t *testing.T) {
 	file, err := pain.Read(content)
 	check(t, err)
 
-	cancel := o.call("held", "bob", "gate.settle", settlement("failed", paid, returned))
+	cancel := o.call("held", "bob", "gate.settle", asFailed(paid, returned))
 	wantAlarms(t, cancel, "the bank may have it")
 	o.Sign("succeeded", "erin", cancel.ID)
 	o.asTimePasses("the rail has cancelled the run", func() bool {
@@ -57,7 +57,7 @@ func TestARunThatWasCancelledAndPaidAfterAllAtARail(t *testing.T) {
 	o.asTimePasses("the gate hears of both", func() bool { return o.detail(paid).State == "succeeded" && o.detail(returned).State == "returned" })
 	o.agent = o.Agent("payables")
 	o.pay("denied duplicate", northwind, "100.00", "A")
-	o.Govern("erin", "gate.settle", settlement("failed", returned))
+	o.Govern("erin", "gate.settle", asFailed(returned))
 	o.Sign("submitted", "alice", o.pay("held", contoso, "200.00", "B").ID)
 	o.Verify("alice")
 }
