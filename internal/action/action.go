@@ -72,8 +72,8 @@ var successors = map[State][]State{
 	Unknown:   {Succeeded, Failed, Returned, Submitted},
 	Submitted: {Succeeded, Failed, Returned, Unknown, Submitted}, // the last when the bank says that it has the request
 	Succeeded: {Returned, Succeeded},                             // the last when a statement shows the debit of what a report had settled
-	// People confirm a failure or a return, which frees its business keys. And a bank can pay a file that it, or they, had given up on.
-	Failed:   {Failed, Succeeded},
+	// People confirm a failure or a return, which frees its business keys. And a bank can take up a file that it, or they, had given up on.
+	Failed:   {Failed, Submitted, Succeeded},
 	Returned: {Returned},
 }
 

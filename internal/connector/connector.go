@@ -56,7 +56,7 @@ type Connector interface {
 
 // A Poller is a connector that can ask its upstream what became of what it sent.
 type Poller interface {
-	// Poll is given actions that are submitted, unknown, or lately succeeded payments, and
+	// Poll is given actions that are submitted, unknown, or payments that lately succeeded or failed, and
 	// returns the outcome of each of which it has news. It must never repeat an effect.
 	Poll(context.Context, []*Sent) (map[action.ID]op.Outcome, error)
 }

@@ -87,9 +87,9 @@ func (a *Action) after(e *entry.Entry) (*Action, error) {
 		if f.Moved.NoEffect || before.Waiting() && !next.State.Unfinished() {
 			next.KeepsKeys = false
 		}
-		if before == action.Failed && next.State == action.Succeeded {
+		if before == action.Failed && next.State != action.Failed {
 			if next.KeepsKeys = true; a.Dispatch() == nil {
-				return nil, fmt.Errorf("action %s never left the gate, so it cannot have succeeded", next.ID)
+				return nil, fmt.Errorf("action %s never left the gate, so no bank can have it", next.ID)
 			}
 		}
 	default:

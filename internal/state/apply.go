@@ -146,8 +146,8 @@ func (s *State) step(before *Action, e *entry.Entry) error {
 	}
 	claim := &Claim{Action: a.ID, State: a.State, Free: !a.KeepsKeys}
 	for _, key := range a.Keys {
-		// A payment that went through after people had freed its key takes it back from any other, for good.
-		if held := s.store.Claim(key); held == nil || held.Free || held.Action == a.ID || a.State == action.Succeeded {
+		// A payment that the bank took up after people had freed its key takes it back from any other.
+		if held := s.store.Claim(key); held == nil || held.Free || held.Action == a.ID || a.State == action.Succeeded || a.State == action.Submitted && before.State == action.Failed {
 			s.store.SaveClaim(key, claim)
 		}
 	}

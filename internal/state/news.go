@@ -58,6 +58,8 @@ func (a *Action) takes(from action.State, acknowledged bool, news News) bool {
 	switch {
 	case from == action.Submitted && word == action.Submitted:
 		return !acknowledged
+	case from == action.Failed && word == action.Submitted: // a cancelled file has been uploaded after all
+		return payment && a.Dispatch() != nil && !acknowledged && news.Key != ""
 	case from == action.Succeeded && word == action.Succeeded:
 		return payment && news.Key != "" // so that a second debit can be told from the first
 	case word == action.Returned && !payment:
@@ -85,7 +87,9 @@ func (s *State) Learn(news News) {
 	if payload.Result == nil {
 		payload.Result = a.Latest().Payload.Result
 	}
-	if a.State == action.Failed {
+	if a.State == action.Failed && news.State == action.Submitted {
+		payload.Alarms = []string{"the bank has accepted this, though it had been cancelled; ask the bank to stop it, or let it be paid"}
+	} else if a.State == action.Failed {
 		payload.Alarms = []string{"this was paid after all, though it had been recorded as failed; check that its invoice was not paid again"}
 	}
 	s.record(entry.Facts{Moved: moved}, payload)
@@ -111,7 +115,7 @@ func (s *State) Import(by entry.Caller, connector string, statement entry.Statem
 			now = standing{a.State, a.Acknowledged()}
 		}
 		if a.takes(now.state, now.acknowledged, n) {
-			if now.state == action.Failed {
+			if now.state == action.Failed && n.State == action.Succeeded {
 				statement.Notes = append(statement.Notes, "action "+a.SignedAs().String()+" was paid after all; check that its invoice was not paid again")
 			}
 			if stands[a.ID], told[n.Key] = (standing{n.State, true}), true; now.state != action.Succeeded || n.State != action.Succeeded {

@@ -93,6 +93,7 @@ func (m *matcher) accept(p *payment) {
 		m.tell(p, accepted, undated, op.Outcome{State: action.Submitted})
 	case !m.told(p, rejected, undated):
 		m.alarm("The bank has accepted %s, which was cancelled or marked as failed. Ask the bank to stop it.", p)
+		m.tell(p, accepted, undated, op.Outcome{State: action.Submitted})
 	}
 }
 

@@ -109,6 +109,19 @@ func TestAPaymentIsExportedUnderTheDayOfItsBooking(t *testing.T) {
 	}
 }
 
+func TestACancelledRunThatTheBankAcceptsTakesItsInvoicesBack(t *testing.T) {
+	o := start(t)
+	defer o.Verify("alice")
+	id := o.pay("held", northwind, "100.00", "A").ID
+	file := o.run(id)
+	o.Govern("erin", "gate.settle", settlement("failed", id))
+	again := o.pay("held", northwind, "100.00", "A").ID
+	o.hear(banktest.Report{File: file, Group: banktest.Status{Code: "ACCP"}}.Bytes())
+	o.until(id, sent+" failed submitted")
+	o.Sign("denied duplicate", "alice", again)
+	o.pay("denied duplicate", northwind, "100.00", "A")
+}
+
 func TestTheBanksWordVoidsACancellation(t *testing.T) {
 	o := start(t)
 	defer o.Verify("alice")
