@@ -94,7 +94,7 @@ func (g *Gate) resume(ctx context.Context, after event.Cursor) (int64, error) {
 		}
 		keys = e.Facts.Restored.Keys
 	}
-	return 0, action.Because(action.WrongState, "the log does not begin with the %d entries that this cursor has read: it was rolled back or rewritten, "+
+	return 0, action.Because(action.WrongState, "the log does not begin with the %d entries that this cursor has read: it was rolled back, rewritten or restored twice, "+
 		"or the cursor is another gate's. Keep the cursor and tell your auditor; to go on, start without it from an index", after.Size)
 }
 
