@@ -37,11 +37,11 @@ func streamCommands() []*cobra.Command {
 		defer stop()
 		t := tail{invocation: c, file: file}
 		if cmd.Flags().Changed("cursor") {
-			unlock, err := t.open()
+			lock, err := t.open()
 			if err != nil {
 				return usagef("--cursor: %w", err)
 			}
-			defer unlock()
+			defer lock.Close()
 			q.Cursor = t.cursor
 		} else if !cmd.Flags().Changed("from") {
 			q.From = -20
@@ -77,7 +77,7 @@ type tail struct {
 }
 
 // open reads the cursor, and keeps other commands from it.
-func (t *tail) open() (unlock func() error, err error) {
+func (t *tail) open() (*flock.Flock, error) {
 	if t.file == "" {
 		return nil, errors.New("it is empty, as from a variable that is not set")
 	}
@@ -87,7 +87,7 @@ func (t *tail) open() (unlock func() error, err error) {
 	}
 	content, err := os.ReadFile(t.file)
 	if errors.Is(err, fs.ErrNotExist) {
-		return lock.Close, nil
+		return lock, nil
 	}
 	if t.cursor = strings.Trim(string(content), "\ufeff \r\n"); err == nil {
 		_, err = event.ParseCursor(t.cursor)
@@ -95,7 +95,7 @@ func (t *tail) open() (unlock func() error, err error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w; name a file that does not exist yet", t.file, err), lock.Close())
 	}
-	return lock.Close, nil
+	return lock, nil
 }
 
 // take writes the new cursor first and puts it in place last. So it prints nothing that it cannot remember, and remembers nothing unprinted.
