@@ -46,11 +46,8 @@ func unfreeze(t *testing.T, g *gatetest.Gate) {
 	t.Helper()
 	made, err := g.As("alice").Call(t.Context(), "gate.unfreeze", []byte(`{}`))
 	gatetest.Check(t, err)
-	signed, err := g.TrySign("alice", made.ID)
-	gatetest.Check(t, err)
-	if signed[0].State == client.Held {
-		g.Sign("succeeded", "erin", made.ID)
-	}
+	g.Sign("held", "alice", made.ID) // governance needs one, and a large payment two
+	g.Sign("succeeded", "erin", made.ID)
 }
 
 func TestASuccessorPaysNothingTwice(t *testing.T) {

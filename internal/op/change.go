@@ -68,6 +68,14 @@ type Unfreeze struct {
 	Freeze action.ID `json:"freeze"`
 	// AtRail is set for a freeze that people made at a rail.
 	AtRail bool `json:"at_rail,omitzero"`
+	// Restored is set for the freeze with which a successor begins.
+	Restored *Restoration `json:"restored,omitzero"`
+}
+
+// A Restoration counts the entries that a backup had, and the later ones that are known to be lost.
+type Restoration struct {
+	Kept int64 `json:"kept"`
+	Lost int64 `json:"lost"`
 }
 
 // A Settlement is people's word on outcomes that the gate cannot learn by itself.

@@ -22,6 +22,8 @@ func (c *Change) title() string {
 		return "Freeze the gate"
 	case c.Unfreeze != nil && c.Unfreeze.AtRail:
 		return "Unfreeze the rail"
+	case c.Unfreeze != nil && c.Unfreeze.Restored != nil:
+		return "Put a gate that was restored from a backup back into service"
 	case c.Unfreeze != nil:
 		return "Unfreeze the gate"
 	case c.Settle != nil:
@@ -83,6 +85,10 @@ func (c *Change) lines() (lines []Line) {
 		add("because", c.Freeze.Because)
 	case c.Unfreeze != nil:
 		add("ends freeze", c.Unfreeze.Freeze.String())
+		if r := c.Unfreeze.Restored; r != nil {
+			add("restored", fmt.Sprintf("the backup had %d entries; later ones known to be lost: %d, and there may be more", r.Kept, r.Lost))
+			add("check first", "keys revoked, payees removed and payments made since the backup, which the gate has forgotten")
+		}
 	case c.Settle != nil:
 		for _, a := range c.Settle.Actions {
 			add(a.ID.String(), a.Title)

@@ -45,7 +45,13 @@ func (in inputs) Unfreeze(args builtin.UnfreezeArgs) (*op.Change, error) {
 	if in.s.Freeze.IsZero() {
 		return nil, action.Because(action.WrongState, "the gate is not frozen")
 	}
-	return &op.Change{Unfreeze: &op.Unfreeze{Freeze: in.s.Freeze}}, nil
+	change := &op.Change{Unfreeze: &op.Unfreeze{Freeze: in.s.Freeze}}
+	if in.s.AwaitsReconciling() {
+		// A key that was revoked in the lost part counts again, so this takes as many people as enrolling a governor's key.
+		change.Affects = in.s.Config.AffectedByKeyOf(in.s.Config.Governors[0])
+		change.Unfreeze.Restored = &op.Restoration{Kept: in.s.Restored, Lost: in.s.store.Claim(in.s.lostKey()).Index}
+	}
+	return change, nil
 }
 
 func (in inputs) Settle(args builtin.SettleArgs) (*op.Change, error) {

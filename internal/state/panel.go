@@ -26,7 +26,7 @@ type Panel struct {
 // panel is what a tool asks for, before rules.
 func (h *Head) panel(tool *config.Tool, change *op.Change) Panel {
 	p := Panel{Signers: tool.Signers, Quorum: tool.Quorum}
-	if change == nil || change.Config == nil && change.Enrol == nil {
+	if change == nil || change.Config == nil && change.Enrol == nil && change.Affects == nil {
 		return p
 	}
 	// Whichever tool proposed it, the configuration and the roster are governance's.

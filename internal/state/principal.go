@@ -29,7 +29,7 @@ func (h *Head) Admit(caller entry.Caller, task *Task, now time.Time) (Principal,
 		return Principal{Caller: caller, Person: h.Roster[caller.Key].Person}, nil
 	case task == nil || task.Revoked || !h.enrolled(task.By):
 		return Principal{}, action.Because(action.Unauthenticated, "the task, or the key that started it, has been revoked")
-	case !now.Before(h.EndOf(task)) || task.Task.Index() < h.Restored:
+	case !now.Before(h.EndOf(task)):
 		return Principal{}, action.Because(action.Unauthenticated, "the task has ended; its starter can start another")
 	}
 	return Principal{Caller: caller, Run: task}, nil

@@ -3,7 +3,9 @@ package state
 import (
 	"crypto/ed25519"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/mod/sumdb/note"
 
@@ -88,10 +90,19 @@ func (s *State) applyRestored(e *entry.Entry) error {
 	for _, key := range restored.Released {
 		s.store.SaveClaim(key, &Claim{Index: e.Index})
 	}
+	var cited int64
+	_, size, _ := strings.Cut(restored.Anchor, "\n")
+	if _, err := fmt.Sscanln(size, &cited); err != nil {
+		return errors.New("a successor cites a checkpoint")
+	}
+	s.store.SaveClaim(s.lostKey(), &Claim{Index: max(0, cited-e.Index)})
 	g.Keys, g.Freeze, g.Restored = &restored.Keys, restored.Freeze, e.Index
 	g.Revoked = append(slices.Clip(g.Revoked), restored.Revoked...)
 	return s.govern(g)
 }
+
+// lostKey is the claim that counts the entries which the latest restore is known to have lost.
+func (h *Head) lostKey() action.Hash { return h.key("lost") }
 
 // AwaitsReconciling reports whether this is a successor that people have not yet signed back into service.
 func (h *Head) AwaitsReconciling() bool { return h.Restored > 0 && h.Freeze.Index() == h.Restored }

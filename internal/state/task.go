@@ -38,7 +38,7 @@ func NewTask(e *entry.Entry) *Task {
 // EndOf returns when a task ends. A role whose ttl has been shortened shortens its running tasks.
 func (h *Head) EndOf(task *Task) time.Time {
 	role := h.Config.Roles[task.Role]
-	if role == nil {
+	if role == nil || task.Task.Index() < h.Restored {
 		return task.Began
 	}
 	return earlier(task.Ends, task.Began.Add(role.TTL))
