@@ -114,6 +114,7 @@ linters:
             - { pkg: github.com/countersign-gate/countersign/internal/gatetest, desc: this is for tests and the demo }
             - { pkg: github.com/countersign-gate/countersign/internal/identity/issuertest, desc: this is for tests and the demo }
             - { pkg: github.com/countersign-gate/countersign/internal/pdf/pdftest, desc: this is for tests and the demo }
+            - { pkg: github.com/countersign-gate/countersign/internal/witness/witnesstest, desc: this is for tests and the demo }
             - { pkg: github.com/countersign-gate/countersign/internal/softkey, desc: this is for tests and the demo }
   exclusions:
     presets: [std-error-handling]

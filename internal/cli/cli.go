@@ -44,7 +44,8 @@ Commands that talk to a gate read the environment:
   COUNTERSIGN_URL      the gate (default ` + defaultURL + `)
   COUNTERSIGN_KEY      a person's or workload's SSH key file, or the public half of one in ssh-agent
   COUNTERSIGN_SESSION  in place of a key, a person's token from the console's People page
-  COUNTERSIGN_TOKEN    an agent's token, from "countersign task start"`
+  COUNTERSIGN_TOKEN    an agent's token, from "countersign task start"
+  COUNTERSIGN_STATE    where each gate's last checkpoint is remembered (default: in your configuration folder)`
 	root.Version, root.SilenceErrors, root.SilenceUsage = app.Version(), true, true
 	root.PersistentFlags().Bool("json", false, "print data as JSON")
 	cobra.EnableCommandSorting = false

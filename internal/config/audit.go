@@ -24,7 +24,7 @@ func (c *compiler) audit() {
 		at.At("retention").Errorf("must be at least 1d; leave it out to keep every payload")
 	}
 	if spec.Readers != nil {
-		c.Readers = c.members(at.At("readers"), spec.Readers, false)
+		c.Readers = c.members(at.At("readers"), spec.Readers, true)
 	}
 	for _, name := range c.Readers {
 		acts := slices.Contains(c.Governors, name)

@@ -34,7 +34,7 @@ type Config struct {
 	// Roster has the keys that the document lists. The log adds passkeys, and revokes.
 	Roster    Roster
 	Governors []string
-	// Readers are the people who can only read.
+	// Readers are the people and workloads that can only read.
 	Readers    []string
 	Connectors map[string]op.Settings
 	// Tools has the document's tools, and the gate's own under names that begin "gate.".

@@ -50,7 +50,10 @@ func readHistory(f Founding) (*history, error) {
 		f.Checkpoint, err = fs.ReadFile(f.Export, audit.CheckpointFile)
 	}
 	if err == nil {
-		_, err = verify.Export(f.Export, kinds.All, cmp.Or(f.Key, h.first.Facts.Founded.LogKey), f.Checkpoint)
+		var report *verify.Report
+		if report, err = verify.Export(f.Export, kinds.All, cmp.Or(f.Key, h.first.Facts.Founded.LogKey), f.Checkpoint); err == nil && f.Key != "" && report.KeyOnlyNamed {
+			err = errors.New("the log names that key, but the checkpoint is signed by a later one; give the key that is in force, or a checkpoint that you kept")
+		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the export does not verify: %w", err)

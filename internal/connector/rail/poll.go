@@ -31,6 +31,9 @@ func (l *link) Poll(ctx context.Context, all []*connector.Sent) (map[action.ID]o
 		}
 		for _, sent := range some {
 			answer, known := reply.Answers[sent.ID]
+			if sent.State == action.Failed && answer.NoEffect { // people have settled it at both
+				continue
+			}
 			// At the gate, submitted for a second time means that the bank has acknowledged it.
 			if outcome := answer.outcome(); known && reply.Rail == rails[sent.ID] && (outcome.State != sent.State || answer.Acknowledged) {
 				news[sent.ID] = outcome

@@ -94,7 +94,7 @@ var moves = map[action.State][]action.State{
 	action.Unknown:   {action.Submitted, action.Succeeded, action.Failed, action.Returned},
 	action.Submitted: {action.Submitted, action.Succeeded, action.Failed, action.Returned},
 	action.Succeeded: {action.Succeeded, action.Returned},
-	action.Failed:    {action.Succeeded},
+	action.Failed:    {action.Submitted, action.Succeeded},
 }
 
 // take imports a file, and then again, which must give no news.

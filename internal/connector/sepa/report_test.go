@@ -123,6 +123,6 @@ func TestReportThatContradictsTheBooksIsNoted(t *testing.T) {
 	b.sent[1].State = action.Failed
 	b.want(camt(banktest.Debits(paid, on(4))...), "succeeded failed")
 	b.want(report(paid, "RJCT AM04", "", ""), "succeeded failed", "which has been paid")
-	b.want(report(cancelled, "ACCP", "", ""), "succeeded failed", "Ask the bank to stop it")
-	b.want(report(cancelled, "ACSC", "", ""), "succeeded succeeded", "after all")
+	b.want(report(cancelled, "ACCP", "", ""), "succeeded submitted", "Ask the bank to stop it")
+	b.want(report(cancelled, "ACSC", "", ""), "succeeded succeeded")
 }

@@ -114,7 +114,7 @@ func TestACancelledRunThatTheBankAcceptsTakesItsInvoicesBack(t *testing.T) {
 	defer o.Verify("alice")
 	id := o.pay("held", northwind, "100.00", "A").ID
 	file := o.run(id)
-	o.Govern("erin", "gate.settle", settlement("failed", id))
+	o.Govern("erin", "gate.settle", asFailed(id))
 	again := o.pay("held", northwind, "100.00", "A").ID
 	o.hear(banktest.Report{File: file, Group: banktest.Status{Code: "ACCP"}}.Bytes())
 	o.until(id, sent+" failed submitted")
