@@ -23,11 +23,12 @@ import (
 	"github.com/countersign-gate/countersign/internal/origin"
 	"github.com/countersign-gate/countersign/internal/server"
 	"github.com/countersign-gate/countersign/internal/server/console"
+	"github.com/countersign-gate/countersign/internal/server/port"
 )
 
 func initCommand() *cobra.Command {
 	var options app.Options
-	var at port
+	var at endpoint
 	var recoveryFile string
 	cmd := command("init CONFIG --data DIR", "Make a gate, with its configuration sealed as the first entry of its log", 1, 1, func(c *invocation, args []string) error {
 		if err := at.check(); err != nil && at.address != "" {
@@ -63,7 +64,7 @@ type madeGate struct {
 	RecoveryFile string `json:"recovery_key_file,omitzero"`
 }
 
-func (c *invocation) makeGate(configFile string, compiled *config.Config, options app.Options, at port, recoveryFile string) (made madeGate, err error) {
+func (c *invocation) makeGate(configFile string, compiled *config.Config, options app.Options, at endpoint, recoveryFile string) (made madeGate, err error) {
 	if err := app.CheckNew(options.Data); err != nil {
 		return made, err
 	}
@@ -127,7 +128,7 @@ func placeRecoveryKey(compiled *config.Config, data, asked string) (string, erro
 }
 
 // enrolFounders serves the enrolment page until governance has its quorum of keys. It asks nothing if it has already.
-func (c *invocation) enrolFounders(compiled *config.Config, at port) (keys []op.Key, err error) {
+func (c *invocation) enrolFounders(compiled *config.Config, at endpoint) (keys []op.Key, err error) {
 	founders, needed := app.Founders(compiled, term.IsTerminal(int(os.Stdin.Fd())))
 	if needed == 0 {
 		return nil, nil
@@ -139,7 +140,7 @@ func (c *invocation) enrolFounders(compiled *config.Config, at port) (keys []op.
 	if own, err := url.Parse(compiled.Document.URL); err == nil && origin.IsLoopback(own.Hostname()) && own.Port() != "" {
 		address = "127.0.0.1:" + own.Port()
 	}
-	listener, err := server.Listen(cmp.Or(at.address, address), at.certFile, at.keyFile)
+	listener, err := port.Listen(cmp.Or(at.address, address), at.certFile, at.keyFile)
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +148,7 @@ func (c *invocation) enrolFounders(compiled *config.Config, at port) (keys []op.
 	ctx, stop := context.WithCancel(c)
 	served := make(chan error, 1)
 	go func() {
-		served <- server.Serve(ctx, listener, server.Founding(console.Founding(ceremony), compiled.Document.URL))
+		served <- port.Serve(ctx, listener, server.Founding(console.Founding(ceremony), compiled.Document.URL))
 	}()
 	defer func() {
 		stop()

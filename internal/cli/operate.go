@@ -17,7 +17,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/app"
 	"github.com/countersign-gate/countersign/internal/demo"
 	"github.com/countersign-gate/countersign/internal/origin"
-	"github.com/countersign-gate/countersign/internal/server"
+	"github.com/countersign-gate/countersign/internal/server/port"
 )
 
 func demoCommand() *cobra.Command {
@@ -69,10 +69,10 @@ func require(cmd *cobra.Command, flags ...string) *cobra.Command {
 	return cmd
 }
 
-// A port is where the gate listens.
-type port struct{ address, certFile, keyFile string }
+// An endpoint is where the gate listens.
+type endpoint struct{ address, certFile, keyFile string }
 
-func (p *port) flags(cmd *cobra.Command, address, usage string) {
+func (p *endpoint) flags(cmd *cobra.Command, address, usage string) {
 	cmd.Flags().StringVar(&p.address, "listen", address, usage)
 	cmd.Flags().StringVar(&p.certFile, "tls-cert", "", "the certificate chain, as a PEM `file`")
 	cmd.Flags().StringVar(&p.keyFile, "tls-key", "", "its private key, as a PEM `file`")
@@ -80,7 +80,7 @@ func (p *port) flags(cmd *cobra.Command, address, usage string) {
 }
 
 // check refuses a malformed --listen before anything is made.
-func (p *port) check() error {
+func (p *endpoint) check() error {
 	_, number, err := net.SplitHostPort(p.address)
 	if err == nil {
 		_, err = strconv.ParseUint(number, 10, 16)
@@ -95,7 +95,7 @@ const defaultAddress = "127.0.0.1:8470"
 
 func serveCommand() *cobra.Command {
 	var options app.Options
-	var at port
+	var at endpoint
 	var cmd *cobra.Command
 	cmd = command("serve --data DIR", "Run the gate", 0, 0, func(c *invocation, _ []string) error {
 		if handlerPort := os.Getenv("FUNCTIONS_CUSTOMHANDLER_PORT"); handlerPort != "" && !cmd.Flags().Changed("listen") {
@@ -109,7 +109,7 @@ func serveCommand() *cobra.Command {
 		}
 		ctx, stop := signal.NotifyContext(c, os.Interrupt, syscall.SIGTERM)
 		defer stop()
-		listener, err := server.Listen(at.address, at.certFile, at.keyFile)
+		listener, err := port.Listen(at.address, at.certFile, at.keyFile)
 		if err != nil {
 			return err
 		}
@@ -130,7 +130,7 @@ func serveCommand() *cobra.Command {
 			scheme = "https"
 		}
 		c.say("%s is listening on %s://%s", view.Config.Document.Name, scheme, listener.Addr())
-		return errors.Join(server.Serve(ctx, listener, gate.Handler), gate.Close())
+		return errors.Join(port.Serve(ctx, listener, gate.Handler), gate.Close())
 	})
 	at.flags(cmd, defaultAddress, "the `address` to listen on; off loopback it needs TLS")
 	cmd.Flags().StringVar(&options.Anchor, "anchor", "", "the `folder` for checkpoints, which must not go back in time with the database (default: DIR.anchor)")

@@ -97,7 +97,7 @@ func (s *setupRun) run() error {
 		return fmt.Errorf("%s: %w\ncorrect it, and run setup again", s.home.Config(), err)
 	}
 	if app.CheckNew(s.home.Data()) == nil {
-		made, err := s.makeGate(s.home.Config(), compiled, app.Options{Data: s.home.Data()}, port{}, "")
+		made, err := s.makeGate(s.home.Config(), compiled, app.Options{Data: s.home.Data()}, endpoint{}, "")
 		if err != nil {
 			return fmt.Errorf("%w\nyour answers are kept; run setup again to go on", err)
 		}

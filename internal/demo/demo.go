@@ -18,7 +18,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/app"
 	"github.com/countersign-gate/countersign/internal/gate"
 	"github.com/countersign-gate/countersign/internal/op"
-	"github.com/countersign-gate/countersign/internal/server"
+	"github.com/countersign-gate/countersign/internal/server/port"
 	"github.com/countersign-gate/countersign/internal/verify"
 )
 
@@ -50,7 +50,7 @@ func (s *story) tell(ctx context.Context, chapters ...chapter) (err error) {
 			return err
 		}
 	}
-	if s.railPort, err = server.Listen("127.0.0.1:0", "", ""); err != nil {
+	if s.railPort, err = port.Listen("127.0.0.1:0", "", ""); err != nil {
 		return err
 	}
 	s.stopRail = s.railPort.Close
@@ -59,7 +59,7 @@ func (s *story) tell(ctx context.Context, chapters ...chapter) (err error) {
 }
 
 func serve(ctx context.Context, found func(ctx context.Context, url string) (*app.App, error), chapters ...chapter) error {
-	listener, err := server.Listen("127.0.0.1:0", "", "")
+	listener, err := port.Listen("127.0.0.1:0", "", "")
 	if err != nil {
 		return err
 	}
@@ -70,7 +70,7 @@ func serve(ctx context.Context, found func(ctx context.Context, url string) (*ap
 	}
 	serving, stop := context.WithCancel(ctx)
 	served := make(chan error, 1)
-	go func() { served <- server.Serve(serving, listener, gate.Handler) }()
+	go func() { served <- port.Serve(serving, listener, gate.Handler) }()
 	for _, next := range chapters {
 		if err = next(ctx); err != nil {
 			break

@@ -127,7 +127,7 @@ func (p *proposal) retried(who Principal) (*Action, *action.Reason) {
 	if args == nil {
 		args = p.call.Body
 	}
-	retry := &entry.Retry{Key: p.keyed("retry", scopeOf(who), p.call.IdempotencyKey), Call: p.keyed("call", p.tool.Name, string(args))}
+	retry := &entry.Retry{Key: p.RetryKey(who, p.call.IdempotencyKey), Call: p.keyed("call", p.tool.Name, string(args))}
 	claim := p.store.Claim(retry.Key)
 	if claim != nil && claim.Call != retry.Call {
 		return nil, action.Because(action.IdempotencyConflict, "this idempotency key was used for a different call, action %s; use a new key", claim.Action)

@@ -241,11 +241,17 @@ func TestOnlyASignedRotationChangesTheKey(t *testing.T) {
 	d := start(t)
 	details := d.held()
 	check(t, d.command("alice"))
-	key := d.takeKey("test.example/gate")
+	honest := d.alter
+	d.takeKey("test.example/gate")
 	d.wantRefused(d.command("alice"), "its key has changed")
 	d.wantRefused(d.command("nightly"), "no signed rotation")
 
-	d.Govern("erin", "gate.rotate_keys", fmt.Sprintf(`{"log_key":%q,"token_key":%q}`, key, base64.StdEncoding.EncodeToString(make([]byte, 32))))
+	d.alter = honest
+	rotation, err := d.As("erin").RotateKeys(t.Context())
+	check(t, err)
+	_, _ = d.TrySign("erin", rotation.ID) // the signer's session ends with it
+	d.Await("succeeded", "erin", rotation.ID)
+	key := d.Core().View().OwnKeys().Log
 	check(t, d.command("nightly"))
 	d.wantNoted("Only with a person's key")
 	forWorkloads, err := d.as("nightly").Rotations(t.Context())
@@ -254,7 +260,6 @@ func TestOnlyASignedRotationChangesTheKey(t *testing.T) {
 	}
 
 	// What will do for a workload will not do for a signature.
-	honest := d.alter
 	d.alter = func(path string, body []byte) []byte {
 		if path == "/v1/log/rotations" {
 			return forWorkloads

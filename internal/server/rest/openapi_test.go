@@ -36,7 +36,10 @@ func TestDocumentHasExactlyTheRoutes(t *testing.T) {
 	routes := rest.Routes(nil)
 	maps.Copy(routes, pep.Routes(nil, nil))
 	delete(routes, "/v1/") // it only says that there is no such route
-	want := append(slices.Collect(maps.Keys(routes)), "POST /mcp")
+	want := []string{"POST /mcp"}
+	for pattern := range routes {
+		want = append(want, strings.Replace(pattern, "...}", "}", 1))
+	}
 	slices.Sort(want)
 	if got := slices.Sorted(maps.Keys(operations(t))); !slices.Equal(got, want) {
 		t.Errorf("the document has\n%q\nand the gate\n%q", got, want)
@@ -177,6 +180,18 @@ func TestEveryRouteAnswersAsDocumented(t *testing.T) {
 		{200, p, "POST /v1/replays", fmt.Sprintf(`{"config":%q}`, strings.Replace(string(f.Core().View().Config.Stored), `"payables":`, `"other":`, 1))},
 		{409, p, "POST /v1/replays", `{"action":"` + read + `"}`},
 		{200, w, "GET /v1/log", ""},
+		{200, w, "GET /v1/log?since=1", ""},
+		{200, w, "GET /v1/log/checkpoint", ""},
+		{200, w, "GET /v1/log/tile/0%2F000.p%2F1", ""},
+		{404, w, "GET /v1/log/tile/0%2F999", ""},
+		{200, w, "GET /v1/log/rotations", ""},
+		{202, p, "POST /v1/log/rotations", ""},
+		{200, a, "GET /v1/actions/" + read + "/receipt", ""},
+		{200, p, "GET /v1/actions/" + read + "/bundle?whole=true", ""},
+		{200, p, "GET /v1/actions.csv?payee=Northwind", ""},
+		{200, p, "GET /v1/events", ""},
+		{200, p, "POST /v1/mentions", `{"text":"Northwind"}`},
+		{400, p, "POST /v1/mentions", `{"text":"N"}`},
 		{200, p, "GET /v1/log/entries?size=3", ""},
 		{400, p, "GET /v1/log/entries", ""},
 		{400, p, "GET /v1/log/entries?size=1000000", ""},
@@ -212,10 +227,11 @@ func TestEveryRouteAnswersAsDocumented(t *testing.T) {
 func TestDocumentHasEveryField(t *testing.T) {
 	for _, v := range []any{
 		client.Action{}, client.Detail{}, client.Hold{}, client.Source{}, client.Event{}, client.Tool{}, client.Task{}, client.TaskRequest{},
-		client.Grant{}, client.Session{}, client.Signature{}, client.ListEntry{}, client.Log{}, client.Member{}, client.MemberKey{}, client.Invitation{},
+		client.Grant{}, client.Session{}, client.Signature{}, client.ListEntry{}, client.Member{}, client.MemberKey{}, client.Invitation{},
 		client.SourceFile{}, client.Stated{}, client.Hidden{}, client.Summary{}, client.Run{}, client.RunFile{},
 		client.Statement{}, client.Import{}, client.Unreadable{}, client.Statements{}, client.Payment{},
 		client.ReplayRequest{}, client.Replay{}, client.VerdictChange{}, client.Verdict{},
+		client.Origin{}, client.LogEvent{}, client.EventPage{}, client.Mention{},
 	} {
 		var want []string
 		kind := reflect.TypeOf(v)

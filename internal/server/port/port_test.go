@@ -1,4 +1,4 @@
-package server_test
+package port_test
 
 import (
 	"context"
@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/countersign-gate/countersign/internal/gatetest"
-	"github.com/countersign-gate/countersign/internal/server"
+	"github.com/countersign-gate/countersign/internal/server/port"
 )
 
 func TestListenRefuses(t *testing.T) {
@@ -25,7 +25,7 @@ func TestListenRefuses(t *testing.T) {
 		"8470":        "127.0.0.1:8470",
 		"":            "127.0.0.1:8470",
 	} {
-		listener, err := server.Listen(address, "", "")
+		listener, err := port.Listen(address, "", "")
 		if err == nil {
 			listener.Close()
 		}
@@ -38,7 +38,7 @@ func TestListenRefuses(t *testing.T) {
 func TestListenNeverFallsBackToPlainText(t *testing.T) {
 	missing := filepath.Join(t.TempDir(), "missing.pem")
 	for _, files := range [][2]string{{missing, missing}, {missing, ""}, {"", missing}} {
-		if listener, err := server.Listen("127.0.0.1:0", files[0], files[1]); err == nil {
+		if listener, err := port.Listen("127.0.0.1:0", files[0], files[1]); err == nil {
 			listener.Close()
 			t.Errorf("it listens with the certificate %q and the key %q", files[0], files[1])
 		}
@@ -63,13 +63,13 @@ func TestServeFinishesWhatIsUnderWay(t *testing.T) {
 	file, client := certificate(t)
 	for scheme, file := range map[string]string{"http": "", "https": file} {
 		t.Run(scheme, func(t *testing.T) {
-			listener, err := server.Listen("127.0.0.1:0", file, file)
+			listener, err := port.Listen("127.0.0.1:0", file, file)
 			gatetest.Check(t, err)
 			ctx, stop := context.WithCancel(t.Context())
 			defer stop()
 			served := make(chan error, 1)
 			go func() {
-				served <- server.Serve(ctx, listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				served <- port.Serve(ctx, listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 					stop()
 					<-r.Context().Done() // as a long poll does
 					_, _ = io.WriteString(w, "finished")
