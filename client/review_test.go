@@ -74,6 +74,7 @@ func TestWhatIsShownIsRecomputed(t *testing.T) {
 	gatetest.Check(t, err)
 	listed, err := alice.Actions(t.Context(), client.Filter{States: []string{client.Held}})
 	gatetest.Check(t, err)
+	one.Origins, truth.Origins = nil, nil // a listing has none
 	for _, got := range []*client.Detail{one, &named[0], &listed[0]} {
 		if !reflect.DeepEqual(got, truth) {
 			t.Errorf("got %+v\nwant %+v", got, truth)

@@ -14,6 +14,9 @@ import (
 
 // Origins returns to a person where an action's values came from: hidden text first, and what is trusted last.
 func Origins(ctx context.Context, g *gate.Gate, who state.Principal, a *state.Action) (origins []client.Origin, err error) {
+	if !a.Proposed.By.IsAgent() {
+		return nil, nil
+	}
 	traced, err := g.Origins(ctx, who, a)
 	if traced == nil || err != nil {
 		return nil, err
