@@ -3,7 +3,6 @@
 package doctor
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -22,6 +21,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/cli/setup"
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/contract"
+	"github.com/countersign-gate/countersign/internal/datadir"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/strict"
 )
@@ -197,7 +197,7 @@ func (e *exam) data() {
 // anchor fails too for a folder that the gate has yet to make, if this account could make it first.
 func (e *exam) anchor() {
 	const what, remedy = "the gate's anchor", "with its checkpoints gone, a log that was rolled back would pass; let only the gate's account change it"
-	path := cmp.Or(e.Anchor, e.Data+".anchor")
+	path := datadir.Anchor(e.Data, e.Anchor)
 	switch _, err := os.Stat(path); {
 	case !errors.Is(err, fs.ErrNotExist) || e.Elsewhere:
 		e.private = append(e.private, path)

@@ -241,12 +241,11 @@ func TestOnlyASignedRotationChangesTheKey(t *testing.T) {
 	d := start(t)
 	details := d.held()
 	check(t, d.command("alice"))
-	honest := d.alter
 	d.takeKey("test.example/gate")
 	d.wantRefused(d.command("alice"), "its key has changed")
 	d.wantRefused(d.command("nightly"), "no signed rotation")
 
-	d.alter = honest
+	d.alter = nil
 	rotation, err := d.As("erin").RotateKeys(t.Context())
 	check(t, err)
 	_, _ = d.TrySign("erin", rotation.ID) // the signer's session ends with it
@@ -264,11 +263,11 @@ func TestOnlyASignedRotationChangesTheKey(t *testing.T) {
 		if path == "/v1/log/rotations" {
 			return forWorkloads
 		}
-		return honest(path, body)
+		return body
 	}
 	_, err = d.as("alice").Sign(t.Context(), details)
 	d.wantRefused(err, "will not show who signed")
-	d.alter = honest
+	d.alter = nil
 	_, err = d.as("alice").Sign(t.Context(), details)
 	check(t, err)
 	d.wantNoted("with the signatures that this needs")
