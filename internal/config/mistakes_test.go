@@ -36,7 +36,7 @@ func wantProblems(t *testing.T, mistakes ...mistake) string {
 }
 
 var mistakes = map[string]mistake{
-	"unknown key at the top":       {"url: http", "listen: http", "listen:", "listen: unknown key; use one of: connectors,"},
+	"unknown key at the top":       {"url: http", "listen: http", "listen:", "listen: unknown key; use one of: audit, connectors,"},
 	"unknown key of a connector":   {"dir: inbox", "dir: inbox, glob: x", "glob:", "connectors.inbox.glob: unknown key"},
 	"unknown key in with":          {"method: GET", "method: GET, verb: x", "verb:", "tools.get_ticket.with.verb: unknown key"},
 	"key in the wrong case":        {"ttl: 1h", "TTL: 1h", "TTL:", "unknown key; use one of: started_by, suspend_after, tools, ttl"},

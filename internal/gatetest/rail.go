@@ -102,7 +102,7 @@ func (r *Rail) Found(g *Gate) {
 	}
 	export, _ := g.Export("alice")
 	var err error
-	r.LogKey, err = rail.Init(r.t.Context(), rail.Founding{Export: os.DirFS(export), URL: r.URL, Key: g.LogKey}, r.Options)
+	r.LogKey, err = rail.Init(r.t.Context(), rail.Founding{Export: os.DirFS(export), URL: r.URL, Key: g.Core().View().OwnKeys().Log}, r.Options)
 	Check(r.t, err)
 	r.Restart()
 	g.Advance(10 * time.Second) // a gate that has found no rail tries again only after a while

@@ -1,7 +1,10 @@
 package verify_test
 
 import (
+	"errors"
 	"maps"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/countersign-gate/countersign/internal/action"
@@ -38,6 +41,9 @@ func TestRollbackAndForkFailAgainstAKeptCheckpoint(t *testing.T) {
 	check(t, err)
 	_, err = g.DB().Exec(`UPDATE seal SET seal = $1`, seal)
 	check(t, err)
+	// Its administrator can empty the gate's own anchor too.
+	homes, err := filepath.Glob(g.Path("data.anchor", "*"))
+	check(t, errors.Join(err, os.RemoveAll(homes[0])))
 	g.Restart()
 	wantError(t, exportOf(t, g).verify(kept), "rolled back")
 	for range 2 {

@@ -172,17 +172,19 @@ func (r *rogue) hold(to, amount, invoice string, lie func(*entry.Proposed)) acti
 }
 
 // approval is a real signature by alice, who works the line out from the request as the command line does.
-func (r *rogue) approval(id action.ID) *entry.Signed {
-	a, alice := r.Action(id), r.person("alice")
+func (r *rogue) approval(id action.ID) *entry.Signed { return r.approvalBy("alice", id) }
+
+func (r *rogue) approvalBy(name string, id action.ID) *entry.Signed {
+	a, signer := r.Action(id), r.person(name)
 	shown := a.Proposal().Payload
 	line, err := signature.LineFor(id, shown.Definition, shown.RequestSalt, shown.Request)
 	check(r.t, err)
-	statement := signature.Statement{Decision: signature.Approve, Gate: r.s.Identity, Signer: action.Sum([]byte("alice")), Nonce: random(), LogSize: r.s.Size, LogRoot: r.Roots[r.s.Size]}
+	statement := signature.Statement{Decision: signature.Approve, Gate: r.s.Identity, Signer: action.Sum([]byte(name)), Nonce: random(), LogSize: r.s.Size, LogRoot: r.Roots[r.s.Size]}
 	statement.LastUntil(a.Proposed.Hold.Deadline)
 	statement.Cover([]signature.Line{line})
-	signed, err := client.SignerKey(r.g.Keys.Signer("alice")).Sign(r.t.Context(), signature.StatementNamespace, statement.Bytes())
+	signed, err := client.SignerKey(r.g.Keys.Signer(name)).Sign(r.t.Context(), signature.StatementNamespace, statement.Bytes())
 	check(r.t, err)
-	return &entry.Signed{Person: alice.Name, Key: alice.Key, Statement: statement.Bytes(), SSH: signed, Lines: []signature.Line{a.Proposed.Hold.Line}}
+	return &entry.Signed{Person: signer.Name, Key: signer.Key, Statement: statement.Bytes(), SSH: signed, Lines: []signature.Line{a.Proposed.Hold.Line}}
 }
 
 // govern makes a change as an honest gate would.
@@ -194,10 +196,15 @@ func (r *rogue) govern(tool, arguments string) {
 func (r *rogue) governAs(proposer entry.Caller, tool, arguments string) {
 	r.t.Helper()
 	id := r.call(action.Held, proposer, tool, arguments)
-	signed := r.approval(id)
-	done, err := r.s.Sign(state.Signing{Caller: r.person("alice"), Statement: signed.Statement, SSH: signed.SSH, Actions: []action.ID{id}})
-	if check(r.t, err); done[0].State != action.Succeeded {
-		r.t.Fatalf("%s is %s: %v", tool, done[0].State, done[0].Reason())
+	for _, name := range []string{"alice", "erin"} {
+		if r.Action(id).State == action.Held {
+			signed := r.approvalBy(name, id)
+			_, err := r.s.Sign(state.Signing{Caller: r.person(name), Statement: signed.Statement, SSH: signed.SSH, Actions: []action.ID{id}})
+			check(r.t, err)
+		}
+	}
+	if done := r.Action(id); done.State != action.Succeeded {
+		r.t.Fatalf("%s is %s: %v", tool, done.State, done.Reason())
 	}
 }
 

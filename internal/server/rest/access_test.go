@@ -38,7 +38,7 @@ func TestOnlyTheDocumentedCallersGetIn(t *testing.T) {
 	f := start(t)
 	agent := f.Agent("payables")
 	held := hold(agent, "A-1")
-	bodies := map[string]string{"POST /v1/signatures": f.signature(t, held), "POST /v1/tasks": `{"role":"payables"}`}
+	bodies := map[string]string{"POST /v1/signatures": f.signature(t, held), "POST /v1/tasks": `{"role":"payables"}`, "POST /v1/mentions": `{"text":"Northwind"}`}
 	tokens := map[string]string{"agent": agent.Grant.Token, "workload": f.token(t, "nightly"), "person": f.token(t, "alice")}
 	for pattern, operation := range operations(t) {
 		for kind, token := range tokens {
