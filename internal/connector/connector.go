@@ -34,7 +34,7 @@ type Env struct {
 	Vouch func(message []byte) []byte
 }
 
-// ErrLater, in an error from Stage, leaves signed actions approved, to be tried again until their deadline.
+// ErrLater in an error from Stage leaves signed actions approved, to be tried again until their deadline.
 var ErrLater = errors.New("it will be tried again")
 
 // A Follower is the connector to a rail.

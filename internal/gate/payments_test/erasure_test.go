@@ -54,7 +54,7 @@ func TestASignedErasureRemovesAPaymentsWordsAndKeepsItsGuards(t *testing.T) {
 	o.pay("held", northwind, "1350.00", secret, from("a.xml"), `"agent_note":"again `+secret+`"`)
 	other := o.pay("held", contoso, "5.00", "B").ID
 	o.call("denied wrong_state once it has finished", "erin", "gate.erase", erasure(paid))
-	o.call("denied wrong_state revoke it first", "erin", "gate.erase", erasure(o.agent.Grant.Task.ID))
+	o.call("denied wrong_state revoke it first", "erin", "gate.erase", erasure(o.agent.Grant.ID))
 	file := o.run(paid, other)
 	debits := banktest.Debits(file, o.Now())
 	o.hear(statement(file, debits[0]))
@@ -62,7 +62,7 @@ func TestASignedErasureRemovesAPaymentsWordsAndKeepsItsGuards(t *testing.T) {
 	o.call("denied wrong_state settle those first", "erin", "gate.erase", erasure(paid))
 	o.hear(statement(file, debits[1]))
 	o.until(other, sent+" succeeded")
-	_, err := o.As("alice").RevokeTask(t.Context(), o.agent.Grant.Task.ID)
+	_, err := o.As("alice").RevokeTask(t.Context(), o.agent.Grant.ID)
 	check(t, err)
 
 	mentions, err := o.As("erin").Mentions(t.Context(), strings.ToLower(secret))
