@@ -121,7 +121,7 @@ func TestMovingTheGateToItsOwnAccount(t *testing.T) {
 	change := decode[client.Action](t, s.run(holding("alice", as(0, "", "apply", "srv/countersign/gate.yaml", "--json"))))
 	s.run(holding("alice", as(0, "", "sign", "--yes", change.ID)))
 	gatetest.Check(t, s.stop(syscall.SIGTERM))
-	shell("mv $old/data $old/setup.json srv/countersign; rm -r $old; chown -R $gate srv/countersign")
+	shell("mv $old/data $old/data.anchor $old/setup.json srv/countersign; rm -r $old; chown -R $gate srv/countersign")
 	serve(gate, "srv/countersign/data")
 	read := `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"read_page"}}`
 	wantText(t, s.run(holding("home/.config/countersign/bridge.key", as(agent, read, "connect", "agent"))), "the page")
@@ -132,6 +132,7 @@ func TestMovingTheGateToItsOwnAccount(t *testing.T) {
 		{"chmod 711 secrets; chmod 644 secrets/*", "chmod 700 secrets", "a secret of wiki"},
 		{"chown $agent secrets; chmod 0 secrets", "chown $gate secrets; chmod 700 secrets", "and so can unlock it"},
 		{"chmod 711 data; chmod 644 data/ledger.db", "chmod 700 data", "the gate's log"},
+		{"chmod 777 data.anchor", "chmod 750 data.anchor", "the gate's anchor"},
 		{"chmod 666 gate.yaml", "chmod 644 gate.yaml", "the configuration file"},
 		{"chmod 777 ..", "chmod 1777 ..", "can put something else in the place of " + s.path("srv/countersign")},
 		{"install -m 644 ../../alice ../../home/key", "rm ../../home/key", "can read alice's key"},

@@ -45,7 +45,7 @@ install_programs() {
 
 install_npm_packages() {
 	have npm || fail "install Node.js 20 or later, with npm"
-	(cd e2e && { npm ls >/dev/null 2>&1 || npm ci; })
+	(cd e2e && { npm ls >/dev/null 2>&1 || npm ci --loglevel=error; })
 }
 
 # The providers come from conda-forge too, so that OpenTofu downloads nothing.
