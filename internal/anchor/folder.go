@@ -20,6 +20,9 @@ type folder string
 func (f folder) path(name string) string { return filepath.Join(string(f), filepath.FromSlash(name)) }
 
 func (f folder) create(_ context.Context, name string, content []byte) error {
+	if _, err := os.Stat(string(f)); err != nil { // made here, it would stand in for a share that is not mounted
+		return err
+	}
 	if err := makeDir(filepath.Dir(f.path(name))); err != nil {
 		return err
 	}

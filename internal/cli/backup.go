@@ -85,6 +85,7 @@ func (c *invocation) showRestored(r *app.Restored, check bool) {
 	}
 	if !check {
 		c.say("Its log key, for witnesses and auditors: %s", r.Key)
+		c.say("Whoever has used the old gate from the command line gives that key to `countersign audit accept`.")
 	}
 	c.say("")
 	c.say("Serve it, and reconcile what has happened since then:")

@@ -161,8 +161,7 @@ func (g *Gate) send(ids []action.ID) {
 		size := g.View().Size
 		g.protectSoon(size)
 		// Were only the approval witnessed, the log could be cut back to it and the actions sent again.
-		waits := slices.ContainsFunc(permits, func(p *state.Permit) bool { return g.witnessed(p.Tool().Name) })
-		if !waits || g.witnessDispatch(size) {
+		if g.witnessDispatch(size, permits) {
 			g.finish(ids, envelope.Send(context.Background()), envelope.Clear)
 		} else if g.stopping.Err() == nil || envelope.Clear == nil { // what is staged outlasts a stop, and the next sweep takes it up
 			g.finish(ids, notWitnessed, envelope.Clear)

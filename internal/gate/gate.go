@@ -64,9 +64,7 @@ func New(l *ledger.Ledger, options Options) (_ *Gate, err error) {
 	g := &Gate{options: options, ledger: l, federation: federation.New()}
 	g.trails, _ = lru.New[action.ID, *trail](1 << 12) // fails only for a size below one
 	view := l.View()
-	if refusal, _ := AnchorsOf(view, options.Anchor).superseded(context.Background()); refusal != nil {
-		return nil, refusal // checkAnchors tells of those that do not answer
-	}
+	g.stopping, g.stop = context.WithCancel(context.Background())
 	if err := g.checkAnchors(); err != nil {
 		return nil, err
 	}
@@ -75,7 +73,6 @@ func New(l *ledger.Ledger, options Options) (_ *Gate, err error) {
 		g.closeConnectors(nil)
 		return nil, err
 	}
-	g.stopping, g.stop = context.WithCancel(context.Background())
 	g.background.Go(g.keepSweeping)
 	g.background.Go(g.keepAsking)
 	g.background.Go(g.keepImporting)

@@ -14,6 +14,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/connector"
 	"github.com/countersign-gate/countersign/internal/ledger"
+	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/witness"
 )
 
@@ -105,10 +106,11 @@ type offer struct {
 	log    anchor.Log
 	size   int64
 	signed []byte
+	keys   op.GateKeys
 }
 
 func newOffer(view *ledger.View, signed []byte) offer {
-	return offer{anchor.Log{Identity: view.Identity, Key: view.OwnKeys().Log}, view.Size, signed}
+	return offer{anchor.Log{Identity: view.Identity, Key: view.OwnKeys().Log}, view.Size, signed, view.OwnKeys()}
 }
 
 // ask compares what a keeper holds with the database. A witness that agrees has thereby cosigned the offer.

@@ -26,8 +26,6 @@ type protection struct {
 	cosigned offer
 	// confirmed is set once the database has been compared with a keeper of the configuration, or if that names none.
 	confirmed bool
-	// signedUnder has a *state.Governance for each log key that this process has signed with.
-	signedUnder sync.Map
 }
 
 // update changes what is known, and wakes whoever waits on it.
@@ -105,13 +103,19 @@ func (g *Gate) checkAnchors() error {
 	if err != nil {
 		return err
 	}
+	refusal, unheard := AnchorsOf(view, g.options.Anchor).superseded(ctx)
+	if refusal != nil {
+		return refusal
+	}
 	held, _ := survey(ctx, g.ledger, p.keepers, first.offer)
 	if held.Lacking {
 		return held.refusal(view.Size)
 	}
 	p.confirmed = !slices.ContainsFunc(p.keepers, func(k *keeper) bool { return !k.own }) ||
 		slices.ContainsFunc(p.keepers, func(k *keeper) bool { return !k.own && k.problem == nil })
-	if !p.confirmed {
+	if p.confirmed {
+		p.confirmed = unheard == nil // if not, the first keeper to take a checkpoint sets it
+	} else {
 		g.options.Log.Warn("no witness or anchor of the configuration has answered, so a rollback is not ruled out; signed actions wait until one does")
 	}
 	if g.options.Anchor == "" {
@@ -125,6 +129,9 @@ func (g *Gate) checkAnchors() error {
 	}
 	own := p.keepers[0]
 	if own.problem = os.MkdirAll(g.options.Anchor, 0o750); own.problem == nil {
+		own.problem = g.checkOnlyGate(ctx, own)
+	}
+	if own.problem == nil {
 		own.held, _, own.problem = g.deliver(ctx, own, first.offer)
 	}
 	if own.problem != nil {
@@ -152,8 +159,7 @@ func (g *Gate) checkNotMissing(ctx context.Context, view *ledger.View, held Held
 }
 
 // halt stops a gate that has learnt that its database is not the whole log.
-func (g *Gate) halt(held Held) error {
-	err := held.refusal(g.View().Size)
+func (g *Gate) halt(err error) error {
 	g.ledger.Halt()
 	g.stop()
 	g.options.Log.Error("the gate has stopped acting", "error", err)

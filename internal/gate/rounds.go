@@ -48,7 +48,6 @@ type round struct {
 }
 
 func (g *Gate) newRound(view *ledger.View) (*round, error) {
-	g.protection.signedUnder.Store(view.OwnKeys().Log, view.Governance)
 	signed, err := g.signCheckpoint(view)
 	return &round{offer: newOffer(view, signed), at: g.Now(), governance: view.Governance, replies: map[*keeper][]byte{}}, err
 }
@@ -147,9 +146,14 @@ func (g *Gate) keepDelivering(ctx context.Context, k *keeper) {
 		if r == nil || r.size < k.since {
 			continue
 		}
-		held, cosignature, err := g.deliver(ctx, k, r.offer)
+		var held Held
+		var cosignature []byte
+		err := g.checkOnlyGate(ctx, k) // an anchor's answer lets signed actions go
+		if err == nil {
+			held, cosignature, err = g.deliver(ctx, k, r.offer)
+		}
 		if held.Lacking {
-			err = g.halt(held)
+			err = g.halt(held.refusal(g.View().Size))
 		} else if ctx.Err() != nil && err != nil {
 			return
 		}
@@ -159,7 +163,7 @@ func (g *Gate) keepDelivering(ctx context.Context, k *keeper) {
 			}
 			p.confirmed = p.confirmed || !k.own && err == nil
 			if lines := r.cosignatures(); cosignature != nil && len(lines) >= r.quorum && r.size >= p.cosigned.size && r.log == t.round.log {
-				p.cosigned = offer{r.log, r.size, slices.Concat(r.signed, slices.Concat(lines...))}
+				p.cosigned = offer{r.log, r.size, slices.Concat(r.signed, slices.Concat(lines...)), r.keys}
 			}
 		})
 		switch failures.note(err); {
@@ -183,7 +187,7 @@ func (g *Gate) deliver(ctx context.Context, k *keeper, o offer) (Held, []byte, e
 	ctx, cancel := context.WithTimeout(ctx, anchor.Timeout)
 	defer cancel()
 	if held.Size == 0 {
-		err = g.handOver(ctx, k)
+		err = g.handOver(ctx, k, o)
 	}
 	if err == nil {
 		err = k.store.Put(ctx, o.log, o.size, o.signed, g.Now())
@@ -194,19 +198,13 @@ func (g *Gate) deliver(ctx context.Context, k *keeper, o offer) (Held, []byte, e
 	return Held{Keeper: k.String(), Size: o.size, Checkpoint: o.signed}, nil, nil
 }
 
-// handOver has each former key sign a last checkpoint, which covers its rotation. A backup from before
-// then knows no later key, and would otherwise take itself for current.
-func (g *Gate) handOver(ctx context.Context, k *keeper) error {
-	inForce := g.View()
-	for key, governance := range g.protection.signedUnder.Range {
-		if key == inForce.OwnKeys().Log {
-			continue
-		}
-		view := *inForce
-		view.Governance = governance.(*state.Governance)
-		signed, err := g.signCheckpoint(&view)
+// handOver has each former key tell an anchor where its log goes on, before that anchor's first checkpoint under
+// the new key. A database from before the rotation knows no later key, and would otherwise take itself for current.
+func (g *Gate) handOver(ctx context.Context, k *keeper, o offer) error {
+	for _, former := range g.options.Keys.Former(o.keys) {
+		signer, _, err := g.options.Keys.Private(former)
 		if err == nil {
-			err = k.store.Put(ctx, newOffer(&view, signed).log, view.Size, signed, g.Now())
+			err = k.store.PutSequel(ctx, anchor.Log{Identity: o.log.Identity, Key: former.Log}, signer, anchor.Sequel{Size: o.size, Key: o.log.Key})
 		}
 		if err != nil {
 			return err

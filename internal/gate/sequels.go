@@ -89,47 +89,49 @@ func (a Anchors) superseded(ctx context.Context) (refusal, silent error) {
 	return nil, silent
 }
 
+// checkOnlyGate halts the gate if an anchor among these keepers knows of a successor. It also fails if one gives no answer.
+func (g *Gate) checkOnlyGate(ctx context.Context, keepers ...*keeper) error {
+	view := g.View()
+	refusal, silent := Anchors{view, slices.DeleteFunc(keepers, (*keeper).isWitness)}.superseded(ctx)
+	if refusal != nil && g.View().OwnKeys().Log == view.OwnKeys().Log { // or else it has read of its own rotation
+		return g.halt(refusal)
+	}
+	return silent
+}
+
 // keepOnlyGate stops a gate whose backup has been restored, and finishes each rotation.
-// One loop does both, so that a gate never takes its own rotation for another's.
 func (g *Gate) keepOnlyGate() {
 	const remotePace = time.Minute
 	asked := time.Now()
 	retiring, asking := failureLog{g, "the old seed could not be destroyed; it is tried again", ""}, failureLog{g, "an anchor did not say whether this gate has a successor", ""}
-	for running := true; running; {
-		running = g.pause()
-		view := g.View()
-		retiring.note(g.retire(view))
-		anchors, all := Anchors{view: view}, time.Since(asked) > remotePace
-		for _, p := range postsOf(view, g.options.Anchor) {
-			if !p.isWitness() && (p.own || all) {
-				anchors.keepers = append(anchors.keepers, newKeeper(p))
+	for g.pause() {
+		retiring.note(g.retire())
+		all := time.Since(asked) > remotePace
+		var keepers []*keeper
+		for _, p := range postsOf(g.View(), g.options.Anchor) {
+			if p.own || all {
+				keepers = append(keepers, newKeeper(p))
 			}
 		}
-		refusal, silent := anchors.superseded(g.stopping)
-		if refusal != nil {
-			g.ledger.Halt()
-			g.stop()
-			g.options.Log.Error("the gate has stopped acting", "error", refusal)
-			return
-		}
-		if all && g.stopping.Err() == nil {
+		if err := g.checkOnlyGate(g.stopping, keepers...); all && g.stopping.Err() == nil {
 			asked = time.Now()
-			asking.note(silent)
+			asking.note(err)
 		}
 	}
 }
 
-// retire destroys the seeds from before a rotation. Their last act is to tell the anchors, so that no copy of the database from then is served.
-func (g *Gate) retire(view *ledger.View) error {
-	keys := view.OwnKeys()
-	for _, former := range g.options.Keys.Former(keys) {
-		signer, _, err := g.options.Keys.Private(former)
-		if err == nil {
-			err = AnchorsOf(view, g.options.Anchor).PutSequel(context.Background(), former.Log, signer, anchor.Sequel{Size: view.Size, Key: keys.Log})
-		}
-		if err != nil {
-			g.options.Log.Warn("an anchor was not told that the log's key has been replaced", "error", err)
-		}
+// retire destroys the seeds from before a rotation, once every anchor has had their handOver.
+func (g *Gate) retire() error {
+	p := &g.protection
+	p.mu.Lock()
+	r := p.anchors.round
+	told := r != nil && !slices.ContainsFunc(p.keepers, func(k *keeper) bool {
+		_, tried := r.replies[k]
+		return !k.isWitness() && (!tried || k.problem != nil)
+	})
+	p.mu.Unlock()
+	if !told {
+		return nil
 	}
-	return g.options.Keys.Retire(keys)
+	return g.options.Keys.Retire(r.keys)
 }

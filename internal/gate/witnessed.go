@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/connector"
 	"github.com/countersign-gate/countersign/internal/state"
 	"github.com/countersign-gate/countersign/internal/witness"
@@ -42,17 +43,25 @@ func (g *Gate) mayLeave(actions []*state.Action) bool {
 	confirmed, cosigned := p.confirmed, p.cosigned.size
 	p.mu.Unlock()
 	return confirmed && !slices.ContainsFunc(actions, func(a *state.Action) bool {
-		return g.witnessed(a.Proposed.Tool) && a.Latest().Index >= cosigned
+		// One that is running may be a staged file that waited for witnesses, which looking it up would release.
+		return g.witnessed(a.Proposed.Tool) && (a.Latest().Index >= cosigned || a.State == action.Running && !g.View().Freeze.IsZero())
 	})
 }
 
-// witnessDispatch waits until witnesses cover a size. It gives up only if the gate stops or is frozen.
-func (g *Gate) witnessDispatch(size int64) bool {
+// witnessDispatch waits until witnesses cover a size, for as long as one of the tools asks for that.
+// It gives up only if the gate stops or is frozen.
+func (g *Gate) witnessDispatch(size int64, permits []*state.Permit) bool {
+	waits := func() bool {
+		return slices.ContainsFunc(permits, func(p *state.Permit) bool { return g.witnessed(p.Tool().Name) })
+	}
+	if !waits() {
+		return true
+	}
 	p := &g.protection
 	for g.stopping.Err() == nil && g.View().Freeze.IsZero() {
 		tick, cancel := context.WithTimeout(g.stopping, time.Second/2)
 		covered := p.await(tick, func() bool { return p.cosigned.size >= size })
-		if cancel(); covered {
+		if cancel(); covered || !waits() {
 			return g.View().Freeze.IsZero()
 		}
 	}
