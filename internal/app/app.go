@@ -93,7 +93,7 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 	if err != nil {
 		return nil, errors.Join(err, a.unlock())
 	}
-	options := gate.Options{Now: o.ledger(ring).Now, Log: cmp.Or(o.Log, slog.Default()), EasyAuth: o.EasyAuth, Keys: ring, Anchor: datadir.Anchor(o.Data, o.Anchor), Documents: a.documents, Rail: rail.At}
+	options := gate.Options{Now: o.ledger(ring).Now, Log: cmp.Or(o.Log, slog.Default()), EasyAuth: o.EasyAuth, Keys: ring, MovedAt: k.MovedAt, Anchor: datadir.Anchor(o.Data, o.Anchor), Documents: a.documents, Rail: rail.At}
 	if a.Gate, err = gate.New(l, options); err != nil {
 		return nil, errors.Join(err, l.Close(), a.unlock())
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"slices"
 	"strings"
 
@@ -34,5 +35,6 @@ func (o Options) seeds() (datadir.Keys, error) {
 	for i, word := range words {
 		seeds[i] = action.Sum([]byte(word))
 	}
-	return datadir.Keys{Seed: seeds[0], Later: seeds[1:]}, nil
+	// With no folder to record a move in, any may have been this gate's own.
+	return datadir.Keys{Seed: seeds[0], Later: seeds[1:], MovedAt: math.MaxInt64}, nil
 }

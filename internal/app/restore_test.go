@@ -264,3 +264,19 @@ func TestASuccessorThatLostOneEntryVerifies(t *testing.T) {
 	}
 	g.Verify("alice")
 }
+
+func TestACopyFromJustBeforeAMoveIsNotServed(t *testing.T) {
+	t.Parallel()
+	g := gatetest.StartPayables(t)
+	g.Stop()
+	copied := g.Options
+	copied.Data, copied.Anchor = g.Path("copy"), datadir.Anchor(g.Options.Data, "")
+	if copied.Database != "" {
+		t.Skip("the log is not in the data folder")
+	}
+	gatetest.Check(t, os.CopyFS(copied.Data, os.DirFS(g.Options.Data)))
+	g.Options.Anchor = copied.Anchor // the moved gate finds the same note, at the same size
+	restore(t, g, app.Restoring{From: backUp(t, g, true)})
+	g.Restart()
+	wantNoServing(t, copied, "has been moved")
+}

@@ -32,6 +32,8 @@ type Keys struct {
 	Handovers  []byte `json:"handovers,omitempty"`
 	ConfigFile string `json:"config_file,omitzero"`
 	Rail       bool   `json:"rail,omitzero"`
+	// MovedAt is the log's size when a move brought it to this folder.
+	MovedAt int64 `json:"moved_at,omitzero"`
 }
 
 // KeysPath returns the file that holds a folder's keys.

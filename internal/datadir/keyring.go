@@ -144,6 +144,14 @@ func (r *Keyring) Retire(inForce op.GateKeys) error {
 	return err
 }
 
+// Moved records that a move has brought a log of this size to the ring's folder.
+func (r *Keyring) Moved(size int64) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.keys.MovedAt = size
+	return r.keep(r.seeds, r.keys.Handovers)
+}
+
 // keep changes the ring only once the change is durable.
 func (r *Keyring) keep(seeds []seed, handovers []byte) error {
 	k := r.keys

@@ -27,6 +27,8 @@ type Options struct {
 	Keys Keyring
 	// Anchor is a folder outside the database that keeps checkpoints, or "".
 	Anchor string
+	// MovedAt is the log's size when a move brought it here. It tells this gate from a copy that stayed behind.
+	MovedAt int64
 	// EasyAuth believes the principal header of Azure App Service.
 	EasyAuth bool
 	Now      func() time.Time

@@ -103,7 +103,7 @@ func (g *Gate) checkAnchors() error {
 	if err != nil {
 		return err
 	}
-	refusal, unheard := AnchorsOf(view, g.options.Anchor).superseded(ctx)
+	refusal, unheard := AnchorsOf(view, g.options.Anchor).superseded(ctx, g.options.MovedAt)
 	if refusal != nil {
 		return refusal
 	}

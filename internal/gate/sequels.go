@@ -76,14 +76,19 @@ func (a Anchors) PutCheckpoint(ctx context.Context, signed []byte) error {
 	})
 }
 
-// superseded says so if the log has gone on under a key that this database knows nothing of. silent is for anchors that gave no answer.
-func (a Anchors) superseded(ctx context.Context) (refusal, silent error) {
+// superseded says so if the log has gone on under a key that this database knows nothing of, or has
+// moved away from it. silent is for anchors that gave no answer.
+func (a Anchors) superseded(ctx context.Context, movedAt int64) (refusal, silent error) {
 	own := a.view.OwnKeys().Log
 	sequels, silent := a.Sequels(ctx, own)
 	for _, sequel := range sequels {
 		if sequel.Key != own {
 			return fmt.Errorf("an anchor says that this log has gone on elsewhere, as %s with a new key, so serving this database could pay twice. "+
 				"Serve the current one or, if that is lost, run `countersign restore`", op.GateKeys{Log: sequel.Key}.Origin()), silent
+		}
+		if sequel.Size >= a.view.Size && sequel.Size > movedAt {
+			return errors.New("an anchor says that this log has been moved since this copy was made, so serving the copy could pay twice. " +
+				"Serve the gate that was moved or, if that is lost, run `countersign restore`"), silent
 		}
 	}
 	return nil, silent
@@ -92,7 +97,7 @@ func (a Anchors) superseded(ctx context.Context) (refusal, silent error) {
 // checkOnlyGate halts the gate if an anchor among these keepers knows of a successor. It also fails if one gives no answer.
 func (g *Gate) checkOnlyGate(ctx context.Context, keepers ...*keeper) error {
 	view := g.View()
-	refusal, silent := Anchors{view, slices.DeleteFunc(keepers, (*keeper).isWitness)}.superseded(ctx)
+	refusal, silent := Anchors{view, slices.DeleteFunc(keepers, (*keeper).isWitness)}.superseded(ctx, g.options.MovedAt)
 	if refusal != nil && g.View().OwnKeys().Log == view.OwnKeys().Log { // or else it has read of its own rotation
 		return g.halt(refusal)
 	}
