@@ -98,7 +98,7 @@ func (g *Gate) offerIfDue(t *track, view *ledger.View) error {
 		r.asked, r.quorum = len(spec.Witnesses), spec.WitnessQuorum
 	}
 	p.update(func() {
-		if t.paidUntil.Before(r.at) {
+		if t.paidUntil.Before(r.at) || t.round != nil && r.at.Before(t.round.at) { // or the clock has stepped back
 			t.paidUntil = r.at
 		}
 		t.round, t.paidUntil = r, t.paidUntil.Add(t.sustained)

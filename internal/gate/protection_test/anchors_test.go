@@ -41,11 +41,7 @@ func TestAFolderThatCannotBeWrittenIsExplained(t *testing.T) {
 func TestCheckpointsFollowWhatMatters(t *testing.T) {
 	t.Parallel()
 	g := gatetest.StartPayables(t)
-	files := func() int {
-		names, err := filepath.Glob(g.Path("data.anchor", strings.Repeat("*/", 4), "*.checkpoint"))
-		check(t, err)
-		return len(names)
-	}
+	files := func() int { return checkpoints(t, g) }
 	awaitProtected(t, g)
 	before, agent := files(), g.Agent("payables")
 	for range 20 {
@@ -75,4 +71,24 @@ func TestSignedActionsWaitUntilAConfiguredKeeperHasAnswered(t *testing.T) {
 	g.WantPaid()
 	check(t, os.Mkdir(g.Path("share"), 0o700))
 	g.Await("submitted", "alice", id)
+}
+
+func TestAClockThatWasFarAheadDoesNotSlowCheckpoints(t *testing.T) {
+	t.Parallel()
+	g := gatetest.StartPayables(t)
+	g.Restart() // so that the only checkpoints to come are those for the steps
+	for _, step := range []time.Duration{1000 * time.Hour, -1000 * time.Hour} {
+		before := checkpoints(t, g)
+		g.Advance(step)
+		eventually(t, "the step brought a checkpoint", func() bool { return checkpoints(t, g) > before })
+	}
+	g.Sign("submitted", "alice", hold(g, "A1"))
+	dispatched := g.Core().View().Size - 1
+	eventually(t, "the dispatch was anchored", func() bool { return g.Core().Protection().Protected >= dispatched })
+}
+
+func checkpoints(t *testing.T, g *gatetest.Gate) int {
+	names, err := filepath.Glob(g.Path("data.anchor", strings.Repeat("*/", 4), "*.checkpoint"))
+	check(t, err)
+	return len(names)
 }
