@@ -158,6 +158,30 @@ func TestAForgerWithTheLogKeyIsCaught(t *testing.T) {
 		{"one signature of two", "without the signatures", func(f *forgery) { f.rewrite(f.signed[0].Facts, approved) }},
 		{"one signature twice", "used already", func(f *forgery) { f.rewrite(f.signed[0].Facts, f.signed[0].Facts, approved) }},
 		{"a quorum below its rule's", "fewer signatures", func(f *forgery) { f.proposed.Facts.Proposed.Hold.Quorum = 1 }},
+		{"a quorum below its rule's, and its task's words withheld", "fewer signatures", func(f *forgery) {
+			f.rewrite()
+			f.proposed.Facts.Proposed.Hold.Quorum, f.log[f.proposed.Facts.Proposed.By.Task.Index()].Erased = 1, true
+		}},
+		{"a quorum below its rule's, and its task left out", "fewer signatures", func(f *forgery) {
+			f.rewrite()
+			f.proposed.Facts.Proposed.Hold.Quorum, f.shown[f.proposed.Facts.Proposed.By.Task.Index()] = 1, false
+		}},
+		{"a quorum below its rule's, and its request withheld", "fewer signatures", func(f *forgery) {
+			f.rewrite()
+			f.proposed.Facts.Proposed.Hold.Quorum, f.proposed.Erased = 1, true
+		}},
+		{"never held, and passed off as a read", "not one that read_invoice makes", func(f *forgery) {
+			p := f.proposed.Facts.Proposed
+			p.Tool, p.State, p.Hold = "read_invoice", action.Running, nil
+			f.rewrite(entry.Facts{Moved: &entry.Moved{Action: id, State: action.Succeeded}})
+		}},
+		{"a payee added under cover of a freeze", "not one that gate.freeze makes", func(f *forgery) {
+			f.proposed = f.log[1]
+			f.shown[1] = true
+			p := f.proposed.Facts.Proposed
+			p.Tool, p.State, p.Hold = "gate.freeze", action.Running, nil
+			f.rewrite(entry.Facts{Moved: &entry.Moved{Action: p.Action, State: action.Succeeded}})
+		}},
 		{"another payee", "is not its request", func(f *forgery) { redirect(f.proposed) }},
 		{"another payee and line", "not this log's", func(f *forgery) {
 			redirect(f.proposed)

@@ -71,6 +71,7 @@ func (p *proved) report(excerpt *state.Excerpt) (*Report, error) {
 		Limits: []string{
 			"that nothing is left out, such as a revoked key, a stricter configuration, a freeze or later news",
 			"that caps, lists and the protection against duplicates were kept; `countersign verify` on an export checks these",
+			"that a rule was kept which reads a list, or contents that are erased or left out",
 			"that the gate shows everyone this same log",
 			"what was sent or what the upstream did, beyond the gate's record of it",
 		},
@@ -144,7 +145,7 @@ func tell(a *state.Action, e *entry.Entry, excerpt *state.Excerpt) string {
 func tellOwn(e *entry.Entry, excerpt *state.Excerpt) string {
 	switch f := e.Facts; {
 	case f.Proposed != nil:
-		what := fmt.Sprintf("Proposed by %s, and %s", cmp.Or(f.Proposed.By.Name, "the agent of task "+f.Proposed.By.Task.String()), f.Proposed.State)
+		what := fmt.Sprintf("Proposed by %s, with %s, and %s", cmp.Or(f.Proposed.By.Name, "the agent of task "+f.Proposed.By.Task.String()), cmp.Or(f.Proposed.Tool, "no known tool"), f.Proposed.State)
 		if hold := f.Proposed.Hold; hold != nil {
 			what += " for " + op.Count(hold.Quorum, "signature", "signatures") + "."
 		} else {

@@ -3,6 +3,7 @@ package gate
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -52,7 +53,7 @@ func (g *Gate) eraseDue(from int64, due time.Time) (int64, error) {
 	}
 }
 
-// A Mention is an action or a task that has some text in a payload.
+// A Mention is an action or a task that has some text in a payload. For an entry that belongs to neither, the ID is zero.
 type Mention struct {
 	ID action.ID
 	// Stays says why it cannot be erased now, or is empty.
@@ -74,6 +75,7 @@ func (g *Gate) Mentions(ctx context.Context, who state.Principal, text string) (
 		spellings = [][]byte{bytes.ToLower([]byte(account.String())), bytes.ToLower([]byte(account.Grouped()))}
 	}
 	var ids []action.ID
+	var others []Mention
 	seen, files := map[action.ID]bool{}, map[action.Hash]bool{}
 	err = g.ledger.EachEntry(ctx, g.View().Size, func(sealed *entry.Sealed) error {
 		has := func(content []byte) bool {
@@ -81,7 +83,7 @@ func (g *Gate) Mentions(ctx context.Context, who state.Principal, text string) (
 			return slices.ContainsFunc(spellings, func(spelt []byte) bool { return bytes.Contains(lowered, spelt) })
 		}
 		found, aboutFile := has(sealed.Payload), bytes.HasPrefix(sealed.Facts, []byte(`{"kept"`)) || len(files) > 0 && bytes.Contains(sealed.Facts, []byte(`"source"`))
-		if !found && !aboutFile || len(ids) >= most {
+		if !found && !aboutFile || len(ids)+len(others) >= most {
 			return nil
 		}
 		e, err := sealed.Open()
@@ -98,6 +100,10 @@ func (g *Gate) Mentions(ctx context.Context, who state.Principal, text string) (
 			about = nil // the file goes with the payment that has been found
 		case f.Proposed != nil && !found && (!files[f.Proposed.Source] || e.Erased):
 			about = nil
+		case found && f.Founded != nil:
+			others = append(others, Mention{Stays: "the founding configuration is never erased"})
+		case found && (f.Imported != nil || f.Rejected != nil):
+			others = append(others, Mention{Stays: fmt.Sprintf("entry %d, the notes on a bank's file or a refused attempt, goes only by --before or the retention", e.Index)})
 		}
 		for _, id := range about {
 			if !seen[id] {
@@ -113,6 +119,6 @@ func (g *Gate) Mentions(ctx context.Context, who state.Principal, text string) (
 		for _, id := range ids {
 			mentions = append(mentions, Mention{id, s.Stays(id)})
 		}
-		return mentions, nil
+		return append(mentions, others...), nil
 	})
 }

@@ -120,8 +120,11 @@ func (au *Auditor) running(id action.ID) *op.Change {
 	return au.does
 }
 
-// follow notes where an entry that has been folded begins or ends a change.
+// follow notes whom an entry that has been folded pays, and where it begins or ends a change.
 func (au *Auditor) follow(e *entry.Entry) {
+	if run := e.Facts.Dispatched; run != nil {
+		au.notePaid(run, e.Index)
+	}
 	switch f := e.Facts; {
 	case f.Proposed != nil && f.Proposed.Governs, f.Dispatched != nil:
 		if a := au.s.store.Action(f.Actions()[0]); a.Proposed.Governs && a.State == action.Running {
@@ -135,6 +138,31 @@ func (au *Auditor) follow(e *entry.Entry) {
 	}
 }
 
+func (au *Auditor) paidKey(payee action.Hash) action.Hash {
+	return au.s.keyed("paid to", string(payee[:]))
+}
+
+// notePaid marks the accounts that a run pays, in a claim of a shape that no facts can give.
+func (au *Auditor) notePaid(run *entry.Dispatched, index int64) {
+	for _, id := range run.Actions {
+		if payee := au.s.store.Action(id).Proposed.Payee; !payee.IsZero() {
+			au.s.store.SaveClaim(au.paidKey(payee), &Claim{Entries: []int64{index}})
+		}
+	}
+}
+
+// firstInDisguise finds a payee's claim that no payment made, which would let whoever alone listed it alone sign its first payment.
+func (au *Auditor) firstInDisguise(payment *op.Payment) *action.Reason {
+	if payment == nil {
+		return nil
+	}
+	payee := au.s.payeeKey(payment)
+	if paid := au.s.store.Claim(au.paidKey(payee)); au.s.store.Claim(payee) != nil && (paid == nil || paid.Entries == nil) {
+		return action.Because(action.NotPermitted, "the log marks its payee as paid before, and no payment had left for it")
+	}
+	return nil
+}
+
 // checkClaims keeps an entry from passing off a business key as a claim of another sort, and so freeing it.
 func (au *Auditor) checkClaims(f entry.Facts) error {
 	var notes []action.Hash
@@ -143,8 +171,10 @@ func (au *Auditor) checkClaims(f entry.Facts) error {
 	case f.Proposed != nil:
 		sound = f.Proposed.Retry == nil || store.Claim(f.Proposed.Retry.Key) == nil
 		if hold := f.Proposed.Hold; hold != nil && store.Claim(hold.Repeat) != nil {
-			earlier := store.Action(store.Claim(hold.Repeat).Action)
-			sound = sound && earlier != nil && earlier.Proposed.Hold != nil && earlier.Proposed.Hold.Repeat == hold.Repeat && !slices.Contains(earlier.Keys, hold.Repeat)
+			// One that still waits would write the claim again as it ends, whoever had taken it by then.
+			claim := store.Claim(hold.Repeat)
+			earlier := store.Action(claim.Action)
+			sound = sound && !repeatable(claim.State) && earlier != nil && earlier.Proposed.Hold != nil && earlier.Proposed.Hold.Repeat == hold.Repeat && !slices.Contains(earlier.Keys, hold.Repeat)
 		}
 	case f.Repeated != nil && f.Repeated.Retry != nil:
 		claim := store.Claim(f.Repeated.Retry.Key)

@@ -92,6 +92,9 @@ func (au *Auditor) remains(p *entry.Proposed, tool *config.Tool) (*op.Request, e
 // decide is the gate's, less what erasure has put out of reach.
 func (au *Auditor) decide(proposal *entry.Entry, tool *config.Tool, task *Task, request *op.Request, self *Action) (v verdict, reason *action.Reason) {
 	s := au.s
+	if reason = au.firstInDisguise(request.Payment); reason != nil {
+		return v, reason
+	}
 	tool = au.withoutLostRules(tool, proposal, task)
 	if !proposal.Erased {
 		return s.decide(tool, task, request, &proposal.Payload, self)
@@ -188,12 +191,17 @@ func (au *Auditor) withoutLostRules(tool *config.Tool, proposal *entry.Entry, ta
 	lesser := *tool
 	lesser.Rules = slices.Clone(tool.Rules)
 	for i, rule := range tool.Rules {
-		c := rule.Condition
 		// A rail has the gate's word for the task in the proposal's payload.
-		if c.Traces() || proposal.Erased && (c.ReadsArguments() || task == nil && strings.Contains(rule.When, "task")) ||
-			task != nil && task.Erased && (c.ReadsBindings() || strings.Contains(rule.When, "instruction")) {
+		if lostRule(rule, proposal, task, proposal.Erased && task == nil) {
 			lesser.Rules[i].Condition = never()
 		}
 	}
 	return &lesser
+}
+
+// lostRule reports whether a rule reads what is missing, given that a payload of the proposal, its task or one above that is.
+func lostRule(rule config.Rule, proposal *entry.Entry, task *Task, taskUnknown bool) bool {
+	c := rule.Condition
+	return c.Traces() || proposal.Erased && c.ReadsArguments() || taskUnknown && strings.Contains(rule.When, "task") ||
+		task != nil && task.Erased && (c.ReadsBindings() || strings.Contains(rule.When, "instruction"))
 }

@@ -76,6 +76,10 @@ func (s *State) erasable(id action.ID) (indexes []int64, err error) {
 		}
 	}
 	if !a.Proposed.Source.IsZero() {
+		unfinished := func(other *Action) bool { return other.State.Unfinished() }
+		if s.log != nil && slices.ContainsFunc(s.log.Marked(a.Proposed.Source, 100), unfinished) {
+			return nil, action.Because(action.WrongState, "action %s names the same file as a payment that has not finished; it can be erased once that has", id)
+		}
 		indexes = append(indexes, s.store.Claim(a.Proposed.Source).Index)
 	}
 	if repeats := s.store.Claim(s.repeatsKey(id)); repeats != nil {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/builtin"
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/op"
@@ -121,6 +122,11 @@ func (x *Excerpt) checkProposal(e *entry.Entry) (err error) {
 		if request, err = op.ParseRequest(e.Payload.Request); err != nil {
 			return err
 		}
+	} else if !p.Amount.IsZero() {
+		request.Payment = &op.Payment{Amount: p.Amount}
+	}
+	if !couldMake(tool, request) {
+		return fmt.Errorf("the request of action %s is not one that %s makes", p.Action, tool.Name)
 	}
 	if request.Payment != nil && request.Payment.Amount != p.Amount {
 		return fmt.Errorf("action %s is not counted as its request says", p.Action)
@@ -149,6 +155,22 @@ func (x *Excerpt) checkProposal(e *entry.Entry) (err error) {
 	return nil
 }
 
+// couldMake reports whether a request is of its tool's kind, or a payment or a change could pass under a laxer tool's name.
+func couldMake(tool *config.Tool, request *op.Request) bool {
+	c := request.Change
+	if request.Payment != nil && tool.Account == "" || c != nil && tool.Connector != builtin.Name {
+		return false
+	}
+	onlyBy := func(made bool, operations ...string) bool {
+		return !made || slices.Contains(operations, tool.OperationName)
+	}
+	// A change of authority is prepared again.
+	return c == nil || onlyBy(c.Add != nil, builtin.ListAdd, builtin.ListImport) && onlyBy(c.Remove != nil, builtin.ListRemove) &&
+		onlyBy(c.Freeze != nil, builtin.Freeze) && onlyBy(c.Unfreeze != nil, builtin.Unfreeze) && onlyBy(c.Settle != nil, builtin.Settle) &&
+		onlyBy(c.Override != nil, builtin.Override) && onlyBy(c.Paid != nil, builtin.PaidImport) && onlyBy(c.Erase != nil, builtin.Erase) &&
+		onlyBy(c.Invite != nil, builtin.Invite) && onlyBy(c.Delegate != nil, builtin.Delegate)
+}
+
 // needs returns what the tool asks for, and each of its rules that can be evaluated here.
 func (x *Excerpt) needs(tool *config.Tool, request *op.Request, e *entry.Entry) (need Panel, _ error) {
 	s, p := x.s, e.Facts.Proposed
@@ -156,10 +178,12 @@ func (x *Excerpt) needs(tool *config.Tool, request *op.Request, e *entry.Entry) 
 		need = s.panel(tool, request.Change)
 	}
 	task := s.taskOf(p.By)
-	if e.Erased || p.By.IsAgent() && (task == nil || x.tables.untold[task.Task]) {
-		return need, nil
-	}
+	taskUnknown := p.By.IsAgent() && task == nil
+	partial := e.Erased || taskUnknown || task != nil && x.tables.untold[task.Task]
 	for _, rule := range tool.Rules {
+		if partial && lostRule(rule, e, task, taskUnknown) {
+			continue
+		}
 		one, v := *tool, verdict{}
 		one.Rules, x.tables.listAsked = []config.Rule{rule}, false
 		switch reason := s.rules(&v, &one, task, request, &e.Payload); {

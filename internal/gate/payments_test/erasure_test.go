@@ -135,3 +135,28 @@ func TestATaskWhosePayloadIsGoneCannotAct(t *testing.T) {
 	o.Restart()
 	o.agent.Expect("denied unauthenticated", "pay", gatetest.Payment(northwind, "1.00", "A"))
 }
+
+func TestAFileStaysWhileAPaymentThatNamesItIsUnfinished(t *testing.T) {
+	o := start(t)
+	defer o.Verify("alice")
+	o.receive("a.xml", ubl(t, "A1"))
+	denied := o.pay("denied differs_from_source", northwind, "1.00", "A1", from("a.xml")).ID
+	held := o.pay("held", northwind, "1350.00", "A1", from("a.xml")).ID
+	o.call("denied wrong_state names the same file", "erin", "gate.erase", erasure(denied))
+	o.run(held)
+	o.Govern("erin", "gate.settle", settlement("succeeded", held))
+	o.Govern("erin", "gate.erase", erasure(denied))
+}
+
+func TestMentionsTellOfWhatNoErasureCanName(t *testing.T) {
+	o := start(t)
+	file := o.run(o.pay("held", northwind, "1.00", "A").ID)
+	_, err := o.As("alice").ImportStatement(t.Context(), "bank", "zebra.xml", bytes.NewReader(statement(file, banktest.Debits(file, o.Now())...)))
+	check(t, err)
+	for text, want := range map[string]string{"zebra": "--before", "weekly": "founding"} {
+		mentions, err := o.As("erin").Mentions(t.Context(), text)
+		if check(t, err); len(mentions) != 1 || !strings.Contains(mentions[0].Stays, want) {
+			t.Errorf("%s is mentioned in %+v", text, mentions)
+		}
+	}
+}
