@@ -153,7 +153,7 @@ func (au *Auditor) notePaid(run *entry.Dispatched, index int64) {
 
 // firstInDisguise finds a payee's claim that no payment made, which would let whoever alone listed it alone sign its first payment.
 func (au *Auditor) firstInDisguise(payment *op.Payment) *action.Reason {
-	if payment == nil {
+	if payment == nil || au.s.IsRail() { // which is told, as it is made, of the accounts that its gate has paid
 		return nil
 	}
 	payee := au.s.payeeKey(payment)

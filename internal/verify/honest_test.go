@@ -218,3 +218,32 @@ func TestAnHonestSuccessorVerifiesThroughItsRetention(t *testing.T) {
 	}
 	l.wantProved()
 }
+
+func TestAnHonestRailVerifiesThroughItsRetention(t *testing.T) {
+	t.Parallel()
+	g, rail := gatetest.StartBehindRail(t, "lists:", "audit: { retention: 30d }\nlists:",
+		"    rules:\n", "    rules:\n      - { when: 'task.role != \"payables\" || task.instruction != \"\"', then: deny }\n")
+	l := &life{Gate: g, t: t}
+	pay := func(invoice, outcome string) string {
+		id := g.Agent("payables").Expect("held", "pay", gatetest.Payment(northwind, "1.00", invoice)).ID
+		_, err := g.TrySign("alice", id)
+		check(t, err)
+		g.Await("submitted", "dave", id)
+		l.settle(outcome, id)
+		return id
+	}
+	first := pay("A1", "succeeded")
+	rail.Found(g) // which is told that this account has been paid
+	l.change("gate.erase", `{"ids":["`+first+`"],"because":"asked"}`)
+	pay("A3", "failed")
+	pay("A3", "succeeded")
+	rail.Verify("dave")
+
+	g.Advance(32 * 24 * time.Hour)
+	for giveUp := time.Now().Add(time.Minute); rail.Verify("dave").Erased.Requests == 0; time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(giveUp) {
+			t.Fatal("the retention has erased nothing")
+		}
+	}
+	g.Verify("dave")
+}
