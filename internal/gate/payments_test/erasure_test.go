@@ -144,7 +144,7 @@ func TestAFileStaysWhileAPaymentThatNamesItIsUnfinished(t *testing.T) {
 	held := o.pay("held", northwind, "1350.00", "A1", from("a.xml")).ID
 	o.call("denied wrong_state names the same file", "erin", "gate.erase", erasure(denied))
 	o.run(held)
-	o.Govern("erin", "gate.settle", settlement("succeeded", held))
+	o.Govern("erin", "gate.settle", `{"outcome":"succeeded","actions":["`+held+`"]}`)
 	o.Govern("erin", "gate.erase", erasure(denied))
 }
 
