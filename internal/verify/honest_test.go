@@ -49,7 +49,7 @@ func live(t *testing.T) *life {
 
 func (l *life) agent() *gatetest.Agent {
 	a := l.AgentOf("nightly", client.TaskRequest{Role: "payables", Instruction: "Pay a.xml to " + northwind, Bindings: map[string]string{"supplier": "Northwind Supplies"}})
-	l.tasks = append(l.tasks, a.Grant.Task.ID)
+	l.tasks = append(l.tasks, a.Grant.ID)
 	return a
 }
 
