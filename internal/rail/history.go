@@ -126,6 +126,7 @@ func (h *history) step(id action.ID, e *entry.Entry) error {
 	}
 	delete(h.open, id)
 	switch request, err := a.Request(); {
+	case a.Proposal().Erased: // a payment, whose account the rail then takes for one that has not been paid
 	case err != nil:
 		return err
 	case a.State == action.Running:

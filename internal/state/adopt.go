@@ -147,9 +147,17 @@ func (s *State) adoptSignature(by entry.Caller, signed *entry.Signed, fresh func
 	s.record(entry.Facts{Signed: &checked}, entry.Payload{})
 }
 
+// asked reports whether an action is of this very request. Its line tells even once the payload is erased.
+func (a *Action) asked(d Dossier) bool {
+	if hold := a.Proposed.Hold; hold != nil && a.Proposal().Erased {
+		return hold.Line.Request == action.SaltedSum(d.Salt, d.Request)
+	}
+	return bytes.Equal(a.Proposal().Payload.Request, d.Request)
+}
+
 func (s *State) adoptOne(by entry.Caller, d Dossier) action.ID {
 	earlier := s.signedAs(d.ID)
-	if earlier != nil && (earlier.State == action.Denied || bytes.Equal(earlier.Proposal().Payload.Request, d.Request)) {
+	if earlier != nil && (earlier.State == action.Denied || earlier.asked(d)) {
 		return earlier.ID
 	}
 	p := s.proposalOf(by, d)

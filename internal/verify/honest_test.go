@@ -233,8 +233,9 @@ func TestAnHonestRailVerifiesThroughItsRetention(t *testing.T) {
 		return id
 	}
 	first := pay("A1", "succeeded")
-	rail.Found(g) // which is told that this account has been paid
 	l.change("gate.erase", `{"ids":["`+first+`"],"because":"asked"}`)
+	pay("A2", "succeeded")
+	rail.Found(g) // which is told that this account has been paid
 	pay("A3", "failed")
 	pay("A3", "succeeded")
 	rail.Verify("dave")
@@ -246,4 +247,23 @@ func TestAnHonestRailVerifiesThroughItsRetention(t *testing.T) {
 		}
 	}
 	g.Verify("dave")
+}
+
+func TestARailAnswersForAPaymentThatItHasErased(t *testing.T) {
+	t.Parallel()
+	g, rail := gatetest.StartBehindRail(t, "lists:", "audit: { retention: 1d }\nlists:")
+	id := g.Agent("payables").Expect("held", "pay", gatetest.Payment(northwind, "1.00", "A")).ID
+	g.CrashWhileSigning(gatetest.AfterRelease, "alice", id)
+	file, err := pain.Read([]byte(g.Outbox()[0]))
+	check(t, err)
+	_, err = rail.As("alice").ImportStatement(t.Context(), "bank", "report.xml", bytes.NewReader(banktest.Report{File: file, Group: banktest.Status{Code: "ACSC"}}.Bytes()))
+	check(t, err)
+	g.Advance(50 * time.Hour)
+	for giveUp := time.Now().Add(time.Minute); rail.Verify("dave").Erased.Requests == 0; time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(giveUp) {
+			t.Fatal("the retention has erased nothing")
+		}
+	}
+	g.Restart()
+	g.Await("succeeded", "dave", id)
 }
