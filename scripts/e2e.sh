@@ -117,5 +117,6 @@ echo "== With outside programs"
 packages_with '^//go:build e2e' | xargs go test -tags e2e -count=1 "$@"
 
 echo "== On PostgreSQL"
-packages_with '/internal/gatetest"|COUNTERSIGN_TEST_DATABASE' |
+# A connector's tests are about its upstream, and a rail's log is always in SQLite.
+packages_with '/internal/gatetest"|COUNTERSIGN_TEST_DATABASE' | grep -vE '/internal/(connector|rail|cli/)|/bench/' |
 	COUNTERSIGN_TEST_DATABASE=$database xargs go test -tags e2e -count=1 "$@"
