@@ -68,10 +68,7 @@ func (f folder) list(ctx context.Context, prefix string) iter.Seq2[file, error] 
 
 func (f folder) read(_ context.Context, one file) ([]byte, error) {
 	opened, err := os.Open(f.path(one.name))
-	if errors.Is(err, fs.ErrPermission) {
-		err = fmt.Errorf("%w: %w", errRefused, err)
-	}
-	if err != nil {
+	if err != nil { // never junk: it may be the one that shows a rollback
 		return nil, err
 	}
 	defer opened.Close()

@@ -132,7 +132,12 @@ func TestOnlyTheGatesNewestKeysAreRotatedTo(t *testing.T) {
 
 	first, second := proposeRotation(t, g), proposeRotation(t, g)
 	g.Sign("denied invalid_argument does not hold these keys", "alice", first)
+	founding, err := json.Marshal(g.Core().View().OwnKeys())
+	gatetest.Check(t, err)
 	g.Sign("succeeded", "alice", second)
+	made, err = g.As("alice").Call(t.Context(), "gate.rotate_keys", founding)
+	gatetest.Check(t, err)
+	gatetest.Want(t, made, "denied invalid_argument must be new")
 	g.Verify("alice")
 }
 

@@ -44,7 +44,7 @@ func (g *Gate) Brief(ctx context.Context, who state.Principal, a *state.Action) 
 	if a.Proposed.Hold == nil {
 		return b, nil
 	}
-	if unreadable != nil {
+	if unreadable != nil && !a.Proposal().Erased {
 		b.Alarms = append(b.Alarms, unreadable.Error())
 	}
 	if b.Task != nil && b.Task.Suspended {

@@ -156,6 +156,7 @@ func (s *State) applyChange(a *Action, change *op.Change) error {
 	case change.Erase != nil && change.Erase.Before.After(g.EraseBefore):
 		g.EraseBefore = change.Erase.Before
 	case change.Rotate != nil:
+		s.store.SaveClaim(s.formerKey(s.OwnKeys().Log), new(Claim))
 		g.Keys = change.Rotate
 	case change.Freeze != nil:
 		g.Freeze = a.ID

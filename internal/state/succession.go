@@ -32,9 +32,12 @@ func checkKeys(keys op.GateKeys) error {
 // A KeyHolder is a Log that knows which keys its gate could sign with. Whoever only reads a log cannot know.
 type KeyHolder interface{ HoldsKeys(op.GateKeys) bool }
 
+// formerKey is the claim of a log key that a rotation has ended. Its seed may be stolen, so it never comes back.
+func (s *State) formerKey(logKey string) action.Hash { return s.keyed("former key", logKey) }
+
 func (in inputs) RotateKeys(keys op.GateKeys) (*op.Change, error) {
 	err, now := checkKeys(keys), in.s.OwnKeys()
-	if err == nil && !in.s.IsRail() && (keys.Origin() != now.Origin() || keys.Log == now.Log || slices.Equal(keys.Token, now.Token)) {
+	if err == nil && !in.s.IsRail() && (keys.Origin() != now.Origin() || keys.Log == now.Log || slices.Equal(keys.Token, now.Token) || in.s.store.Claim(in.s.formerKey(keys.Log)) != nil) {
 		err = errors.New("both keys must be new, and the log keeps its name")
 	}
 	if gate, knows := in.s.log.(KeyHolder); err == nil && knows && !in.s.IsRail() && !gate.HoldsKeys(keys) {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-gate/countersign/internal/connector/sepa/pain"
@@ -31,19 +30,11 @@ func (s *Settings) CheckRecord(record jsontext.Value, name string, orders []stat
 	if slices.ContainsFunc(orders, func(order state.Order) bool { return order.Request.Args == nil }) {
 		return s.checkAmounts(r, orders)
 	}
-	file := pain.File{Format: s.Format, MessageID: r.MessageID, Debtor: s.Debtor}
-	if file.Created, err = time.Parse(time.RFC3339, created.FindStringSubmatch(r.XML)[1]); err != nil {
+	made, err := time.Parse(time.RFC3339, created.FindStringSubmatch(r.XML)[1])
+	if err != nil {
 		return fmt.Errorf("%s does not say when it was made", r.name())
 	}
-	for _, order := range orders {
-		var d details
-		if err := json.Unmarshal(order.Request.Details, &d); err != nil {
-			return err
-		}
-		d.ExecuteOn = max(d.ExecuteOn, file.Created.Format(time.DateOnly))
-		file.Transfers = append(file.Transfers, transferOf(order.Request.Payment, d))
-	}
-	content, err := pain.Write(file)
+	content, err := s.write(r.MessageID, made, orders)
 	if err == nil && string(content) != r.XML {
 		err = fmt.Errorf("%s is not the file that these payments give", r.name())
 	}

@@ -11,12 +11,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/connector"
-	"github.com/countersign-gate/countersign/internal/connector/sepa/pain"
 	"github.com/countersign-gate/countersign/internal/durable"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/signature"
@@ -68,26 +66,20 @@ func (s *Settings) makeStatements() error {
 func (*outbox) Capacity() int { return signature.MaxLines }
 
 func (o *outbox) Stage(permits []*state.Permit) (*connector.Envelope, error) {
-	file := pain.File{Format: o.Format, Created: o.now().UTC().Truncate(time.Second), Debtor: o.Debtor}
-	var ids []string
-	for _, permit := range permits {
+	orders, ids := make([]state.Order, len(permits)), make([]string, len(permits))
+	for i, permit := range permits {
 		order, err := permit.Spend()
 		if err != nil {
 			return nil, err
 		}
-		var d details
-		if err := json.Unmarshal(order.Request.Details, &d); err != nil {
-			return nil, err
-		}
-		d.ExecuteOn = max(d.ExecuteOn, file.Created.Format(time.DateOnly))
-		file.Transfers, ids = append(file.Transfers, transferOf(order.Request.Payment, d)), append(ids, order.ID.String())
+		orders[i], ids[i] = *order, order.ID.String()
 	}
-	file.MessageID = "CS-" + strings.ToUpper(action.Sum([]byte(strings.Join(ids, "\n"))).String()[:20])
-	content, err := pain.Write(file)
+	messageID := "CS-" + strings.ToUpper(action.Sum([]byte(strings.Join(ids, "\n"))).String()[:20])
+	content, err := o.write(messageID, o.now().UTC().Truncate(time.Second), orders)
 	if err != nil {
 		return nil, err
 	}
-	r := run{file.MessageID, string(content), ids}
+	r := run{messageID, string(content), ids}
 	envelope := o.envelope(r)
 	if envelope.Record, err = op.Encode(r); err != nil {
 		return nil, err

@@ -6,11 +6,15 @@ package sepa
 import (
 	"cmp"
 	"path/filepath"
+	"time"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/countersign-gate/countersign/internal/connector/sepa/pain"
 	"github.com/countersign-gate/countersign/internal/connector/transfer"
 	"github.com/countersign-gate/countersign/internal/iban"
 	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/state"
 	"github.com/countersign-gate/countersign/internal/strict"
 )
 
@@ -94,6 +98,20 @@ func (s *Settings) details(draft *transfer.Draft) (any, error) {
 		return nil, err
 	}
 	return d, nil
+}
+
+// write gives the same bytes for the same run in every release, since the verifier writes each file again.
+func (s *Settings) write(messageID string, created time.Time, orders []state.Order) ([]byte, error) {
+	file := pain.File{Format: s.Format, MessageID: messageID, Created: created, Debtor: s.Debtor}
+	for _, order := range orders {
+		var d details
+		if err := json.Unmarshal(order.Request.Details, &d); err != nil {
+			return nil, err
+		}
+		d.ExecuteOn = max(d.ExecuteOn, created.Format(time.DateOnly))
+		file.Transfers = append(file.Transfers, transferOf(order.Request.Payment, d))
+	}
+	return pain.Write(file)
 }
 
 func transferOf(p *op.Payment, d details) pain.Transfer {

@@ -129,7 +129,7 @@ func newActionPage(b gate.Briefing, viewer string) *actionPage {
 		p.Consequence = "You cannot sign this now, but you can refuse it."
 	}
 	if p.Erased = b.Proposal().Erased; p.Erased {
-		p.Title, p.Alarms = title(b), nil
+		p.Title = title(b)
 		return p
 	}
 	if b.Request != nil {

@@ -44,9 +44,7 @@ func Detail(ctx context.Context, g *gate.Gate, who state.Principal, a *state.Act
 	d := client.Detail{
 		Action: Action(g, a), Effect: string(a.Proposed.Effect), Proposed: a.Proposal().Time, By: a.Proposed.By.Name,
 		Title: a.Title(), Arguments: string(asked.Args) + asked.Unparsed, Note: asked.Note, Context: asked.Context, Alarms: b.Alarms,
-	}
-	if d.Erased = a.Proposal().Erased; d.Erased {
-		d.Alarms = nil // it cannot be read, and that is no cause for alarm
+		Erased: a.Proposal().Erased,
 	}
 	if b.Request != nil {
 		d.Request = string(asked.Request)
