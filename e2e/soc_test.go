@@ -113,7 +113,9 @@ roles: { soc: { tools: [health], started_by: [logic_app] } }
 
 	s.env[0] = seed
 	serve()
-	wantText(t, s.run(s.as("lead", "show", id)), "allowed", "run-7")
+	show := s.as("lead", "show", id)
+	show.Env = append(show.Env, "COUNTERSIGN_STATE="+t.TempDir()) // What a client remembers is not the gate's writing.
+	wantText(t, s.run(show), "allowed", "run-7")
 	if after := files(); after != before {
 		t.Errorf("the files went from %s to %s", before, after)
 	}
