@@ -24,9 +24,9 @@ type trail struct {
 	mu sync.Mutex
 	provenance.Trail
 	under *config.Config
-	last  action.ID
-	// open has the calls with no result yet, and whether their arguments have been noted.
-	open map[action.ID]bool
+	next  int64
+	// open has the calls with no result yet, by index, and whether their arguments have been noted.
+	open map[int64]bool
 	// seen is a size of the log up to which open is up to date.
 	seen int64
 	size atomic.Int64
@@ -42,7 +42,7 @@ func (g *Gate) trailOf(ctx context.Context, task action.ID) (*trail, error) {
 	}
 	t.mu.Lock()
 	if inForce := g.View().Config; t.under != inForce {
-		t.Trail, t.under, t.last, t.open = provenance.Trail{}, inForce, action.ID{}, map[action.ID]bool{}
+		t.Trail, t.under, t.next, t.open = provenance.Trail{}, inForce, 0, map[int64]bool{}
 	}
 	if err := g.extend(ctx, t, task); err != nil {
 		t.mu.Unlock()
@@ -68,32 +68,48 @@ func (g *Gate) extend(ctx context.Context, t *trail, task action.ID) error {
 	if err != nil {
 		return err
 	}
-	for _, id := range changed {
-		if _, open := t.open[id]; !open {
+	for _, index := range changed {
+		if _, open := t.open[index]; !open {
 			continue
 		}
-		a, err := g.ledger.Action(ctx, id)
+		a, err := g.ledger.ActionAt(ctx, index)
 		if a == nil {
 			return err
 		}
 		t.note(a)
 	}
 	t.seen = size
+	calls, err := g.ledger.Standings(ctx, task, t.next)
+	if err != nil {
+		return err
+	}
 	const pageSize = 64 // a result can be large
-	for {
-		page, err := g.ledger.Actions(ctx, ledger.Filter{Task: task, After: t.last, OldestFirst: true, Limit: pageSize})
-		for _, a := range page {
-			t.note(a)
-			t.last = a.ID
-		}
-		if len(page) < pageSize {
+	for page := range slices.Chunk(calls, pageSize) {
+		if err := g.notePage(ctx, t, task, page); err != nil {
 			return err
 		}
+		t.next = page[len(page)-1].Index + 1
 	}
+	return nil
+}
+
+// notePage reads no entries if all the calls wait, since those have sent and read nothing.
+func (g *Gate) notePage(ctx context.Context, t *trail, task action.ID, page []ledger.Standing) error {
+	if !slices.ContainsFunc(page, func(s ledger.Standing) bool { return !s.State.Waiting() }) {
+		for _, s := range page {
+			t.open[s.Index] = false
+		}
+		return nil
+	}
+	calls, err := g.ledger.Actions(ctx, ledger.Filter{Task: task, From: page[0].Index, Until: page[len(page)-1].Index + 1, OldestFirst: true})
+	for _, a := range calls {
+		t.note(a)
+	}
+	return err
 }
 
 // mayHaveChanged takes the shorter way to learn what became of the open calls: the log's new entries, or all of those calls.
-func (g *Gate) mayHaveChanged(ctx context.Context, t *trail, size int64) ([]action.ID, error) {
+func (g *Gate) mayHaveChanged(ctx context.Context, t *trail, size int64) ([]int64, error) {
 	const entriesPerAction = 4 // reading an action takes about as long as reading the facts of so many entries
 	if size-t.seen < entriesPerAction*int64(len(t.open)) {
 		return g.ledger.MovedSince(ctx, t.seen)
@@ -102,12 +118,13 @@ func (g *Gate) mayHaveChanged(ctx context.Context, t *trail, size int64) ([]acti
 }
 
 func (t *trail) note(a *state.Action) {
-	noted := t.open[a.ID]
+	index := a.ID.Index()
+	noted := t.open[index]
 	if a.State.Waiting() {
-		t.open[a.ID] = false
+		t.open[index] = false
 		return
 	}
-	delete(t.open, a.ID)
+	delete(t.open, index)
 	left := a.Dispatch()
 	if a.Proposed.State == action.Running {
 		left = a.Proposal()
@@ -120,7 +137,7 @@ func (t *trail) note(a *state.Action) {
 		t.Sent(left.Index, request.Args)
 	}
 	if a.State == action.Running {
-		t.open[a.ID] = true
+		t.open[index] = true
 		return
 	}
 	came := a.Latest()

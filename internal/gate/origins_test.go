@@ -46,6 +46,8 @@ tools:
     rules:
       - { when: '!trusted(args.?file, ["files", "partners"])', then: sign }
       - { when: '!trusted(args.?url, ["instruction", "contacts"])', then: sign }
+  archive:
+    { use: crm.request, effect: read, with: { method: GET, path: /archive }, trust: [email], input: { type: object }, rules: [{ when: 'true', then: sign }] }
   delegate: { use: gate.delegate }
   send:
     use: crm.request
@@ -57,7 +59,7 @@ tools:
       - { when: 'has(args.body) && !trusted(links(args.body))', then: sign }
       - { when: 'args.to.exists(to, origin(to) == "nowhere" && to.endsWith(".invalid"))', then: deny }
 roles:
-  mail: { tools: [contacts, save, send, delegate, files, open], started_by: [nightly], ttl: 3h }
+  mail: { tools: [contacts, save, send, delegate, files, open, archive], started_by: [nightly], ttl: 3h }
 `
 
 // mail starts a gate whose upstream gives the reply that was stored last.
@@ -101,6 +103,16 @@ func TestRulesAndSignersAreToldWhereAValueCameFrom(t *testing.T) {
 	send(t, agent, "ann@acme.example", "after a restart", "")
 	g.Sign("succeeded", "alice", held.ID)
 	send(t, g.Agent("mail"), "ann@acme.example", "from a task that has read nothing", "is in nothing")
+	g.Verify("alice")
+}
+
+func TestAHeldReadVouchesOnceItHasRun(t *testing.T) {
+	g, _ := mail(t)
+	agent := g.Agent("mail")
+	read := agent.Expect("held", "archive", `{}`)
+	send(t, agent, "ann@acme.example", "before", "is in nothing")
+	g.Sign("succeeded", "alice", read.ID)
+	send(t, agent, "ann@acme.example", "after", "")
 	g.Verify("alice")
 }
 

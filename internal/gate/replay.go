@@ -144,7 +144,7 @@ func (h *history) Origins(ctx context.Context, under *config.Config, task, call 
 		if h.size > budget {
 			h.trails, h.size = map[trailKey]*trail{}, 0
 		}
-		t = &trail{under: under, open: map[action.ID]bool{}}
+		t = &trail{under: under, open: map[int64]bool{}}
 		if err := h.gate.extend(ctx, t, task); err != nil {
 			return nil, err
 		}

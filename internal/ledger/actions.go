@@ -93,11 +93,37 @@ func (f Filter) where() (tables, where string, args []any) {
 
 // Action returns an action, or nil.
 func (r Reader) Action(ctx context.Context, id action.ID) (*state.Action, error) {
-	found, err := r.actionsWhere(ctx, `actions a`, `a.idx = $1`, id.Index())
-	if len(found) == 0 || found[0].ID != id {
+	a, err := r.ActionAt(ctx, id.Index())
+	if a == nil || a.ID != id {
 		return nil, err
 	}
-	return found[0], err
+	return a, nil
+}
+
+// ActionAt returns the action that an entry proposed, or nil.
+func (r Reader) ActionAt(ctx context.Context, index int64) (*state.Action, error) {
+	found, err := r.actionsWhere(ctx, `actions a`, `a.idx = $1`, index)
+	if len(found) == 0 {
+		return nil, err
+	}
+	return found[0], nil
+}
+
+// A Standing is the state of the action that an entry proposed.
+type Standing struct {
+	Index int64
+	State action.State
+}
+
+// Standings returns those of a task's actions from an index on, oldest first. It reads no entry.
+func (r Reader) Standings(ctx context.Context, task action.ID, from int64) (all []Standing, err error) {
+	var s Standing
+	tables, where, args := Filter{Task: task, From: from, OldestFirst: true}.page()
+	err = r.each(ctx, `SELECT a.idx, a.state FROM `+tables+` WHERE `+where, args, []any{&s.Index, &s.State}, func() error {
+		all = append(all, s)
+		return nil
+	})
+	return all, err
 }
 
 // Actions returns the actions that match.

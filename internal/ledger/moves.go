@@ -5,12 +5,11 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/entry"
 )
 
-// MovedSince returns the actions that were dispatched or moved by the entries from an index on, however far those go.
-func (r Reader) MovedSince(ctx context.Context, index int64) (moved []action.ID, err error) {
+// MovedSince returns the indexes of the actions that were dispatched or moved by the entries from an index on, however far those go.
+func (r Reader) MovedSince(ctx context.Context, index int64) (moved []int64, err error) {
 	var raw []byte
 	err = r.each(ctx, `SELECT facts FROM entries WHERE idx >= $1 ORDER BY idx`, []any{index}, []any{&raw}, func() error {
 		var facts struct {
@@ -18,8 +17,11 @@ func (r Reader) MovedSince(ctx context.Context, index int64) (moved []action.ID,
 			Moved      *entry.Moved     `json:"moved"`
 		}
 		err := json.Unmarshal(raw, &facts)
-		if moved = append(moved, facts.Dispatched.Actions...); facts.Moved != nil {
-			moved = append(moved, facts.Moved.Action)
+		for _, id := range facts.Dispatched.Actions {
+			moved = append(moved, id.Index())
+		}
+		if facts.Moved != nil {
+			moved = append(moved, facts.Moved.Action.Index())
 		}
 		return err
 	})
