@@ -75,6 +75,7 @@ roles: { soc: { tools: [health], started_by: [logic_app] } }
 	}
 	before, seed := files(), "COUNTERSIGN_SEED="+rand.Text()+rand.Text()
 	s.env = []string{seed, "COUNTERSIGN_DATABASE=" + s.database, "TMPDIR=" + s.dir, "FUNCTIONS_CUSTOMHANDLER_PORT=0"}
+	s.env = append(s.env, "COUNTERSIGN_STATE="+t.TempDir()) // for what the operator's own commands remember of the log
 	if s.database == "" {
 		_, complaint := s.exits(1, s.command(binary, "init", "gate.yaml"))
 		wantText(t, complaint, "PostgreSQL")
@@ -113,9 +114,7 @@ roles: { soc: { tools: [health], started_by: [logic_app] } }
 
 	s.env[0] = seed
 	serve()
-	show := s.as("lead", "show", id)
-	show.Env = append(show.Env, "COUNTERSIGN_STATE="+t.TempDir()) // What a client remembers is not the gate's writing.
-	wantText(t, s.run(show), "allowed", "run-7")
+	wantText(t, s.run(s.as("lead", "show", id)), "allowed", "run-7")
 	if after := files(); after != before {
 		t.Errorf("the files went from %s to %s", before, after)
 	}
