@@ -2,7 +2,6 @@ package azure
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"net/http"
 	"strings"
@@ -55,9 +54,7 @@ func (s *Settings) bindComment(at strict.Place, tool op.Tool) *op.Operation {
 
 // id is a version 8 GUID of the content, so that a repeat lands on the comment that is there.
 func (a commentArgs) id() string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "countersign comment\n%d\n%s", a.Incident, a.Message))
-	sum[6], sum[8] = sum[6]&0x0f|0x80, sum[8]&0x3f|0x80
-	return fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16])
+	return connector.UUIDOf(8, fmt.Sprintf("countersign comment\n%d\n%s", a.Incident, a.Message))
 }
 
 func (s *session) comment(ctx context.Context, d commentDetails) op.Outcome {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/config"
+	"github.com/countersign-gate/countersign/internal/connector"
 	"github.com/countersign-gate/countersign/internal/connector/credentials"
 	"github.com/countersign-gate/countersign/internal/contract"
 	"github.com/countersign-gate/countersign/internal/op"
@@ -56,8 +57,4 @@ func keyFor(tool *config.Tool, order *state.Order, d *details) string {
 func actionKey(id action.ID) string { return asUUID(id.String()) }
 
 // asUUID gives the one form of key that every API accepts.
-func asUUID(text string) string {
-	sum := action.Sum([]byte(text))
-	sum[6], sum[8] = sum[6]&0x0f|0x40, sum[8]&0x3f|0x80
-	return fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16])
-}
+func asUUID(text string) string { return connector.UUIDOf(4, text) }
