@@ -41,6 +41,8 @@ const (
 	Erased              Code = "erased"
 	Settled             Code = "settled"
 	Unavailable         Code = "unavailable"
+	Busy                Code = "busy"
+	TooManyRequests     Code = "too_many_requests"
 )
 
 // A Reason says why the answer is not a plain yes. Its message is for the

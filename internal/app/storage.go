@@ -10,6 +10,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/datadir"
 	"github.com/countersign-gate/countersign/internal/entry"
+	"github.com/countersign-gate/countersign/internal/failpoint"
 	"github.com/countersign-gate/countersign/internal/ledger"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
@@ -54,7 +55,7 @@ func (o Options) database() ledger.Database {
 
 func (o Options) ledger(k *datadir.Keyring) ledger.Options {
 	if o.Now == nil {
-		o.Now = time.Now
+		o.Now = failpoint.Now
 	}
 	return ledger.Options{Kinds: Kinds, Now: o.Now, SealKey: k.SealKey, AroundCommit: o.AroundCommit}
 }

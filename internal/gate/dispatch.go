@@ -9,6 +9,7 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/connector"
+	"github.com/countersign-gate/countersign/internal/failpoint"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
 )
@@ -155,6 +156,7 @@ func (g *Gate) send(ids []action.ID) {
 		g.finish(ids, g.notStaged(err), nil)
 		return
 	}
+	failpoint.At("staged")
 	switch started, err := do(g, func(s *state.State) (bool, error) { return s.Dispatch(name, envelope.Run, ids, envelope.Record), nil }); {
 	case err != nil: // it may be on record after all, so what is staged must stay for the sweep to look up
 	case started:
@@ -162,13 +164,20 @@ func (g *Gate) send(ids []action.ID) {
 		g.protectSoon(size)
 		// Were only the approval witnessed, the log could be cut back to it and the actions sent again.
 		if g.witnessDispatch(size, permits) {
-			g.finish(ids, envelope.Send(context.Background()), envelope.Clear)
+			g.finish(ids, release(context.Background(), envelope), envelope.Clear)
 		} else if g.stopping.Err() == nil || envelope.Clear == nil { // what is staged outlasts a stop, and the next sweep takes it up
 			g.finish(ids, notWitnessed, envelope.Clear)
 		}
 	case envelope.Clear != nil:
 		envelope.Clear()
 	}
+}
+
+// release is where a request leaves the gate.
+func release(ctx context.Context, envelope *connector.Envelope) op.Outcome {
+	failpoint.At("sending")
+	defer failpoint.At("sent")
+	return envelope.Send(ctx)
 }
 
 func (g *Gate) notStaged(err error) op.Outcome {
@@ -196,6 +205,7 @@ func (g *Gate) finish(ids []action.ID, outcome op.Outcome, done func()) []*state
 		}
 		// What led to an unknown outcome is evidence for whoever settles it.
 		if err == nil && done != nil && outcome.State != action.Unknown {
+			failpoint.At("clearing")
 			done()
 		}
 		return finished

@@ -106,12 +106,6 @@ func (g *Gate) Close() error {
 // View returns the configuration in force and the head of the log.
 func (g *Gate) View() *ledger.View { return g.ledger.View() }
 
-// Ready reports whether the writer has a database to write to.
-func (g *Gate) Ready(ctx context.Context) bool {
-	_, err := g.ledger.Entry(ctx, 0)
-	return err == nil && g.ledger.Do(func(*state.State) {}) == nil
-}
-
 // Now is the gate's time. It is never before the log's last entry, even if the clock has stepped back.
 func (g *Gate) Now() time.Time {
 	now := g.options.Now()
@@ -137,7 +131,7 @@ func (g *Gate) unavailable(err error) error {
 		return nil
 	}
 	g.options.Log.Error("the ledger failed", "error", err)
-	return action.Because(action.Unavailable, "the gate cannot use its log just now, and does nothing without it; send the same request again")
+	return action.Because(action.Unavailable, "the gate cannot use its log just now, and does nothing without it; send the same request again. If this lasts, its operator should check the database and the room on its disk")
 }
 
 func entropy() (e action.Entropy) {

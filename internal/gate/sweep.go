@@ -55,7 +55,7 @@ func (g *Gate) lookUp(name string, ids []action.ID) {
 	}
 	if c, err := g.named(name); err == nil && a.Latest().Payload.Envelope != nil {
 		if envelope := c.Lookup(a.Latest().Payload.Envelope); envelope != nil {
-			g.finish(ids, envelope.Send(context.Background()), envelope.Clear)
+			g.finish(ids, release(context.Background(), envelope), envelope.Clear)
 			return
 		}
 	}

@@ -50,7 +50,7 @@ func (g *Gate) CallWithin(ctx context.Context, call state.Call, progress func(do
 		return a, nil
 	}
 
-	sending := context.Background()
+	sending := context.WithoutCancel(ctx)
 	if ctx.Done() == nil && progress == nil {
 		return g.run(sending, a, permit), nil
 	}
@@ -89,7 +89,7 @@ func (g *Gate) run(ctx context.Context, a *state.Action, permit *state.Permit) *
 	} else if envelope, err := g.stage(permit); err != nil {
 		outcome = g.notStaged(err)
 	} else {
-		outcome = envelope.Send(ctx)
+		outcome = release(ctx, envelope)
 	}
 	if finished := g.finish([]action.ID{a.ID}, outcome, nil); finished != nil {
 		return finished[0]

@@ -16,6 +16,7 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/entry"
+	"github.com/countersign-gate/countersign/internal/failpoint"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
 )
@@ -56,6 +57,7 @@ type Ledger struct {
 	// tasks spares the doors a query on every request. The writer does not rely on it.
 	tasks    *lru.Cache[action.ID, *state.Task]
 	watchers watchers
+	vitals   vitals
 
 	closing sync.RWMutex
 	closed  bool
@@ -195,6 +197,7 @@ func (l *Ledger) run(batch []*job) {
 		err = l.commit()
 	}
 	if err != nil {
+		l.vitals.failed()
 		// The cache may now be ahead of the database or behind it. Only the database knows.
 		l.discard()
 	}
@@ -208,10 +211,12 @@ func (l *Ledger) commit() error {
 	if len(s.entries) > 0 || len(s.outbox) > 0 {
 		l.viewing.Lock()
 		defer l.viewing.Unlock()
-		if err := l.options.AroundCommit(s.commit); err != nil {
+		began := time.Now()
+		if err := failpoint.Commit(s.reached, func() error { return l.options.AroundCommit(s.commit) }); err != nil {
 			l.watchers.wake(s.actions.dirty) // it may have been kept, and then no later commit will tell them
 			return err
 		}
+		l.vitals.committed(s, time.Since(began))
 		l.view.Store(&View{s.state.Head, s.tree})
 		for id := range s.tasks.dirty {
 			l.tasks.Add(id, s.tasks.rows[id])

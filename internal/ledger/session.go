@@ -31,6 +31,7 @@ type session struct {
 	err      error
 
 	entries       []storedEntry
+	reached       []action.State // what the entries bring actions to
 	outbox        []write
 	erased        []int64
 	governance    *state.Governance // as the database has it,
@@ -185,7 +186,7 @@ func (s *session) commit() error {
 
 func (s *session) committed() {
 	const most = 1 << 17
-	s.entries, s.outbox = nil, nil
+	s.entries, s.reached, s.outbox = nil, s.reached[:0], nil
 	s.noteGovernance()
 	// An action that waits for people is read afresh when they come.
 	maps.DeleteFunc(s.actions.rows, func(_ action.ID, a *state.Action) bool {

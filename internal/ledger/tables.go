@@ -28,8 +28,15 @@ func (s *session) Append(e *entry.Entry) {
 		hashes, err := s.tree.Append(e.Hash)
 		s.Fail(err)
 		s.entries = append(s.entries, storedEntry{sealed, hashes})
-		if e.Facts.Erased != nil {
-			s.erased = append(s.erased, e.Facts.Erased.Entries...)
+		switch f := e.Facts; {
+		case f.Proposed != nil:
+			s.reached = append(s.reached, f.Proposed.State)
+		case f.Moved != nil:
+			s.reached = append(s.reached, f.Moved.State)
+		case f.Dispatched != nil:
+			s.reached = append(s.reached, slices.Repeat([]action.State{action.Running}, len(f.Dispatched.Actions))...)
+		case f.Erased != nil:
+			s.erased = append(s.erased, f.Erased.Entries...)
 		}
 	}
 }

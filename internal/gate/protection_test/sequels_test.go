@@ -59,7 +59,7 @@ func TestAnAnchorThatAnswersLateTellsOfASuccessorBeforeAnythingIsPaid(t *testing
 	mount()
 	eventually(t, "the gate stopped acting", func() bool {
 		g.WantPaid()
-		return !g.Core().Ready(t.Context())
+		return g.Core().Ready(t.Context()) != nil
 	})
 	g.Stop()
 	g.WantPaid()

@@ -84,7 +84,7 @@ func TestAWitnessExposesARollbackThatTookTheAnchorAlong(t *testing.T) {
 	g.Restart()
 	approve(t, g, id)
 	witnesses[0].Down.Store(false)
-	eventually(t, "the gate stopped acting", func() bool { return !g.Core().Ready(t.Context()) })
+	eventually(t, "the gate stopped acting", func() bool { return g.Core().Ready(t.Context()) != nil })
 	g.WantPaid(gatetest.Northwind + " 1.00")
 }
 

@@ -208,8 +208,8 @@ type status struct {
 func (api) health(x *exchange) error { return x.reply(http.StatusOK, status{"ok"}) }
 
 func (a api) ready(x *exchange) error {
-	if !a.gate.Ready(x.Context()) {
-		return action.Because(action.Unavailable, "the gate cannot reach its log")
+	if err := a.gate.Ready(x.Context()); err != nil {
+		return err
 	}
 	return a.health(x)
 }
