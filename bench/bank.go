@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"time"
 
@@ -24,13 +23,13 @@ func addRail(ctx context.Context, first *rig) error {
 	if err := errors.Join(err, r.fill(ctx), exportForVerify(ctx, r)); err != nil {
 		return err
 	}
-	free, err := net.Listen("tcp", anyLoopbackPort) // a rail must know its URL before it listens
+	address, err := freeAddress() // a rail must know its URL before it listens
 	if err != nil {
 		return err
 	}
-	r.Rail = "http://" + free.Addr().String()
+	r.Rail = "http://" + address
 	_, err = output(ctx, binary, "init", r.path("export"), "--url", r.Rail, "--data", r.path("rail"), "--yes")
-	if err := errors.Join(err, free.Close(), r.writeConfig()); err != nil {
+	if err := errors.Join(err, r.writeConfig()); err != nil {
 		return err
 	}
 	if _, err := r.launch(nil, binary, "serve", "--data", r.path("rail")); err != nil {
@@ -46,11 +45,8 @@ func signRunAtRail(ctx context.Context, r *rig) (timing, error) { return signRun
 
 // importStatement has a gate of its own, so that its peak of memory is the import's.
 func importStatement(ctx context.Context, first *rig) (t timing, err error) {
-	r, err := first.another(ctx, variant{})
+	r, err := first.filled(ctx, variant{})
 	if err != nil {
-		return t, err
-	}
-	if err := r.fill(ctx); err != nil {
 		return t, err
 	}
 	if _, err := signRun(ctx, r); err != nil {

@@ -39,13 +39,21 @@ type variant struct {
 	Desk, Traced bool
 	// MCPServer is a program, and Rail a URL.
 	MCPServer, Rail string
-	env             []string
+	// Remote adds as many tools again, of the upstream's MCP endpoint.
+	Remote bool
+	// OneWindow adds a limit that counts the calls of all tools together.
+	OneWindow bool
+	// replicas, if above zero, puts the log on PostgreSQL and serves it with that many processes.
+	replicas int
+	env      []string
 }
+
+func noteTool(i int) string { return fmt.Sprintf("add_note_%d", i) }
 
 func (r *rig) writeConfig() error {
 	r.tools = nil
-	for i := range r.size.tools - 1 { // pay is the last
-		r.tools = append(r.tools, fmt.Sprintf("add_note_%d", i))
+	for i := range r.size.tools {
+		r.tools = append(r.tools, noteTool(i))
 	}
 	var config bytes.Buffer
 	err := template.Must(template.New(configFile).Parse(configTemplate)).Execute(&config, struct {

@@ -38,8 +38,12 @@ func (c *conn) do(x exchange, wantStatus int) error {
 		method = "GET "
 	}
 	c.request = c.request[:0]
+	authorization := "\r\nAuthorization: Bearer "
+	if x.token == "" {
+		authorization = ""
+	}
 	for _, part := range [...]string{
-		method, x.path, " HTTP/1.1\r\nHost: ", c.host, "\r\nAuthorization: Bearer ", x.token,
+		method, x.path, " HTTP/1.1\r\nHost: ", c.host, authorization, x.token,
 		"\r\nContent-Type: application/json\r\nContent-Length: ", strconv.Itoa(len(x.body)), "\r\n", x.headers, "\r\n", x.body,
 	} {
 		c.request = append(c.request, part...)

@@ -38,11 +38,8 @@ type pageTimings struct {
 // measureConsole has a gate of its own, so that the number of held actions is exact.
 func measureConsole(ctx context.Context, first *rig) ([]pageTimings, error) {
 	fmt.Fprintln(first.progress, "console pages")
-	r, err := first.another(ctx, variant{})
+	r, err := first.filled(ctx, variant{})
 	if err != nil {
-		return nil, err
-	}
-	if err := r.fill(ctx); err != nil {
 		return nil, err
 	}
 	s, err := r.signIn(ctx)
@@ -53,7 +50,7 @@ func measureConsole(ctx context.Context, first *rig) ([]pageTimings, error) {
 		return nil, err
 	}
 	all, err := r.pages(ctx)
-	for range r.rounds * visitsPerRound {
+	for range min(r.rounds, mostJobRounds) * visitsPerRound {
 		for i := 0; err == nil && i < len(all); i++ {
 			err = all[i].visit(ctx, s)
 		}

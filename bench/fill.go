@@ -29,9 +29,30 @@ func (r *rig) fill(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		r.tokens = append(r.tokens, grant.Token)
+		r.tasks, r.tokens = append(r.tasks, grant.ID), append(r.tokens, grant.Token)
 	}
 	return nil
+}
+
+// renewTokens is for work that may outlast them.
+func (r *rig) renewTokens(ctx context.Context) error {
+	for i, task := range r.tasks {
+		grant, err := r.controller.RenewTask(ctx, task)
+		if err != nil {
+			return err
+		}
+		r.tokens[i] = grant.Token
+	}
+	return nil
+}
+
+// filled starts another gate with the payees and tasks of the first.
+func (r *rig) filled(ctx context.Context, v variant) (*rig, error) {
+	other, err := r.another(ctx, v)
+	if err != nil {
+		return nil, err
+	}
+	return other, other.fill(ctx)
 }
 
 // germanIBAN returns a made-up account with good check digits.

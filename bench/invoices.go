@@ -90,7 +90,7 @@ func readPDF(ctx context.Context, r *rig) (timing, error) {
 }
 
 func payWithSource(ctx context.Context, r *rig) (t timing, err error) {
-	err = r.desk.expectGrowth(ctx, func() (int64, error) {
+	err = expectGrowth(ctx, r.desk.logSize, func() (int64, error) {
 		t, err = r.desk.timeBills(ctx, r.size.calls, false, http.StatusAccepted, func(b bill) exchange {
 			arguments := fmt.Sprintf(`{"iban":%q,"amount":"12.50","currency":"EUR","invoice":%q,"source":%q}`, b.iban, b.number, b.file)
 			return r.desk.call("pay", arguments, `"state":"held"`)

@@ -14,6 +14,8 @@ import (
 	"github.com/countersign-gate/countersign/client"
 )
 
+const mostJobRounds = 3
+
 // A job is a piece of work that is timed as a whole.
 type job struct {
 	name, title, unit string
@@ -47,7 +49,7 @@ func measureJobs(ctx context.Context, r *rig, jobs []job) (all []timings, _ erro
 			}
 		}
 		measured := timings{job: j}
-		for range r.rounds {
+		for range min(r.rounds, mostJobRounds) {
 			t, err := j.run(ctx, r)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", j.name, err)
@@ -69,7 +71,7 @@ func signRun(ctx context.Context, r *rig) (timing, error) {
 		return t, err
 	}
 	var signed []client.Action
-	err = r.expectGrowth(ctx, func() (_ int64, err error) {
+	err = expectGrowth(ctx, r.logSize, func() (_ int64, err error) {
 		began := time.Now()
 		signed, err = r.sign(ctx, held, client.Submitted)
 		t.took = time.Since(began)

@@ -3,14 +3,13 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
 )
-
-var connectionCounts = []int{1, 16, 64}
 
 const (
 	// mostRequests bounds one sample, however fast the server is.
@@ -22,14 +21,12 @@ const (
 // A load is one kind of request, sent again as soon as it is answered.
 type load struct {
 	name, title string
-	server      func(*rig) *process
+	open        opener
 	// exchange returns request n. No n is used twice in a run.
 	exchange func(r *rig, n int) exchange
 	status   int
-	// entries is what each request adds to the gate's log.
+	// entries is what each request adds to its subject's log.
 	entries int64
-	// compared marks a load that does the work of the direct call, and so has ratios.
-	compared bool
 }
 
 // A sample is one load at one number of connections, in one round.
@@ -37,33 +34,52 @@ type sample struct {
 	perSecond float64
 	p50, p99  time.Duration
 	// cpu is the server's time for each request, or zero where the system does not tell.
-	cpu time.Duration
+	cpu         time.Duration
+	residentMiB int
+	requests    int
+	// allocations and allocatedKiB are for each request, and known only with -profile.
+	allocations, allocatedKiB float64
 }
 
 // A series is the samples of every round.
 type series struct {
 	load
+	*subject
 	connections int
 	samples     []sample
 }
 
-func measureLoads(ctx context.Context, r *rig, loads []load) ([]series, error) {
-	var all []series
-	for _, connections := range connectionCounts {
-		for _, l := range loads {
-			all = append(all, series{load: l, connections: connections})
+// openLoads returns each load at each number of connections, less those whose program is missing.
+func openLoads(ctx context.Context, r *rig, loads []load) (all []series, _ error) {
+	for _, l := range loads {
+		s, err := l.open(ctx, r)
+		if remedy, lacking := errors.AsType[missing](err); lacking {
+			fmt.Fprintf(r.progress, "leaving out %s: %s\n", l.name, remedy)
+			continue
+		}
+		if err == nil { // a warm-up, to fill the caches and the pools of connections
+			_, err = (&series{load: l, subject: s, connections: slices.Max(r.connections)}).measure(ctx, min(r.duration, time.Second))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", l.name, err)
+		}
+		for _, connections := range r.connections {
+			all = append(all, series{load: l, subject: s, connections: connections})
 		}
 	}
-	for _, l := range loads {
-		// A warm-up, to fill the caches and the pools of connections.
-		if _, err := l.measure(ctx, r, slices.Max(connectionCounts), min(r.duration, time.Second)); err != nil {
-			return nil, err
-		}
+	slices.SortStableFunc(all, func(a, b series) int { return a.connections - b.connections })
+	return all, nil
+}
+
+func measureLoads(ctx context.Context, r *rig, loads []load) ([]series, error) {
+	all, err := openLoads(ctx, r, loads)
+	if err != nil {
+		return nil, err
 	}
 	for round := 1; round <= r.rounds && len(all) > 0; round++ {
 		fmt.Fprintf(r.progress, "round %d of %d\n", round, r.rounds)
 		for _, i := range rand.Perm(len(all)) {
-			s, err := all[i].measure(ctx, r, all[i].connections, r.duration)
+			s, err := all[i].measure(ctx, r.duration)
 			if err != nil {
 				return nil, err
 			}
@@ -73,29 +89,34 @@ func measureLoads(ctx context.Context, r *rig, loads []load) ([]series, error) {
 	return all, nil
 }
 
-func (l load) measure(ctx context.Context, r *rig, connections int, duration time.Duration) (s sample, err error) {
-	server := l.server(r)
-	conns := make([]*conn, connections)
+func (l *series) measure(ctx context.Context, duration time.Duration) (s sample, err error) {
+	conns := make([]*conn, l.connections)
 	for i := range conns {
-		if conns[i], err = dial(server.address, time.Now().Add(duration+patience)); err != nil {
+		if conns[i], err = dial(l.servers[i%len(l.servers)].address, time.Now().Add(duration+patience)); err != nil {
 			return s, err
 		}
 		defer conns[i].Close()
 	}
-	err = r.expectGrowth(ctx, func() (int64, error) {
-		cpu, began := server.cpu(), time.Now()
-		latencies, err := l.drive(ctx, r, conns, began.Add(duration))
+	err = expectGrowth(ctx, l.logSize, func() (int64, error) {
+		var latencies []time.Duration
+		used, err := l.watch(ctx, fmt.Sprint(l.name, "-", l.connections), func() (err error) {
+			latencies, err = l.drive(ctx, l.rig, conns, time.Now().Add(duration))
+			return err
+		})
 		if err != nil {
 			return 0, err
 		}
 		count := len(latencies)
-		s.perSecond, s.cpu = float64(count)/time.Since(began).Seconds(), (server.cpu()-cpu)/time.Duration(count)
 		slices.Sort(latencies)
-		s.p50, s.p99 = latencies[count/2], latencies[count*99/100]
+		s = sample{
+			perSecond: float64(count) / used.took.Seconds(), p50: latencies[count/2], p99: latencies[count*99/100],
+			cpu: used.cpu / time.Duration(count), residentMiB: l.residentMiB(), requests: count,
+			allocations: used.allocations / float64(count), allocatedKiB: used.allocatedKiB / float64(count),
+		}
 		return int64(count) * l.entries, nil
 	})
 	if err != nil {
-		return s, fmt.Errorf("%s, %d connections: %w", l.name, connections, err)
+		return s, fmt.Errorf("%s, %d connections: %w", l.name, l.connections, err)
 	}
 	return s, nil
 }

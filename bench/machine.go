@@ -22,9 +22,12 @@ func (p *process) cpu() time.Duration {
 	return time.Duration(user+system) * tick
 }
 
-// peakMiB returns the most memory that has been resident, or zero where there is no /proc.
-func (p *process) peakMiB() int {
-	kiB, _ := strconv.Atoi(strings.TrimSuffix(procValue(fmt.Sprintf("/proc/%d/status", p.pid), "VmHWM"), " kB"))
+func (p *process) residentMiB() int { return p.memoryMiB("VmRSS") }
+func (p *process) peakMiB() int     { return p.memoryMiB("VmHWM") }
+
+// memoryMiB returns zero where there is no /proc.
+func (p *process) memoryMiB(kind string) int {
+	kiB, _ := strconv.Atoi(strings.TrimSuffix(procValue(fmt.Sprintf("/proc/%d/status", p.pid), kind), " kB"))
 	return kiB >> 10
 }
 

@@ -10,7 +10,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
-	"strings"
+	"strconv"
 	"sync"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -21,6 +21,8 @@ const (
 	peerVariable = "COUNTERSIGN_BENCH_PEER"
 	peerUpstream = "upstream"
 	peerMCP      = "mcp"
+	// toolsVariable is how many tools the upstream lists.
+	toolsVariable = "COUNTERSIGN_BENCH_TOOLS"
 )
 
 func (r *rig) launchPeer(role string) (*process, error) {
@@ -28,7 +30,7 @@ func (r *rig) launchPeer(role string) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.launch([]string{peerVariable + "=" + role}, self)
+	return r.launch([]string{peerVariable + "=" + role, toolsVariable + "=" + strconv.Itoa(r.size.tools)}, self)
 }
 
 // exitIfPeer serves until standard input closes, in a process that launchPeer started.
@@ -41,7 +43,8 @@ func exitIfPeer() {
 		_ = mcpServer().Run(context.Background(), &sdk.StdioTransport{}) // it ends with its gate
 		os.Exit(0)
 	}
-	handler := upstreamHandler()
+	tools, _ := strconv.Atoi(os.Getenv(toolsVariable)) // a gate that misses one says so
+	handler := upstreamHandler(tools)
 	if role != peerUpstream {
 		handler = proxyHandler(role)
 	}
@@ -53,23 +56,6 @@ func exitIfPeer() {
 	go func() { log.Fatal(http.Serve(listener, handler)) }()
 	_, _ = io.Copy(io.Discard, os.Stdin) // an error ends it too
 	os.Exit(0)
-}
-
-func upstreamHandler() http.Handler {
-	mux := http.NewServeMux()
-	mux.HandleFunc("POST /notes/{id}", func(w http.ResponseWriter, r *http.Request) {
-		if read, err := io.Copy(io.Discard, r.Body); err != nil || read == 0 {
-			http.Error(w, "no note came", http.StatusBadRequest)
-			return
-		}
-		w.Header().Set("Content-Type", "application/json")
-		fmt.Fprintf(w, `{"noted":%s}`, r.PathValue("id"))
-	})
-	mux.HandleFunc("GET /contacts/{id}", func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Type", "application/json")
-		fmt.Fprintf(w, `{"email":%q,"about":%q}`, address(r.PathValue("id")), strings.Repeat("Contact "+r.PathValue("id")+" orders paper, and asks for a copy of each advice. ", 16))
-	})
-	return mux
 }
 
 // mcpServer is the official SDK's, as an upstream's would be.

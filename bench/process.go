@@ -5,10 +5,12 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -18,9 +20,26 @@ const anyLoopbackPort = "127.0.0.1:0"
 type process struct {
 	pid     int
 	address string
+	// kill ends it, and waits.
+	kill func()
+	// profiler is set for a gate that was built with one.
+	profiler *profiler
 }
 
-// launch starts a server whose first line of output has its URL. The rig's close ends it.
+// spawn starts a server. The rig's close ends it.
+func (r *rig) spawn(cmd *exec.Cmd) (*process, error) {
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	p := &process{pid: cmd.Process.Pid, kill: sync.OnceFunc(func() {
+		_ = cmd.Process.Kill() // it may have ended already
+		_ = cmd.Wait()         // reports only that it was killed
+	})}
+	r.cleanups = append(r.cleanups, func() error { p.kill(); return nil })
+	return p, nil
+}
+
+// launch starts a server whose first line of output has its URL.
 func (r *rig) launch(env []string, program string, args ...string) (*process, error) {
 	cmd := exec.Command(program, args...)
 	cmd.Env, cmd.Stderr = append(os.Environ(), env...), r.said
@@ -28,26 +47,39 @@ func (r *rig) launch(env []string, program string, args ...string) (*process, er
 		return nil, err
 	}
 	stdout, err := cmd.StdoutPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
 	if err != nil {
 		return nil, err
 	}
-	kill := func() { _ = cmd.Process.Kill() } // it may have ended already
-	r.cleanups = append(r.cleanups, func() error {
-		kill()
-		_ = cmd.Wait() // reports only that it was killed
-		return nil
-	})
-	defer time.AfterFunc(patience, kill).Stop()
+	p, err := r.spawn(cmd)
+	if err != nil {
+		return nil, err
+	}
+	defer time.AfterFunc(patience, p.kill).Stop()
 	line, _ := bufio.NewReader(stdout).ReadString('\n')
 	_, address, listening := strings.Cut(strings.TrimSpace(line), "http://")
 	if !listening {
 		return nil, fmt.Errorf("%s did not start listening", filepath.Base(program))
 	}
-	address, _, _ = strings.Cut(address, " ")
-	return &process{cmd.Process.Pid, address}, nil
+	p.address, _, _ = strings.Cut(address, " ")
+	return p, nil
+}
+
+// freeAddress is for a server that does not tell which port it took.
+func freeAddress() (string, error) {
+	free, err := net.Listen("tcp", anyLoopbackPort)
+	if err != nil {
+		return "", err
+	}
+	return free.Addr().String(), free.Close()
+}
+
+// eventually tries again until its patience runs out.
+func eventually(ctx context.Context, try func() error) error {
+	for until := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
+		if err := try(); err == nil || ctx.Err() != nil || time.Now().After(until) {
+			return err
+		}
+	}
 }
 
 // output runs a command to its end.

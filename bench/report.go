@@ -20,25 +20,32 @@ type report struct {
 	loads   []series
 	jobs    []timings
 	pages   []pageTimings
+	long    *longLog
 }
 
 // english groups thousands.
 var english = message.NewPrinter(language.English)
 
 func (r *report) write(w io.Writer) {
-	storage := "SQLite"
-	if r.database != "" {
-		storage = "PostgreSQL"
+	programs := []string{runtime.Version()}
+	for _, s := range r.loads {
+		if s.version != "" && !slices.Contains(programs, s.version) {
+			programs = append(programs, s.version)
+		}
 	}
-	english.Fprintf(w, "%s, %d cores, %s/%s, %s, %s. Appending 4 KiB with fsync takes %.3f ms.\n",
-		cmp.Or(processorName(), "Unknown processor"), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version(), storage, ms(r.fsync))
-	english.Fprintf(w, "%d tasks, %d tools, %d list entries. Medians of %d × %s.", r.size.tasks, r.size.tools, r.size.payees, r.rounds, r.duration)
+	english.Fprintf(w, "%s, %d cores, %s/%s, %s. Appending 4 KiB with fsync takes %.3f ms.\n",
+		cmp.Or(processorName(), "Unknown processor"), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, strings.Join(programs, ", "), ms(r.fsync))
+	english.Fprintf(w, "%d tasks, %d tools of each kind, %d list entries. Medians of %d × %s.", r.size.tasks, r.size.tools, r.size.payees, r.rounds, r.duration)
+	if r.allOnPostgres {
+		fmt.Fprint(w, " Every log is on PostgreSQL.")
+	}
 	if r.peakMiB > 0 {
 		english.Fprintf(w, " The gate's memory peaked at %d MiB.", r.peakMiB)
 	}
 	fmt.Fprintln(w)
-	table(w, "| work | connections | requests/s | min–max | p50 ms | p99 ms | CPU µs/request |\n|---|--:|--:|--:|--:|--:|--:|", r.loadRows())
-	table(w, "| work | connections | throughput / proxy's | throughput / direct | p50 over direct, ms |\n|---|--:|--:|--:|--:|", r.ratioRows())
+	table(w, "| work | beside | target | measured | |\n|---|---|---|--:|---|", r.targetRows())
+	table(w, "| work | connections | requests/s | min–max | p50 ms | p99 ms | CPU µs/request | resident MiB |\n|---|--:|--:|--:|--:|--:|--:|--:|", r.loadRows())
+	table(w, "| work | connections | allocations/request | KiB/request |\n|---|--:|--:|--:|", r.allocationRows())
 	table(w, "| work | size | ms | ms each | per second | gate's peak, MiB |\n|---|--:|--:|--:|--:|--:|", r.jobRows())
 	table(w, english.Sprintf("| console page, with %d actions held | KiB | median ms | worst ms |\n|---|--:|--:|--:|", r.size.held), r.pageRows())
 }
@@ -49,33 +56,30 @@ func table(w io.Writer, head string, rows []string) {
 	}
 }
 
+// known shows a dash for what the system does not tell.
+func known(figure float64) string {
+	if figure == 0 {
+		return "–"
+	}
+	return english.Sprintf("%.0f", figure)
+}
+
 func (r *report) loadRows() (rows []string) {
 	for _, s := range r.loads {
-		cpu := "–"
-		if perRequest := median(s.samples, func(s sample) time.Duration { return s.cpu }); perRequest > 0 {
-			cpu = english.Sprint(perRequest.Microseconds())
-		}
 		rates := sorted(s.samples, func(s sample) float64 { return s.perSecond })
-		rows = append(rows, english.Sprintf("| %s | %d | %.0f | %.0f–%.0f | %.2f | %.2f | %s |", s.title, s.connections,
-			s.perSecond(), rates[0], rates[len(rates)-1], ms(s.p50()), ms(median(s.samples, func(s sample) time.Duration { return s.p99 })), cpu))
+		rows = append(rows, english.Sprintf("| %s | %d | %.0f | %.0f–%.0f | %.2f | %.2f | %s | %s |", s.title, s.connections,
+			s.perSecond(), rates[0], rates[len(rates)-1], ms(s.p50()), ms(s.p99()),
+			known(median(s.samples, func(s sample) float64 { return ms(s.cpu) * 1000 })),
+			known(median(s.samples, func(s sample) float64 { return float64(s.residentMiB) }))))
 	}
 	return rows
 }
 
-func (r *report) ratioRows() (rows []string) {
+func (r *report) allocationRows() (rows []string) {
 	for _, s := range r.loads {
-		proxy, upstream := r.find(proxied, s.connections), r.find(direct, s.connections)
-		if !s.compared || proxy == nil && upstream == nil {
-			continue
+		if count := median(s.samples, func(s sample) float64 { return s.allocations }); count > 0 {
+			rows = append(rows, english.Sprintf("| %s | %d | %.0f | %.1f |", s.title, s.connections, count, median(s.samples, func(s sample) float64 { return s.allocatedKiB })))
 		}
-		ofProxy, ofDirect, added := "–", "–", "–"
-		if proxy != nil {
-			ofProxy = fmt.Sprintf("%.2f", s.perSecond()/proxy.perSecond())
-		}
-		if upstream != nil {
-			ofDirect, added = fmt.Sprintf("%.2f", s.perSecond()/upstream.perSecond()), fmt.Sprintf("%.2f", ms(s.p50()-upstream.p50()))
-		}
-		rows = append(rows, fmt.Sprintf("| %s | %d | %s | %s | %s |", s.title, s.connections, ofProxy, ofDirect, added))
 	}
 	return rows
 }
@@ -113,6 +117,10 @@ func (s *series) perSecond() float64 {
 
 func (s *series) p50() time.Duration {
 	return median(s.samples, func(s sample) time.Duration { return s.p50 })
+}
+
+func (s *series) p99() time.Duration {
+	return median(s.samples, func(s sample) time.Duration { return s.p99 })
 }
 
 func ms(d time.Duration) float64 { return d.Seconds() * 1000 }

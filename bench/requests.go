@@ -1,13 +1,11 @@
 package main
 
-import (
-	"fmt"
-	"strconv"
-)
+import "strconv"
 
 const (
 	mcpCurrent = "2026-07-28"
 	mcpOlder   = "2025-11-25"
+	unlisted   = "LT121000011101001000"
 )
 
 // An exchange is one request, and the text that a right answer holds.
@@ -29,12 +27,10 @@ func note(n int, iban string) string {
 // noted is the upstream's answer to request n alone, so an answer that went to the wrong caller fails.
 func noted(n int) string { return `{"noted":` + strconv.Itoa(n) + `}` }
 
+func notedInWords(n int) string { return "Noted as " + strconv.Itoa(n) + "." }
+
 func payment(n int, iban string) string {
 	return `{"iban":"` + iban + `","amount":"12.50","currency":"EUR","invoice":"INV-` + strconv.Itoa(n) + `"}`
-}
-
-func bareCall(r *rig, n int) exchange {
-	return exchange{path: "/notes/" + strconv.Itoa(n), token: nth(r.tokens, n), body: note(n, nth(r.payees, n)), want: [2]string{noted(n)}}
 }
 
 func restCall(r *rig, n int) exchange {
@@ -44,28 +40,38 @@ func restCall(r *rig, n int) exchange {
 	}
 }
 
-func mcpCall(version string) func(*rig, int) exchange {
-	return func(r *rig, n int) exchange {
-		x, tool, meta := restCall(r, n), nth(r.tools, n), ""
-		x.path, x.headers = "/mcp", "Accept: application/json, text/event-stream\r\nMcp-Protocol-Version: "+version+"\r\n"
-		if version == mcpCurrent {
-			x.headers += "Mcp-Method: tools/call\r\nMcp-Name: " + tool + "\r\n"
-			meta = `"_meta":{"io.modelcontextprotocol/protocolVersion":"` + mcpCurrent + `",` +
-				`"io.modelcontextprotocol/clientInfo":{"name":"bench","version":"1"},"io.modelcontextprotocol/clientCapabilities":{}},`
-		}
-		x.body = fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{%s"name":"%s","arguments":%s}}`, n, meta, tool, x.body)
-		return x
+func mcpRequest(version, token, tool string, n int, arguments string) exchange {
+	x, meta := exchange{path: "/mcp", token: token}, ""
+	x.headers = "Accept: application/json, text/event-stream\r\nMcp-Protocol-Version: " + version + "\r\n"
+	if version == mcpCurrent {
+		x.headers += "Mcp-Method: tools/call\r\nMcp-Name: " + tool + "\r\n"
+		meta = `"_meta":{"io.modelcontextprotocol/protocolVersion":"` + mcpCurrent + `",` +
+			`"io.modelcontextprotocol/clientInfo":{"name":"bench","version":"1"},"io.modelcontextprotocol/clientCapabilities":{}},`
 	}
+	x.body = `{"jsonrpc":"2.0","id":` + strconv.Itoa(n) + `,"method":"tools/call","params":{` + meta + `"name":"` + tool + `","arguments":` + arguments + `}}`
+	return x
 }
 
-func callToMCPServer(r *rig, n int) exchange {
+func (r *rig) noteOverMCP(version, tool string, n int) exchange {
+	x := mcpRequest(version, nth(r.tokens, n), tool, n, note(n, nth(r.payees, n)))
+	x.want[0] = `"text":"` + notedInWords(n) + `"`
+	return x
+}
+
+// mcpCall is the same bytes for the upstream, the proxy and the gate.
+func mcpCall(r *rig, n int) exchange { return r.noteOverMCP(mcpCurrent, "mcp_"+nth(r.tools, n), n) }
+
+func olderMCPCall(r *rig, n int) exchange { return r.noteOverMCP(mcpOlder, "mcp_"+nth(r.tools, n), n) }
+
+func mcpRead(r *rig, n int) exchange { return r.noteOverMCP(mcpCurrent, "mcp_read_note", n) }
+
+func callToStdio(r *rig, n int) exchange {
 	x := restCall(r, n)
-	x.path, x.want[1] = "/v1/tools/mcp_note", noted(n)
+	x.path, x.want[1] = "/v1/tools/stdio_note", noted(n)
 	return x
 }
 
 func deniedCall(r *rig, n int) exchange {
-	const unlisted = "LT121000011101001000"
 	return exchange{
 		path: "/v1/tools/" + nth(r.tools, n), token: nth(r.tokens, n), body: note(n, unlisted),
 		want: [2]string{`"state":"denied"`, `"code":"not_on_list"`},

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,6 +17,8 @@ import (
 	"github.com/countersign-gate/countersign/client"
 )
 
+const commands = "github.com/countersign-gate/countersign/cmd/"
+
 // A rig is a gate in a temporary folder, with an upstream and a bare proxy beside it.
 type rig struct {
 	options
@@ -26,6 +29,11 @@ type rig struct {
 	key                   ssh.Signer
 	controller            *client.Client
 	tokens, tools, payees []string
+	tasks                 []string
+	// gates is every replica, of which gate is the first.
+	gates []*process
+	// schema is the URL of the log, if that is on PostgreSQL.
+	schema string
 	// said is the standard error of every server.
 	said *os.File
 	// imported is the latest gate that took a large list.
@@ -40,10 +48,6 @@ type rig struct {
 	requests atomic.Int64
 	cleanups []func() error
 }
-
-func gateOf(r *rig) *process     { return r.gate }
-func upstreamOf(r *rig) *process { return r.upstream }
-func proxyOf(r *rig) *process    { return r.proxy }
 
 func (r *rig) path(name ...string) string { return filepath.Join(r.dir, filepath.Join(name...)) }
 
@@ -60,9 +64,19 @@ func (r *rig) start(ctx context.Context) (err error) {
 		return err
 	}
 	r.cleanups = append(r.cleanups, r.said.Close)
-	if r.binary, err = r.build(ctx, "countersign"); err != nil {
+	flags, err := r.profileFlags(ctx)
+	if err != nil {
 		return err
 	}
+	if r.binary, err = r.build(ctx, "countersign", flags...); err != nil {
+		return err
+	}
+	if r.allOnPostgres {
+		if err := r.ensurePostgres(ctx); err != nil {
+			return err
+		}
+	}
+	r.Remote = true
 	if r.MCPServer, err = os.Executable(); err != nil {
 		return err
 	}
@@ -78,9 +92,9 @@ func (r *rig) start(ctx context.Context) (err error) {
 	return r.fill(ctx)
 }
 
-func (r *rig) build(ctx context.Context, command string) (binary string, err error) {
+func (r *rig) build(ctx context.Context, command string, flags ...string) (binary string, err error) {
 	binary = r.path(command + ".exe") // Windows needs the ending, and no other system minds
-	_, err = output(ctx, "go", "build", "-o", binary, "github.com/countersign-gate/countersign/cmd/"+command)
+	_, err = output(ctx, "go", slices.Concat([]string{"build", "-o", binary}, flags, []string{commands + command})...)
 	return binary, err
 }
 
@@ -101,25 +115,69 @@ func (r *rig) startGate(ctx context.Context) (err error) {
 	if err := r.writeConfig(); err != nil {
 		return err
 	}
-	storage := []string{"--data", r.path("data")}
-	if r.database != "" {
-		url, err := r.createSchema(ctx)
+	if r.replicas > 0 || r.allOnPostgres {
+		if r.schema, err = r.createSchema(ctx); err != nil {
+			return err
+		}
+	}
+	if _, err := output(ctx, r.binary, append([]string{"init", r.path(configFile)}, r.storage(0)...)...); err != nil {
+		return err
+	}
+	for i := 1; i < r.replicas; i++ {
+		if err := copyPrivately(r.dataDir(i), r.dataDir(0)); err != nil {
+			return err
+		}
+	}
+	return r.serve(ctx)
+}
+
+func (r *rig) dataDir(replica int) string { return r.path(fmt.Sprint("data-", replica)) }
+
+func (r *rig) storage(replica int) []string {
+	if r.schema == "" {
+		return []string{"--data", r.dataDir(replica)}
+	}
+	return []string{"--data", r.dataDir(replica), "--database", r.schema}
+}
+
+// copyPrivately is for a folder of keys, which a gate refuses if others can read them.
+func copyPrivately(to, from string) error {
+	if err := os.CopyFS(to, os.DirFS(from)); err != nil {
+		return err
+	}
+	return filepath.WalkDir(to, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
-		storage = append(storage, "--database", url)
+		if entry.IsDir() {
+			return os.Chmod(path, 0o700)
+		}
+		return os.Chmod(path, 0o600)
+	})
+}
+
+// serve kills the gate if it runs, and starts it.
+func (r *rig) serve(ctx context.Context) (err error) {
+	for _, gate := range r.gates {
+		gate.kill()
 	}
-	if _, err := output(ctx, r.binary, append([]string{"init", r.path(configFile)}, storage...)...); err != nil {
-		return err
-	}
+	r.gates = make([]*process, max(r.replicas, 1))
 	began := time.Now()
-	if r.gate, err = r.launch(r.env, r.binary, append([]string{"serve", "--listen", anyLoopbackPort}, storage...)...); err != nil {
-		return err
+	for i := range r.gates {
+		env, profiler, err := r.profileEnv()
+		if err != nil {
+			return err
+		}
+		if r.gates[i], err = r.launch(append(env, r.env...), r.binary, append([]string{"serve", "--listen", anyLoopbackPort}, r.storage(i)...)...); err != nil {
+			return err
+		}
+		r.gates[i].profiler = profiler
 	}
+	r.gate = r.gates[0]
 	if r.controller, err = client.WithKey("http://"+r.gate.address, client.SignerKey(r.key)); err != nil {
 		return err
 	}
-	_, err = r.controller.Log(ctx)
+	_, err = r.logSize(ctx)
 	r.startedIn = time.Since(began)
 	return err
 }
@@ -141,9 +199,20 @@ func (r *rig) close() (err error) {
 	return err
 }
 
+func (r *rig) logSize(ctx context.Context) (int64, error) {
+	log, err := r.controller.Log(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return log.Size, nil
+}
+
+// A logSize tells how many entries a log has.
+type logSize func(context.Context) (int64, error)
+
 // expectGrowth fails unless the log grows by exactly the entries that work says it made.
-func (r *rig) expectGrowth(ctx context.Context, work func() (entries int64, err error)) error {
-	before, err := r.controller.Log(ctx)
+func expectGrowth(ctx context.Context, size logSize, work func() (entries int64, err error)) error {
+	before, err := size(ctx)
 	if err != nil {
 		return err
 	}
@@ -151,9 +220,9 @@ func (r *rig) expectGrowth(ctx context.Context, work func() (entries int64, err 
 	if err != nil {
 		return err
 	}
-	after, err := r.controller.Log(ctx)
-	if err == nil && after.Size-before.Size != want {
-		err = fmt.Errorf("the log grew by %d entries; want %d", after.Size-before.Size, want)
+	after, err := size(ctx)
+	if err == nil && after-before != want {
+		err = fmt.Errorf("the log grew by %d entries; want %d", after-before, want)
 	}
 	return err
 }

@@ -6,22 +6,27 @@ import (
 	"strings"
 )
 
-// The loads that ratios are taken against.
-const (
-	direct  = "direct"
-	proxied = "proxy"
-)
-
 // loads are repeated requests. Each round runs all of them, so that they share the machine's moods.
 var loads = []load{
-	{name: direct, title: "upstream, called directly", server: upstreamOf, exchange: bareCall, status: 200},
-	{name: proxied, title: "bare reverse proxy", server: proxyOf, exchange: bareCall, status: 200},
-	{name: "rest", title: "full call, REST", server: gateOf, exchange: restCall, status: 200, entries: 2, compared: true},
-	{name: "mcp", title: "full call, MCP " + mcpCurrent, server: gateOf, exchange: mcpCall(mcpCurrent), status: 200, entries: 2, compared: true},
-	{name: "mcp-older", title: "full call, MCP " + mcpOlder, server: gateOf, exchange: mcpCall(mcpOlder), status: 200, entries: 2, compared: true},
-	{name: "mcp-connector", title: "full call, REST, to an MCP server on stdio", server: gateOf, exchange: callToMCPServer, status: 200, entries: 2},
-	{name: "denial", title: "denial, REST", server: gateOf, exchange: deniedCall, status: 403, entries: 1},
-	{name: "held", title: "held payment, REST", server: gateOf, exchange: heldPayment, status: 202, entries: 1},
+	{name: "opa", title: "decision, OPA", open: openOPA, exchange: opaDecision, status: 200, entries: 1},
+	{name: "decision", title: "decision", open: provenGate, exchange: decision, status: 200, entries: 1},
+	{name: "postgres", title: "decision, PostgreSQL", open: onPostgres(1), exchange: decision, status: 200, entries: 1},
+	{name: "replicas", title: "decision, PostgreSQL, three replicas", open: onPostgres(3), exchange: decision, status: 200, entries: 1},
+	{name: "direct", title: "MCP upstream, called directly", open: theUpstream, exchange: mcpCall, status: 200},
+	{name: "proxy", title: "MCP upstream, through a bare proxy", open: theProxy, exchange: mcpCall, status: 200},
+	{name: "mcp", title: "full call, MCP", open: theGate, exchange: mcpCall, status: 200, entries: 2},
+	{name: "mcp-read", title: "full call, MCP, a read", open: theGate, exchange: mcpRead, status: 200, entries: 2},
+	{name: "mcp-older", title: "full call, MCP " + mcpOlder, open: theGate, exchange: olderMCPCall, status: 200, entries: 2},
+	{name: "rest", title: "full call, REST", open: theGate, exchange: restCall, status: 200, entries: 2},
+	{name: "stdio", title: "full call, REST, to an MCP server on stdio", open: theGate, exchange: callToStdio, status: 200, entries: 2},
+	{name: "denial", title: "denial, REST", open: theGate, exchange: deniedCall, status: 403, entries: 1},
+	{name: "held", title: "held payment, REST", open: theGate, exchange: heldPayment, status: 202, entries: 1},
+}
+
+// groups are other names for -only.
+var groups = map[string][]string{
+	"targets": {"opa", "decision", "postgres", "replicas", "direct", "proxy", "mcp"},
+	"hot":     {"decision", "mcp", "mcp-read", "mcp-older", "rest", "denial", "held"},
 }
 
 // jobs are timed once in each round, in this order, on the log that the loads have left or on a gate of their own.
@@ -53,7 +58,7 @@ func scenarioNames() (names []string) {
 	for _, j := range jobs {
 		names = append(names, j.name)
 	}
-	return append(names, consoleScenario)
+	return append(names, consoleScenario, longScenario)
 }
 
 func chosen(only []string, name string) bool { return only == nil || slices.Contains(only, name) }
