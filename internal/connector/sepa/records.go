@@ -177,6 +177,9 @@ func (r *records) keep(all []*connector.Sent) (payments []*payment) {
 		if sent.Request == nil || sent.Request.Payment == nil {
 			continue
 		}
+		if sent.State == action.Running && r.err == nil { // as after a crash. It would take no news, and the file would count as read.
+			r.err = action.Because(action.Unavailable, "the file speaks of the run %s, which the gate has not finished sending; import it again in a moment", sent.Run)
+		}
 		if r.byID[sent.ID] == nil {
 			var d details
 			_ = json.Unmarshal(sent.Request.Details, &d) // another rail's details may differ, and then it was due at once

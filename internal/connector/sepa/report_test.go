@@ -1,6 +1,7 @@
 package sepa_test
 
 import (
+	"bytes"
 	"strings"
 	"testing"
 
@@ -125,4 +126,20 @@ func TestReportThatContradictsTheBooksIsNoted(t *testing.T) {
 	b.want(report(paid, "RJCT AM04", "", ""), "succeeded failed", "which has been paid")
 	b.want(report(cancelled, "ACCP", "", ""), "succeeded submitted", "Ask the bank to stop it")
 	b.want(report(cancelled, "ACSC", "", ""), "succeeded succeeded")
+}
+
+// The gate would drop the news, and never read the file again.
+func TestFileWaitsForARunThatIsStillRunning(t *testing.T) {
+	b := newBooks(t)
+	file := b.send(4, line{"A1", 10, 0})
+	b.sent[0].State = action.Running
+	rejection := banktest.Report{File: file, Group: banktest.Status{Code: "RJCT"}}.Bytes()
+	for _, content := range [][]byte{rejection, camt(debit(file.Transfers[0], 5))} {
+		_, err := b.reconciler.Reconcile(t.Context(), bytes.NewReader(content), int64(len(content)), b)
+		if err == nil || action.ReasonFor(err, action.InvalidArgument).Code != action.Unavailable {
+			t.Errorf("got %v; want a passing failure", err)
+		}
+	}
+	b.sent[0].State = action.Submitted
+	b.want(rejection, "failed")
 }
