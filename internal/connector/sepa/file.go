@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -20,10 +21,12 @@ type run struct {
 	MessageID string   `json:"message_id"`
 	XML       string   `json:"xml"`
 	Actions   []string `json:"actions"`
+	// Stager ends the name of the folder that it is staged in.
+	Stager string `json:"stager,omitzero"`
 }
 
 func runOf(record jsontext.Value) (r run, err error) {
-	if json.Unmarshal(record, &r) != nil || !runID.MatchString(r.MessageID) {
+	if json.Unmarshal(record, &r) != nil || !runID.MatchString(r.MessageID) || strings.ContainsAny(r.Stager, `/\.`) {
 		return r, errors.New("the log holds no SEPA file for this run")
 	}
 	return r, nil

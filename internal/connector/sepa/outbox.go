@@ -3,6 +3,7 @@ package sepa
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -28,6 +29,8 @@ type outbox struct {
 	*Settings
 	now      func() time.Time
 	released *register
+	// stager marks this process's folders, so that a replica that wakes late cannot touch what another has recorded.
+	stager string
 }
 
 // Open implements connector.Opener.
@@ -39,13 +42,13 @@ func (s *Settings) Open(env connector.Env) (connector.Connector, error) {
 		return nil, err
 	}
 	// Learn now, not after people have signed, whether a rename gets from one to the other.
-	from, to := filepath.Join(s.Staging, ".probe"), filepath.Join(s.Outbox, ".probe")
-	_ = os.Remove(to) // a crash may have left one
+	stager := rand.Text()
+	from, to := filepath.Join(s.Staging, ".probe"+stager), filepath.Join(s.Outbox, ".probe"+stager)
 	if err := errors.Join(os.MkdirAll(from, 0o700), os.Rename(from, to), os.Remove(to)); err != nil {
 		return nil, fmt.Errorf("files cannot be moved from staging to the outbox; both must be writable and on one file system: %w", err)
 	}
 	released, err := openRegister(s.registerPath())
-	return &outbox{s, env.Now, released}, err
+	return &outbox{s, env.Now, released, stager}, err
 }
 
 func (s *Settings) makeStatements() error {
@@ -79,13 +82,15 @@ func (o *outbox) Stage(permits []*state.Permit) (*connector.Envelope, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := run{messageID, string(content), ids}
+	r := run{messageID, string(content), ids, o.stager}
 	envelope := o.envelope(r)
 	if envelope.Record, err = op.Encode(r); err != nil {
 		return nil, err
 	}
-	envelope.Clear() // a crash before the record may have left this run staged
-	if o.released.hasAny(ids) {
+	envelope.Clear() // a failed commit may have left this run staged
+	if before, err := o.released.hasAny(orders); err != nil {
+		return nil, err
+	} else if before {
 		// The database has been wound back. With nothing staged nothing is sent, and the outcome is unknown.
 		return envelope, nil
 	}
@@ -106,35 +111,59 @@ func (o *outbox) Lookup(record jsontext.Value) *connector.Envelope {
 
 func (o *outbox) envelope(r run) *connector.Envelope {
 	return &connector.Envelope{
-		Run:   r.MessageID,
-		Send:  func(context.Context) op.Outcome { return o.release(r) },
-		Clear: func() { _ = os.RemoveAll(o.folder(r)) }, // what is left there is never sent
+		Run: r.MessageID,
+		Send: func(context.Context) op.Outcome {
+			defer o.clearRivals(r)
+			return o.release(r)
+		},
+		Clear: func() { _, _ = os.RemoveAll(o.folder(r)), os.RemoveAll(o.folder(r)+heldBack) }, // what is left there is never sent
 	}
 }
 
-func (o *outbox) folder(r run) string { return filepath.Join(o.Staging, r.MessageID) }
+// clearRivals removes what other processes staged for a run. Since this one is on record, theirs never will be.
+func (o *outbox) clearRivals(r run) {
+	folders, _ := os.ReadDir(o.Staging) // what is left there is never sent
+	for _, folder := range folders {
+		if path := filepath.Join(o.Staging, folder.Name()); strings.HasPrefix(folder.Name(), r.MessageID) && strings.TrimSuffix(path, heldBack) != o.folder(r) {
+			_ = os.RemoveAll(path)
+		}
+	}
+}
+
+// heldBack ends the name of a folder whose file could not leave.
+const heldBack = ".held-back"
+
+func (o *outbox) folder(r run) string { return filepath.Join(o.Staging, r.MessageID+r.Stager) }
 func (o *outbox) staged(r run) string { return filepath.Join(o.folder(r), r.name()) }
 
-// release is the same code for the first attempt and for any after a crash.
+// release is the same code for the first attempt and for any after a crash. Replicas may run it at once: one rename wins.
 func (o *outbox) release(r run) op.Outcome {
 	name := r.name()
 	final := filepath.Join(o.Outbox, name)
 	unknown := func(why string) op.Outcome {
 		return op.Outcome{State: action.Unknown, Message: fmt.Sprintf("%s; ask the bank whether it has the file %s, then run `countersign settle`", why, name)}
 	}
+	left := func() bool {
+		_, err := os.Lstat(o.staged(r))
+		return errors.Is(err, fs.ErrNotExist) && exists(o.folder(r)) || exists(final)
+	}
+	// A failure is certain only once the file is out of every replica's reach.
+	notSent := func(why string) op.Outcome {
+		if aside := o.folder(r) + heldBack; os.Rename(o.folder(r), aside) != nil || !exists(filepath.Join(aside, name)) {
+			return unknown(why)
+		}
+		return connector.NotSent("%s, so nothing was paid; mend that and propose the payment again", why)
+	}
 	switch content, err := os.ReadFile(o.staged(r)); {
-	case exists(final):
-	case errors.Is(err, fs.ErrNotExist) && exists(o.folder(r)):
+	case left():
 	case err != nil:
 		return unknown("the staged file is gone, or a payment in it has been released before")
 	case !bytes.Equal(content, []byte(r.XML)):
 		return unknown("the staged file is not the one that was recorded, so it was held back")
 	case o.released.add(r) != nil:
-		return connector.NotSent("the staging folder cannot be written, so nothing was paid; mend it and propose the payment again")
-	default:
-		if err := os.Rename(o.staged(r), final); err != nil && exists(o.staged(r)) && !exists(final) {
-			return connector.NotSent("the file could not be moved to the outbox, so nothing was paid; mend the outbox and propose it again")
-		}
+		return notSent("the staging folder cannot be written")
+	case os.Rename(o.staged(r), final) != nil && !left():
+		return notSent("the file could not be moved to the outbox")
 	}
 	if durable.SyncDir(o.Outbox) != nil {
 		return unknown("the outbox could not be synced")

@@ -97,8 +97,19 @@ func TestCrashReleasesTheFileAtMostOnce(t *testing.T) {
 			}
 			agent.Expect("denied duplicate", "pay", gatetest.Payment(gatetest.Northwind, "10.01", "A1"))
 			g.Verify("alice")
+			if g.Stop(); c.at == gatetest.AfterStaging {
+				onlyFile(t, g.Path("outbox.staging", "*")) // the register, and nothing of the first attempt
+			}
 		})
 	}
+}
+
+// Another replica may have released the run since this one started.
+func TestRegisterIsReadAfresh(t *testing.T) {
+	g, _, ids := heldRun(t)
+	check(t, os.WriteFile(g.Path("outbox.staging", "released"), []byte("\n"+ids[1]), 0o600))
+	g.Sign("unknown upstream released before", "alice", ids...)
+	g.WantPaid()
 }
 
 func TestFileThatCannotLeaveFailsAndFreesItsInvoices(t *testing.T) {

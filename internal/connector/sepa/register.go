@@ -1,7 +1,9 @@
 package sepa
 
 import (
+	"bytes"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,6 +14,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/connector/sepa/pain"
 	"github.com/countersign-gate/countersign/internal/durable"
+	"github.com/countersign-gate/countersign/internal/state"
 )
 
 // A register lists, outside the database, every action that has been on its way
@@ -20,21 +23,42 @@ import (
 type register struct {
 	path string
 	mu   sync.Mutex
-	ids  map[string]bool
+	ids  map[action.ID]bool
+	// lastLine is where in the file reading goes on, since that line may have been unfinished.
+	file     fs.FileInfo
+	lastLine int64
 }
 
 func openRegister(path string) (*register, error) {
-	content, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = durable.Create(path, nil, 0o600)
+	if err := durable.Create(path, nil, 0o600); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
 	}
-	r := &register{path: path, ids: map[string]bool{}}
-	for id := range strings.FieldsSeq(string(content)) {
-		if !strings.HasPrefix(id, referenceMark) {
+	r := &register{path: path, ids: map[action.ID]bool{}}
+	return r, r.catchUp()
+}
+
+// catchUp reads what any replica has added.
+func (r *register) catchUp() error {
+	file, err := os.OpenFile(r.path, os.O_RDONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	if !os.SameFile(info, r.file) || info.Size() < r.lastLine {
+		r.file, r.lastLine = info, 0
+	}
+	added, err := io.ReadAll(io.NewSectionReader(file, r.lastLine, info.Size()-r.lastLine))
+	for _, release := range parseReleases(added) {
+		for _, id := range release.Actions {
 			r.ids[id] = true
 		}
 	}
-	return r, err
+	r.lastLine += int64(bytes.LastIndexByte(added, '\n') + 1)
+	return err
 }
 
 const referenceMark = "ref="
@@ -48,8 +72,12 @@ type Release struct {
 }
 
 // Released reads the register, for a restore.
-func (s *Settings) Released() (releases []Release, _ error) {
+func (s *Settings) Released() ([]Release, error) {
 	content, err := os.ReadFile(s.registerPath())
+	return parseReleases(content), err
+}
+
+func parseReleases(content []byte) (releases []Release) {
 	for line := range strings.Lines(string(content)) {
 		var release Release
 		for word := range strings.FieldsSeq(line) {
@@ -61,13 +89,14 @@ func (s *Settings) Released() (releases []Release, _ error) {
 		}
 		releases = append(releases, release)
 	}
-	return releases, err
+	return releases
 }
 
-func (r *register) hasAny(ids []string) bool {
+func (r *register) hasAny(orders []state.Order) (bool, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.ContainsFunc(ids, func(id string) bool { return r.ids[id] })
+	err := r.catchUp()
+	return slices.ContainsFunc(orders, func(order state.Order) bool { return r.ids[order.ID] }), err
 }
 
 func (r *register) add(run run) error {
@@ -81,14 +110,11 @@ func (r *register) add(run run) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, id := range run.Actions {
-		r.ids[id] = true
-	}
 	file, err := os.OpenFile(r.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
 	// It begins a new line, in case a crash cut the last one short.
 	_, err = file.WriteString("\n" + strings.Join(line, " "))
-	return errors.Join(err, file.Sync(), file.Close())
+	return errors.Join(err, file.Sync(), file.Close(), r.catchUp())
 }
