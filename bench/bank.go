@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/countersign-gate/countersign/client"
@@ -49,18 +50,16 @@ func importStatement(ctx context.Context, first *rig) (t timing, err error) {
 	if err != nil {
 		return t, err
 	}
-	if _, err := signRun(ctx, r); err != nil {
+	if _, err := signRun(context.WithValue(ctx, jobName{}, ""), r); err != nil {
 		return t, err
 	}
-	if err := r.writeStatement("statement.xml"); err != nil {
+	if err := r.writeStatement(r.size.statement - r.size.runLines); err != nil {
 		return t, err
 	}
-	began := time.Now()
-	_, err = r.command(ctx, "statement", "import", r.path("statement.xml"))
-	t = timing{int64(r.size.statement), time.Since(began), r.gate.peakMiB()}
-	if err != nil {
+	if t, _, err = r.timedCommand(ctx, r.size.statement, "statement", "import", "statement.xml"); err != nil {
 		return t, err
 	}
+	t.peakMiB = r.gate.peakMiB()
 	all, err := r.controller.Statements(ctx, 1)
 	if err == nil && (len(all.Imports) != 1 || all.Imports[0].Entries != r.size.statement || all.Imports[0].Moved[client.Succeeded] != r.size.runLines) {
 		err = fmt.Errorf("the import gave %+v; want %d entries that settle %d payments", all, r.size.statement, r.size.runLines)
@@ -68,24 +67,27 @@ func importStatement(ctx context.Context, first *rig) (t timing, err error) {
 	return t, errors.Join(err, r.close())
 }
 
-// writeStatement books the one run in the outbox, among other debits.
-func (r *rig) writeStatement(name string) error {
-	runs, err := os.ReadDir(r.path("outbox"))
+// writeStatement books the runs in the outbox, among other debits.
+func (r *rig) writeStatement(others int) error {
+	files, err := filepath.Glob(r.path("outbox", "*.xml"))
 	if err != nil {
 		return err
 	}
-	content, err := os.ReadFile(r.path("outbox", runs[0].Name()))
+	statement := banktest.Statement{Others: others}
+	for _, name := range files {
+		content, err := os.ReadFile(name)
+		if err != nil {
+			return err
+		}
+		run, err := pain.Read(content)
+		if err != nil {
+			return err
+		}
+		statement.Account, statement.Entries = run.Debtor.IBAN, append(statement.Entries, banktest.Debits(run, time.Now())...)
+	}
+	file, err := os.Create(r.path("statement.xml"))
 	if err != nil {
 		return err
 	}
-	run, err := pain.Read(content)
-	if err != nil {
-		return err
-	}
-	file, err := os.Create(r.path(name))
-	if err != nil {
-		return err
-	}
-	statement := banktest.Statement{Account: run.Debtor.IBAN, Entries: banktest.Debits(run, time.Now()), Others: r.size.statement - len(run.Transfers)}
 	return errors.Join(statement.Write(file), file.Close())
 }

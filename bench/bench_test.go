@@ -17,9 +17,11 @@ func TestMain(m *testing.M) {
 var needOtherPrograms = []string{"opa", "postgres", "replicas"}
 
 func tiny(only ...string) options {
+	few := holdings{tools: 2, payees: 9, tasks: 3, window: 1, runs: 2, runLines: 2, held: 3, reads: 4, resultKiB: 1}
 	return options{
 		duration: time.Millisecond, rounds: 1, connections: []int{1, busy}, only: only, opa: "opa",
-		size: size{tasks: 2, tools: 3, payees: 5, runLines: 3, held: 4, imported: 6, calls: 2, statement: 7, inbox: 11, reads: 20, entries: 100},
+		size:    size{tasks: 2, tools: 3, payees: 5, runLines: 3, imported: 6, calls: 2, statement: 7, inbox: 11, reads: 20, entries: 100},
+		estates: [2]holdings{few, few},
 	}
 }
 
@@ -48,7 +50,7 @@ func expectCells(t *testing.T, o options, want ...string) {
 
 func TestEveryScenarioRunsAndIsReported(t *testing.T) {
 	names := slices.DeleteFunc(scenarioNames(), func(name string) bool { return slices.Contains(needOtherPrograms, name) })
-	expectCells(t, tiny(names...), "a bare reverse proxy", "the upstream itself", "an empty log", "under 2 s", "console page, with 4 actions held", "to sign", "people")
+	expectCells(t, tiny(names...), "a bare reverse proxy", "the upstream itself", "an empty log", "under 2 s", "console: to sign", "`people list`")
 }
 
 func TestTargetsAreJudgedAtTheirBounds(t *testing.T) {

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"github.com/countersign-gate/countersign/client"
 )
@@ -35,17 +34,32 @@ func (d *desk) call(tool, arguments string, want ...string) exchange {
 
 // timeCalls sends requests one after another, on one connection.
 func (d *desk) timeCalls(ctx context.Context, status int, calls ...exchange) (timing, error) {
+	return d.timed(ctx, len(calls), func() error { return d.send(ctx, status, calls...) })
+}
+
+func (r *rig) send(ctx context.Context, status int, calls ...exchange) error {
 	deadline, _ := ctx.Deadline()
-	c, err := dial(d.gate.address, deadline)
+	c, err := dial(r.gate.address, deadline)
 	if err != nil {
-		return timing{}, err
+		return err
 	}
 	defer c.Close()
-	began := time.Now()
 	for _, x := range calls {
 		if err := cmp.Or(c.do(x, status), ctx.Err()); err != nil {
-			return timing{}, err
+			return err
 		}
 	}
-	return timing{count: int64(len(calls)), took: time.Since(began)}, nil
+	return nil
+}
+
+// sendAll makes count requests over many connections.
+func (r *rig) sendAll(ctx context.Context, status, count int, request func(i int) exchange) error {
+	const perConnection = 100
+	return inParallel((count+perConnection-1)/perConnection, func(part int) error {
+		var calls []exchange
+		for i := part * perConnection; i < min(count, (part+1)*perConnection); i++ {
+			calls = append(calls, request(i))
+		}
+		return r.send(ctx, status, calls...)
+	})
 }

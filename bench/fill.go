@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/countersign-gate/countersign/client"
 )
 
@@ -24,14 +26,18 @@ func (r *rig) fill(ctx context.Context) error {
 			return err
 		}
 	}
-	for range r.size.tasks {
+	return r.startTasks(ctx)
+}
+
+func (r *rig) startTasks(ctx context.Context) error {
+	r.tasks, r.tokens = make([]string, r.size.tasks), make([]string, r.size.tasks)
+	return inParallel(r.size.tasks, func(i int) error {
 		grant, err := r.controller.StartTask(ctx, client.TaskRequest{Role: "agent"})
-		if err != nil {
-			return err
+		if err == nil {
+			r.tasks[i], r.tokens[i] = grant.ID, grant.Token
 		}
-		r.tasks, r.tokens = append(r.tasks, grant.ID), append(r.tokens, grant.Token)
-	}
-	return nil
+		return err
+	})
 }
 
 // renewTokens is for work that may outlast them.
@@ -67,7 +73,12 @@ func germanIBAN(n int) string {
 
 // holdPayments has an agent propose new payments, and returns them as a signer sees them.
 func (r *rig) holdPayments(ctx context.Context, count int) ([]client.Detail, error) {
-	agent, err := client.WithToken("http://"+r.gate.address, r.tokens[0])
+	// A task of its own, since each may hold only so many.
+	grant, err := r.controller.StartTask(ctx, client.TaskRequest{Role: "agent"})
+	if err != nil {
+		return nil, err
+	}
+	agent, err := client.WithToken("http://"+r.gate.address, grant.Token)
 	if err != nil {
 		return nil, err
 	}
@@ -81,17 +92,33 @@ func (r *rig) holdPayments(ctx context.Context, count int) ([]client.Detail, err
 
 func (r *rig) hold(ctx context.Context, caller *client.Client, tool string, calls []string) ([]client.Detail, error) {
 	ids := make([]string, len(calls))
-	for i, arguments := range calls {
-		made, err := caller.Call(ctx, tool, []byte(arguments))
-		if err == nil {
-			err = expectState(made, client.Held)
-		}
+	err := inParallel(len(calls), func(i int) error {
+		made, err := caller.Call(ctx, tool, []byte(calls[i]))
 		if err != nil {
-			return nil, err
+			return err
 		}
 		ids[i] = made.ID
+		return expectState(made, client.Held)
+	})
+	if err != nil {
+		return nil, err
 	}
 	return r.controller.Details(ctx, ids)
+}
+
+// inParallel does work for each number below count.
+func inParallel(count int, work func(i int) error) error {
+	const workers = 32
+	var group errgroup.Group
+	for first := range workers {
+		group.Go(func() (err error) {
+			for i := first; i < count && err == nil; i += workers {
+				err = work(i)
+			}
+			return err
+		})
+	}
+	return group.Wait()
 }
 
 // sign approves a run with one signature, and fails unless all of it reaches the wanted state.

@@ -122,12 +122,16 @@ func listUnlessDone(ctx context.Context, r *rig) (err error) {
 }
 
 // listInbox goes through every page, as an agent does.
-func listInbox(ctx context.Context, r *rig) (t timing, _ error) {
-	agent, err := client.WithToken("http://"+r.inbox.gate.address, r.inbox.token)
+func listInbox(ctx context.Context, r *rig) (timing, error) {
+	return r.inbox.timed(ctx, r.size.inbox, func() error { return r.inbox.listAll(ctx) })
+}
+
+func (d *desk) listAll(ctx context.Context) error {
+	agent, err := client.WithToken("http://"+d.gate.address, d.token)
 	if err != nil {
-		return t, err
+		return err
 	}
-	began := time.Now()
+	payable := 0
 	for after, more := "", true; more; {
 		var page struct {
 			Invoices []struct {
@@ -140,19 +144,19 @@ func listInbox(ctx context.Context, r *rig) (t timing, _ error) {
 			err = errors.Join(expectState(made, client.Succeeded), json.Unmarshal(made.Result, &page))
 		}
 		if err != nil {
-			return t, err
+			return err
 		}
 		for _, listed := range page.Invoices {
 			if listed.Payable {
-				t.count++
+				payable++
 			}
 		}
 		after, more = page.Next, page.Next != ""
 	}
-	if t.took = time.Since(began); t.count != int64(r.size.inbox) {
-		err = fmt.Errorf("%d payable invoices were listed; want %d", t.count, r.size.inbox)
+	if payable != d.size.inbox {
+		return fmt.Errorf("%d payable invoices were listed; want %d", payable, d.size.inbox)
 	}
-	return t, err
+	return nil
 }
 
 // coldDesk is a gate whose user has no compiled PDF engine.
@@ -169,7 +173,7 @@ func startUp(ctx context.Context, r *rig) (timing, error) {
 	if err != nil {
 		return timing{}, err
 	}
-	return timing{count: 1, took: d.startedIn}, d.close()
+	return timing{count: 1, usage: usage{took: d.startedIn, cpu: d.gate.cpu()}}, d.close()
 }
 
 func firstPDF(ctx context.Context, r *rig) (timing, error) {

@@ -1,13 +1,10 @@
 package main
 
 import (
-	"bufio"
-	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -30,9 +27,30 @@ type job struct {
 // A timing is how long a job took over how many of its unit.
 type timing struct {
 	count int64
-	took  time.Duration
-	// peakMiB is set where the memory of the job's own gate is of interest.
+	usage
+	// peakMiB is that of the job's command, or of its own gate where that does the work.
 	peakMiB int
+}
+
+// jobName is the context's key to the name of the job, which its profiles take.
+type jobName struct{}
+
+// timed measures work at this gate, with the commands that it runs. Work that is no job's own is not profiled.
+func (r *rig) timed(ctx context.Context, count int, work func() error) (t timing, err error) {
+	name, _ := ctx.Value(jobName{}).(string)
+	r.commandPeakMiB = 0
+	t.usage, err = r.subject().watch(ctx, name, work)
+	t.count, t.peakMiB = int64(count), r.commandPeakMiB
+	return t, err
+}
+
+// timedCommand is timed for one command, and returns what that printed.
+func (r *rig) timedCommand(ctx context.Context, count int, args ...string) (t timing, out []byte, err error) {
+	t, err = r.timed(ctx, count, func() error {
+		out, err = r.command(ctx, args...)
+		return err
+	})
+	return t, out, err
 }
 
 type timings struct {
@@ -50,7 +68,7 @@ func measureJobs(ctx context.Context, r *rig, jobs []job) (all []timings, _ erro
 		}
 		measured := timings{job: j}
 		for range min(r.rounds, mostJobRounds) {
-			t, err := j.run(ctx, r)
+			t, err := j.run(context.WithValue(ctx, jobName{}, j.name), r)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", j.name, err)
 			}
@@ -64,17 +82,17 @@ func measureJobs(ctx context.Context, r *rig, jobs []job) (all []timings, _ erro
 	return all, nil
 }
 
-func signRun(ctx context.Context, r *rig) (timing, error) {
-	t := timing{count: int64(r.size.runLines)}
+func signRun(ctx context.Context, r *rig) (t timing, _ error) {
 	held, err := r.holdPayments(ctx, r.size.runLines)
 	if err != nil {
 		return t, err
 	}
 	var signed []client.Action
 	err = expectGrowth(ctx, r.logSize, func() (_ int64, err error) {
-		began := time.Now()
-		signed, err = r.sign(ctx, held, client.Submitted)
-		t.took = time.Since(began)
+		t, err = r.timed(ctx, len(held), func() error {
+			signed, err = r.sign(ctx, held, client.Submitted)
+			return err
+		})
 		return 2 + 2*t.count, err // the signature and the file, and each line approved and submitted
 	})
 	if err != nil {
@@ -89,61 +107,6 @@ func signRun(ctx context.Context, r *rig) (timing, error) {
 	file, err := os.ReadFile(r.path("outbox", result.File))
 	if lines := strings.Count(string(file), "<CdtTrfTxInf>"); err == nil && lines != len(held) {
 		err = fmt.Errorf("the bank file has %d lines; want %d", lines, len(held))
-	}
-	return t, err
-}
-
-func export(ctx context.Context, r *rig) (timing, error) {
-	began := time.Now()
-	log, err := r.controller.Export(ctx, r.path("timed-export"))
-	if err != nil {
-		return timing{}, err
-	}
-	t := timing{count: log.Size, took: time.Since(began)}
-	lines, err := countLines(r.path("timed-export", "entries.jsonl"))
-	if err != nil || lines != log.Size {
-		return t, cmp.Or(err, fmt.Errorf("the export has %d entries; want %d", lines, log.Size))
-	}
-	return t, os.RemoveAll(r.path("timed-export"))
-}
-
-func countLines(path string) (lines int64, _ error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return 0, err
-	}
-	defer file.Close()
-	scanner := bufio.NewScanner(file)
-	for scanner.Buffer(nil, 16<<20); scanner.Scan(); {
-		lines++
-	}
-	return lines, scanner.Err()
-}
-
-func exportForVerify(ctx context.Context, r *rig) error {
-	log, err := r.controller.Export(ctx, r.path("export"))
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(r.path("checkpoint"), []byte(log.Checkpoint), 0o600)
-}
-
-func verify(ctx context.Context, r *rig) (timing, error) {
-	log, err := r.controller.Log(ctx)
-	if err != nil {
-		return timing{}, err
-	}
-	began := time.Now()
-	out, err := output(ctx, r.binary, "verify", r.path("export"), "--key", log.Key, "--checkpoint", r.path("checkpoint"), "--json")
-	t := timing{count: log.Size, took: time.Since(began)}
-	if err != nil {
-		return t, err
-	}
-	var verified struct {
-		Entries int64 `json:"entries"`
-	}
-	if err = json.Unmarshal(out, &verified); err == nil && verified.Entries != log.Size {
-		err = fmt.Errorf("%d entries were verified; want %d", verified.Entries, log.Size)
 	}
 	return t, err
 }

@@ -3,9 +3,9 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -14,26 +14,35 @@ import (
 
 // importList times the two commands that a person types, on an empty gate.
 func importList(ctx context.Context, r *rig) (t timing, err error) {
-	if r.imported, err = r.another(ctx, variant{}); err != nil {
+	if r, err = r.another(ctx, variant{}); err != nil {
 		return t, err
 	}
-	sheet, file := []byte("name,iban\n"), r.imported.path("payees.csv")
-	for i := range r.size.imported {
-		sheet = fmt.Appendf(sheet, "Supplier %d,%s\n", i, germanIBAN(i))
-	}
-	if err := os.WriteFile(file, sheet, 0o600); err != nil {
+	if t, err = r.importPayees(ctx, r.size.imported); err != nil {
 		return t, err
 	}
-	began := time.Now()
-	held, err := r.imported.actions(ctx, client.Held, "list", "import", "payees", file)
-	if err == nil {
-		_, err = r.imported.actions(ctx, client.Succeeded, append([]string{"sign", "--yes"}, held...)...)
+	out, err := r.command(ctx, "list", "show", "payees")
+	if shown := bytes.Count(out, []byte("iban=")); err == nil && shown != r.size.imported {
+		err = fmt.Errorf("%d payees were shown; want %d", shown, r.size.imported)
 	}
-	t = timing{count: int64(r.size.imported), took: time.Since(began)}
-	if err == nil {
-		_, err = showList(ctx, r)
+	return t, errors.Join(err, r.close())
+}
+
+func (r *rig) importPayees(ctx context.Context, count int) (timing, error) {
+	sheet := []byte("name,iban\n")
+	for i := range count {
+		r.payees = append(r.payees, germanIBAN(i))
+		sheet = fmt.Appendf(sheet, "Supplier %d,%s\n", i, r.payees[i])
 	}
-	return t, err
+	if err := os.WriteFile(r.path("payees.csv"), sheet, 0o600); err != nil {
+		return timing{}, err
+	}
+	return r.timed(ctx, count, func() error {
+		held, err := r.actions(ctx, client.Held, "list", "import", "payees", "payees.csv")
+		if err == nil {
+			_, err = r.actions(ctx, client.Succeeded, append([]string{"sign", "--yes"}, held...)...)
+		}
+		return err
+	})
 }
 
 // actions runs a command that prints actions, and returns their ids if all are as wanted.
@@ -47,21 +56,4 @@ func (r *rig) actions(ctx context.Context, want string, args ...string) (ids []s
 		ids, err = append(ids, made[i].ID), expectState(&made[i], want)
 	}
 	return ids, err
-}
-
-func importUnlessDone(ctx context.Context, r *rig) (err error) {
-	if r.imported == nil {
-		_, err = importList(ctx, r)
-	}
-	return err
-}
-
-func showList(ctx context.Context, r *rig) (timing, error) {
-	began := time.Now()
-	out, err := r.imported.command(ctx, "list", "show", "payees")
-	t := timing{count: int64(r.size.imported), took: time.Since(began)}
-	if shown := bytes.Count(out, []byte("iban=")); err == nil && shown != r.size.imported {
-		err = fmt.Errorf("%d payees were shown; want %d", shown, r.size.imported)
-	}
-	return t, err
 }

@@ -89,6 +89,14 @@ func measureLoads(ctx context.Context, r *rig, loads []load) ([]series, error) {
 	return all, nil
 }
 
+// profileName is empty for a load that only fills a log.
+func (l *series) profileName() string {
+	if l.name == "" {
+		return ""
+	}
+	return fmt.Sprint(l.name, "-", l.connections)
+}
+
 func (l *series) measure(ctx context.Context, duration time.Duration) (s sample, err error) {
 	conns := make([]*conn, l.connections)
 	for i := range conns {
@@ -99,7 +107,7 @@ func (l *series) measure(ctx context.Context, duration time.Duration) (s sample,
 	}
 	err = expectGrowth(ctx, l.logSize, func() (int64, error) {
 		var latencies []time.Duration
-		used, err := l.watch(ctx, fmt.Sprint(l.name, "-", l.connections), func() (err error) {
+		used, err := l.watch(ctx, l.profileName(), func() (err error) {
 			latencies, err = l.drive(ctx, l.rig, conns, time.Now().Add(duration))
 			return err
 		})
@@ -116,7 +124,7 @@ func (l *series) measure(ctx context.Context, duration time.Duration) (s sample,
 		return int64(count) * l.entries, nil
 	})
 	if err != nil {
-		return s, fmt.Errorf("%s, %d connections: %w", l.name, l.connections, err)
+		return s, fmt.Errorf("%s, %d connections: %w", cmp.Or(l.name, "filling"), l.connections, err)
 	}
 	return s, nil
 }

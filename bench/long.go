@@ -57,7 +57,7 @@ func (result *report) measureLongLog(ctx context.Context, r *rig) error {
 
 // lengthen makes real decisions until the log has at least so many entries. Each is an action, and is counted by its limits.
 func (r *rig) lengthen(ctx context.Context, want int64) (size int64, err error) {
-	filling := series{load: load{name: "filling", exchange: decision, status: 200, entries: 1}, subject: r.subject(), connections: int(min(fillers, want))}
+	filling := series{load: load{exchange: decision, status: 200, entries: 1}, subject: r.subject(), connections: int(min(fillers, want))}
 	for duration := time.Duration(0); ; {
 		s, err := filling.measure(ctx, duration)
 		if err == nil {

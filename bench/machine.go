@@ -4,22 +4,23 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
 )
 
-// cpu returns the user and system time so far, or zero where there is no /proc.
-func (p *process) cpu() time.Duration {
-	const tick = 10 * time.Millisecond // USER_HZ
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.pid))
-	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-	if len(fields) < 13 {
-		return 0
+// cpu returns the user and system time so far, or zero where there is no /proc. It adds up the threads, whose
+// times are exact and which Go does not end.
+func (p *process) cpu() (sum time.Duration) {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", p.pid)) // the pattern is a good one
+	for _, thread := range threads {
+		stat, _ := os.ReadFile(thread)
+		running, _, _ := strings.Cut(string(stat), " ")
+		nanoseconds, _ := strconv.ParseInt(running, 10, 64)
+		sum += time.Duration(nanoseconds)
 	}
-	user, _ := strconv.Atoi(fields[11])
-	system, _ := strconv.Atoi(fields[12])
-	return time.Duration(user+system) * tick
+	return sum
 }
 
 func (p *process) residentMiB() int { return p.memoryMiB("VmRSS") }

@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,6 +31,9 @@ type options struct {
 	only          []string
 	size          size
 	opa, database string
+	// estates are what the small and the large gate hold, and features picks what is timed at them.
+	estates       [2]holdings
+	features      *regexp.Regexp
 	allOnPostgres bool
 	// chart, profiles and pgo are paths to write.
 	chart, profiles, pgo string
@@ -37,7 +41,7 @@ type options struct {
 
 // A size is how much the gate holds before anything is measured.
 type size struct {
-	tasks, tools, payees, runLines, held, imported int
+	tasks, tools, payees, runLines, imported int
 	// calls is how many make one sample of a job.
 	calls, statement, inbox, reads int
 	// entries is the length of the long log, or zero for none.
@@ -46,13 +50,18 @@ type size struct {
 
 func main() {
 	exitIfPeer()
-	o := options{connections: []int{1, 16, busy}, size: size{tasks: 100, tools: 50, payees: 1000, runLines: 500, held: 10_000, calls: 200}}
+	o := options{connections: []int{1, 16, busy}, size: size{tasks: 100, tools: 50, payees: 1000, runLines: 500, calls: 200}, estates: defaultEstates}
 	flag.IntVar(&o.size.imported, "imported", 100_000, "how many payees to import")
 	flag.IntVar(&o.size.statement, "statement", 100_000, "how many entries the bank's statement has")
 	flag.IntVar(&o.size.inbox, "inbox", 5000, "how many invoices the listed inbox has")
 	flag.IntVar(&o.size.reads, "reads", 10_000, "how many reads a task makes before its values are traced")
 	flag.DurationVar(&o.duration, "duration", 500*time.Millisecond, "how long each load lasts in each round")
 	flag.IntVar(&o.rounds, "rounds", 5, "how many times to measure each load")
+	flag.Int64Var(&o.estates[1].window, "window", o.estates[1].window, "how many actions the large gate has in a limit's window")
+	flag.Func("features", "at the small and the large gate, time only what matches this `pattern`", func(pattern string) (err error) {
+		o.features, err = regexp.Compile(pattern)
+		return err
+	})
 	flag.Int64Var(&o.size.entries, "entries", 0, "also compare a log of this many entries with an empty one")
 	flag.StringVar(&o.opa, "opa", "opa", "the OPA `program`")
 	flag.StringVar(&o.database, "database", "", "use temporary schemas of the PostgreSQL database at this `URL`, in place of a throw-away server")
@@ -125,12 +134,12 @@ func run(ctx context.Context, o options, out, progress io.Writer) (err error) {
 	if result.jobs, err = measureJobs(ctx, r, jobs); err != nil {
 		return err
 	}
-	if chosen(o.only, consoleScenario) {
-		if result.pages, err = measureConsole(ctx, r); err != nil {
-			return fmt.Errorf("%s: %w", consoleScenario, err)
+	result.peakMiB = r.gate.peakMiB()
+	if chosen(o.only, wideScenario) {
+		if result.wide, err = measureWide(ctx, r); err != nil {
+			return fmt.Errorf("%s: %w", wideScenario, err)
 		}
 	}
-	result.peakMiB = r.gate.peakMiB()
 	if o.size.entries > 0 && chosen(o.only, longScenario) {
 		if err := result.measureLongLog(ctx, r); err != nil {
 			return fmt.Errorf("%s: %w", longScenario, err)

@@ -30,7 +30,7 @@ func (r *rig) launchPeer(role string) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.launch([]string{peerVariable + "=" + role, toolsVariable + "=" + strconv.Itoa(r.size.tools)}, self)
+	return r.launch([]string{peerVariable + "=" + role, toolsVariable + "=" + strconv.Itoa(max(r.size.tools, r.estates[1].tools/2))}, self)
 }
 
 // exitIfPeer serves until standard input closes, in a process that launchPeer started.

@@ -53,7 +53,7 @@ func (r *rig) ensurePostgres(ctx context.Context) error {
 		line := slices.Concat(asOwner, []string{filepath.Join(bin, program), "--pgdata", data}, args)
 		cmd := exec.Command(line[0], line[1:]...)
 		cmd.Dir = cluster
-		_, err := finish(cmd)
+		_, err := finish(cmd, unwatched)
 		return err
 	}
 	if err := run("initdb", "--username", "bench", "--pwfile", "password", "--auth", "scram-sha-256", "--encoding", "UTF8", "--locale", "C", "--no-sync"); err != nil {

@@ -84,22 +84,45 @@ func eventually(ctx context.Context, try func() error) error {
 
 // output runs a command to its end.
 func output(ctx context.Context, program string, args ...string) ([]byte, error) {
-	return finish(exec.CommandContext(ctx, program, args...))
+	return finish(exec.CommandContext(ctx, program, args...), unwatched)
 }
 
 // command runs countersign as the controller.
 func (r *rig) command(ctx context.Context, args ...string) ([]byte, error) {
-	cmd := exec.CommandContext(ctx, r.binary, args...)
-	cmd.Env = []string{"COUNTERSIGN_URL=http://" + r.gate.address, "COUNTERSIGN_KEY=" + r.path(keyFile), "COUNTERSIGN_STATE=" + r.path("seen")}
-	return finish(cmd)
+	return r.commandAs(ctx, "COUNTERSIGN_KEY="+r.path(keyFile), args...)
 }
 
-func finish(cmd *exec.Cmd) ([]byte, error) {
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		return nil, fmt.Errorf("%s %s: %w\n%s", filepath.Base(cmd.Path), cmd.Args[1], err, bytes.TrimSpace(stderr.Bytes()))
+// commandAs runs countersign in the rig's folder, and notes what that cost.
+func (r *rig) commandAs(ctx context.Context, credential string, args ...string) ([]byte, error) {
+	cmd := exec.CommandContext(ctx, r.binary, args...)
+	cmd.Dir, cmd.Env = r.dir, []string{"COUNTERSIGN_URL=http://" + r.gate.address, credential, "COUNTERSIGN_STATE=" + r.path("seen")}
+	out, err := finish(cmd, func(p *process) { r.commandPeakMiB = max(r.commandPeakMiB, p.peakMiB()) })
+	if err == nil {
+		r.commandCPU += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 	}
-	return out, nil
+	return out, err
 }
+
+// finish runs a command to its end, and has it looked at meanwhile.
+func finish(cmd *exec.Cmd, look func(*process)) ([]byte, error) {
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	ended := make(chan error)
+	go func() { ended <- cmd.Wait() }()
+	for ticks := time.Tick(20 * time.Millisecond); ; {
+		select {
+		case <-ticks:
+			look(&process{pid: cmd.Process.Pid})
+		case err := <-ended:
+			if err != nil {
+				return nil, fmt.Errorf("%s %s: %w\n%s", filepath.Base(cmd.Path), cmd.Args[1], err, bytes.TrimSpace(stderr.Bytes()))
+			}
+			return stdout.Bytes(), nil
+		}
+	}
+}
+
+func unwatched(*process) {}

@@ -68,7 +68,7 @@ type usage struct {
 
 // watch times work, and keeps each server's profiles of it under a name.
 func (s *subject) watch(ctx context.Context, name string, work func() error) (used usage, err error) {
-	profiled := slices.DeleteFunc(slices.Clone(s.servers), func(p *process) bool { return p.profiler == nil })
+	profiled := slices.DeleteFunc(slices.Clone(s.servers), func(p *process) bool { return p.profiler == nil || name == "" })
 	for _, server := range profiled {
 		if _, err := server.profiler.order(ctx, "start"); err != nil {
 			return used, err

@@ -4,9 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
-
-	"golang.org/x/sync/errgroup"
 )
 
 func address(contact string) string { return "person-" + contact + "@acme.example" }
@@ -16,18 +13,13 @@ func readMuch(ctx context.Context, r *rig) (err error) {
 	if r.reader, err = r.newDesk(ctx, variant{Traced: true}); err != nil {
 		return err
 	}
-	reads := make([]exchange, r.size.reads)
-	for i := range reads {
-		reads[i] = r.reader.call("contact", fmt.Sprintf(`{"id":%d}`, i), address(fmt.Sprint(i)))
-	}
-	var readers errgroup.Group
-	for some := range slices.Chunk(reads, len(reads)/16+1) {
-		readers.Go(func() error {
-			_, err := r.reader.timeCalls(ctx, http.StatusOK, some...)
-			return err
-		})
-	}
-	return readers.Wait()
+	return r.reader.readContacts(ctx, r.size.reads)
+}
+
+func (d *desk) readContacts(ctx context.Context, count int) error {
+	return d.sendAll(ctx, http.StatusOK, count, func(i int) exchange {
+		return d.call("contact", fmt.Sprintf(`{"id":%d}`, i), address(fmt.Sprint(i)))
+	})
 }
 
 // traceUnlessDone also has the gate go through those reads once.

@@ -19,7 +19,7 @@ type report struct {
 	peakMiB int
 	loads   []series
 	jobs    []timings
-	pages   []pageTimings
+	wide    *wideResult
 	long    *longLog
 }
 
@@ -46,8 +46,10 @@ func (r *report) write(w io.Writer) {
 	table(w, "| work | beside | target | measured | |\n|---|---|---|--:|---|", r.targetRows())
 	table(w, "| work | connections | requests/s | min–max | p50 ms | p99 ms | CPU µs/request | resident MiB |\n|---|--:|--:|--:|--:|--:|--:|--:|", r.loadRows())
 	table(w, "| work | connections | allocations/request | KiB/request |\n|---|--:|--:|--:|", r.allocationRows())
-	table(w, "| work | size | ms | ms each | per second | gate's peak, MiB |\n|---|--:|--:|--:|--:|--:|", r.jobRows())
-	table(w, english.Sprintf("| console page, with %d actions held | KiB | median ms | worst ms |\n|---|--:|--:|--:|", r.size.held), r.pageRows())
+	table(w, "| work | size | ms | ms each | per second | CPU ms | peak MiB |\n|---|--:|--:|--:|--:|--:|--:|", r.jobRows())
+	if r.wide != nil {
+		r.wide.write(w)
+	}
 }
 
 func table(w io.Writer, head string, rows []string) {
@@ -87,19 +89,8 @@ func (r *report) allocationRows() (rows []string) {
 func (r *report) jobRows() (rows []string) {
 	for _, j := range r.jobs {
 		count, took := j.rounds[0].count, median(j.rounds, func(t timing) time.Duration { return t.took })
-		peak := "–"
-		if j.rounds[0].peakMiB > 0 {
-			peak = english.Sprint(j.rounds[0].peakMiB)
-		}
-		rows = append(rows, english.Sprintf("| %s | %d %s | %.0f | %.2f | %.0f | %s |", j.title, count, j.unit, ms(took), ms(took)/float64(count), float64(count)/took.Seconds(), peak))
-	}
-	return rows
-}
-
-func (r *report) pageRows() (rows []string) {
-	for _, p := range r.pages {
-		typical := median(p.visits, func(took time.Duration) time.Duration { return took })
-		rows = append(rows, english.Sprintf("| %s | %d | %.1f | %.1f |", p.title, p.bytes>>10, ms(typical), ms(slices.Max(p.visits))))
+		rows = append(rows, english.Sprintf("| %s | %d %s | %.0f | %.2f | %.0f | %s | %s |", j.title, count, j.unit, ms(took), ms(took)/float64(count), float64(count)/took.Seconds(),
+			known(median(j.rounds, func(t timing) float64 { return ms(t.cpu) })), known(float64(j.rounds[0].peakMiB))))
 	}
 	return rows
 }

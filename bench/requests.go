@@ -1,6 +1,9 @@
 package main
 
-import "strconv"
+import (
+	"strconv"
+	"strings"
+)
 
 const (
 	mcpCurrent = "2026-07-28"
@@ -40,20 +43,27 @@ func restCall(r *rig, n int) exchange {
 	}
 }
 
-func mcpRequest(version, token, tool string, n int, arguments string) exchange {
-	x, meta := exchange{path: "/mcp", token: token}, ""
+// mcpRequest takes the members of params, and the tool that they name if they do.
+func mcpRequest(version, token, method, tool string, n int, params ...string) exchange {
+	x := exchange{path: "/mcp", token: token}
 	x.headers = "Accept: application/json, text/event-stream\r\nMcp-Protocol-Version: " + version + "\r\n"
 	if version == mcpCurrent {
-		x.headers += "Mcp-Method: tools/call\r\nMcp-Name: " + tool + "\r\n"
-		meta = `"_meta":{"io.modelcontextprotocol/protocolVersion":"` + mcpCurrent + `",` +
-			`"io.modelcontextprotocol/clientInfo":{"name":"bench","version":"1"},"io.modelcontextprotocol/clientCapabilities":{}},`
+		if x.headers += "Mcp-Method: " + method + "\r\n"; tool != "" {
+			x.headers += "Mcp-Name: " + tool + "\r\n"
+		}
+		params = append(params, `"_meta":{"io.modelcontextprotocol/protocolVersion":"`+mcpCurrent+`",`+
+			`"io.modelcontextprotocol/clientInfo":{"name":"bench","version":"1"},"io.modelcontextprotocol/clientCapabilities":{}}`)
 	}
-	x.body = `{"jsonrpc":"2.0","id":` + strconv.Itoa(n) + `,"method":"tools/call","params":{` + meta + `"name":"` + tool + `","arguments":` + arguments + `}}`
+	x.body = `{"jsonrpc":"2.0","id":` + strconv.Itoa(n) + `,"method":"` + method + `","params":{` + strings.Join(params, ",") + `}}`
 	return x
 }
 
+func mcpToolCall(version, token, tool string, n int, arguments string) exchange {
+	return mcpRequest(version, token, "tools/call", tool, n, `"name":"`+tool+`","arguments":`+arguments)
+}
+
 func (r *rig) noteOverMCP(version, tool string, n int) exchange {
-	x := mcpRequest(version, nth(r.tokens, n), tool, n, note(n, nth(r.payees, n)))
+	x := mcpToolCall(version, nth(r.tokens, n), tool, n, note(n, nth(r.payees, n)))
 	x.want[0] = `"text":"` + notedInWords(n) + `"`
 	return x
 }

@@ -36,14 +36,16 @@ type rig struct {
 	schema string
 	// said is the standard error of every server.
 	said *os.File
-	// imported is the latest gate that took a large list.
-	imported *rig
 	// railed pays through a rail.
 	railed *rig
 	// desk reads new invoices, inbox has thousands, and reader's task has read much.
 	desk, inbox, reader *desk
 	// startedIn is how long the gate took from its launch to its first answer to a person.
 	startedIn time.Duration
+
+	// commandCPU is that of all commands so far, and commandPeakMiB the most that one had since it was last cleared.
+	commandCPU     time.Duration
+	commandPeakMiB int
 
 	requests atomic.Int64
 	cleanups []func() error

@@ -34,9 +34,10 @@ var jobs = []job{
 	{name: "run", title: "payment run, from signature to bank file", unit: "lines", run: signRun},
 	{name: "rail", title: "payment run, through a rail", unit: "lines", prepare: addRail, run: signRunAtRail},
 	{name: "export", title: "export", unit: "entries", run: export},
-	{name: "verify", title: "verify", unit: "entries", prepare: exportForVerify, run: verify},
+	{name: "verify", title: "verify", unit: "entries", once: true, prepare: exportForVerify, run: verify},
+	{name: "backup", title: "backup, while serving", unit: "entries", once: true, run: backUp},
+	{name: "restore", title: "restore, as a check", unit: "entries", once: true, prepare: backUpUnlessDone, run: checkRestore},
 	{name: "import", title: "list import, signing included", unit: "payees", once: true, run: importList},
-	{name: "list", title: "list show", unit: "payees", prepare: importUnlessDone, run: showList},
 	{name: "statement", title: "statement import", unit: "entries", once: true, run: importStatement},
 	{name: "xml", title: "read an XML invoice", unit: "files", prepare: openDesk, run: readXML},
 	{name: "pdf", title: "read a one-page PDF, engine started", unit: "files", prepare: openDesk, run: readPDF},
@@ -58,7 +59,7 @@ func scenarioNames() (names []string) {
 	for _, j := range jobs {
 		names = append(names, j.name)
 	}
-	return append(names, consoleScenario, longScenario)
+	return append(names, wideScenario, longScenario)
 }
 
 func chosen(only []string, name string) bool { return only == nil || slices.Contains(only, name) }

@@ -40,7 +40,7 @@ func (s *subject) cpu() (sum time.Duration) {
 	for _, server := range s.servers {
 		sum += server.cpu()
 	}
-	return sum
+	return sum + s.rig.commandCPU
 }
 
 func (s *subject) residentMiB() (sum int) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -26,8 +27,21 @@ func upstreamHandler(tools int) http.Handler {
 	mux.HandleFunc("GET /contacts/{id}", func(w http.ResponseWriter, r *http.Request) {
 		replyJSON(w, `{"email":%q,"about":%q}`, address(r.PathValue("id")), strings.Repeat("Contact "+r.PathValue("id")+" orders paper, and asks for a copy of each advice. ", 16))
 	})
+	mux.HandleFunc("GET /documents/{id}", func(w http.ResponseWriter, r *http.Request) {
+		kiB, _ := strconv.Atoi(r.PathValue("id")) // the gate's contract has made it a number
+		replyJSON(w, `{"text":"%s"}`, prose(kiB))
+	})
 	mux.Handle("POST /mcp", plainMCP(tools))
 	return mux
+}
+
+// lastWords end a document, so that an answer which has them is whole.
+const lastWords = "Yours faithfully."
+
+// prose is so many KiB of text, as it stands in JSON.
+func prose(kiB int) string {
+	const line = `Deliver to the \"north\" gate, and quote the order's number.   \n`
+	return strings.Repeat(line, kiB<<10/len(line)) + lastWords
 }
 
 // plainMCP is a stateless MCP server with no SDK.
@@ -36,11 +50,13 @@ func plainMCP(tools int) http.HandlerFunc {
 	for i := range definitions {
 		definitions[i] = `{"name":"mcp_` + noteTool(i) + `","description":"Adds a note to a supplier's record.","inputSchema":` + noteSchema + `}`
 	}
+	definitions = append(definitions, `{"name":"document","inputSchema":{"type":"object","required":["id"],"properties":{"id":{"type":"integer"}}}}`)
 	return func(w http.ResponseWriter, r *http.Request) {
 		var m struct {
 			ID     jsontext.Value `json:"id"`
 			Method string         `json:"method"`
 			Params struct {
+				Name      string `json:"name"`
 				Arguments struct {
 					ID int `json:"id"`
 				} `json:"arguments"`
@@ -53,7 +69,11 @@ func plainMCP(tools int) http.HandlerFunc {
 		const result = `{"jsonrpc":"2.0","id":%s,"result":{"resultType":"complete",`
 		switch m.Method {
 		case "tools/call":
-			replyJSON(w, result+`"content":[{"type":"text","text":"%s"}]}}`, m.ID, notedInWords(m.Params.Arguments.ID))
+			text := notedInWords
+			if m.Params.Name == "document" {
+				text = prose
+			}
+			replyJSON(w, result+`"content":[{"type":"text","text":"%s"}]}}`, m.ID, text(m.Params.Arguments.ID))
 		case "tools/list":
 			replyJSON(w, result+`"tools":[%s]}}`, m.ID, strings.Join(definitions, ","))
 		case "server/discover":
