@@ -4,13 +4,17 @@ package mcpheader
 import (
 	"bytes"
 	"encoding/base64"
-	"math/big"
+	"maps"
 	"net/http"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/countersign-gate/countersign/internal/contract"
 )
 
 // The headers, and the first version of the protocol that has Method and Name.
@@ -50,7 +54,7 @@ func Says(header http.Header, name, text string) bool {
 // Params maps each header that a tool's schema asks for to the path of its argument.
 type Params map[string][]string
 
-// ParamsOf reads the x-mcp-header keywords of a schema.
+// ParamsOf reads the x-mcp-header keywords of a schema. A header that several arguments ask for goes to the first by name.
 func ParamsOf(schema jsontext.Value) Params {
 	params := Params{}
 	if bytes.Contains(schema, []byte(`"x-mcp-header"`)) {
@@ -65,11 +69,12 @@ func (p Params) collect(schema jsontext.Value, path []string) {
 		Properties map[string]jsontext.Value `json:"properties"`
 	}
 	_ = json.Unmarshal(schema, &s) // a schema such as true asks for no header
-	if path != nil && httpguts.ValidHeaderFieldName(s.Header) {
-		p["Mcp-Param-"+s.Header] = path
+	header := http.CanonicalHeaderKey("Mcp-Param-" + s.Header)
+	if path != nil && httpguts.ValidHeaderFieldName(s.Header) && p[header] == nil {
+		p[header] = path
 	}
-	for name, property := range s.Properties {
-		p.collect(property, append(path[:len(path):len(path)], name))
+	for _, name := range slices.Sorted(maps.Keys(s.Properties)) {
+		p.collect(s.Properties[name], append(path[:len(path):len(path)], name))
 	}
 }
 
@@ -90,10 +95,10 @@ func (p Params) Values(arguments jsontext.Value) map[string]string {
 		case 't', 'f':
 			values[header] = string(value)
 		case '0':
-			// The float bounds the work, and the digits stay as they are unless they spell an integer another way.
+			// The digits stay as they are unless they spell an integer another way.
 			values[header] = string(value)
-			if number, _, err := big.ParseFloat(string(value), 10, 64, big.ToZero); err == nil && number.IsInt() && number.MantExp(nil) < 54 {
-				values[header] = number.Text('f', 0)
+			if whole, fits := contract.DecimalOf(string(value)).Int64(); fits {
+				values[header] = strconv.FormatInt(whole, 10)
 			}
 		}
 	}

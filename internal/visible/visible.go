@@ -33,12 +33,15 @@ func Text(s string) string {
 func JSON(text []byte) string {
 	var b strings.Builder
 	for _, r := range string(text) {
-		if r == '\n' || !Hidden(r) {
+		switch {
+		case r == '\t' || r == '\r': // which JSON has only between its tokens
+			b.WriteByte(' ')
+		case r == '\n' || !Hidden(r):
 			b.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&b, `\u%04x`, unit)
+		default:
+			for _, unit := range utf16.AppendRune(nil, r) {
+				fmt.Fprintf(&b, `\u%04x`, unit)
+			}
 		}
 	}
 	return b.String()
