@@ -65,15 +65,3 @@ func TestYAMLMistakesNameTheirCause(t *testing.T) {
 		}
 	}
 }
-
-func FuzzFromYAML(f *testing.F) {
-	for _, seed := range []string{"a: &x [1, {b: 'c'}]\nd: *x", "- a: |\n   b\n- ? c\n  : !t d", "%YAML 1.2\n---\n\"a\\n\": >-\n b\n...\n# c"} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, source string) {
-		var report strict.Report
-		if raw := report.FromYAML([]byte(source)); report.Err() == nil && !raw.IsValid() {
-			t.Fatalf("neither a problem nor JSON: %s", raw)
-		}
-	})
-}

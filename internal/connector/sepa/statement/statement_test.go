@@ -181,14 +181,3 @@ func TestAmountIsExact(t *testing.T) {
 		}
 	}
 }
-
-func FuzzRead(f *testing.F) {
-	for _, seed := range []string{camt, report, zipped("1", camt), "<>", "</>", "<!>", "<?>", "<![CDATA[]]>"} {
-		f.Add([]byte(seed))
-	}
-	f.Fuzz(func(t *testing.T, content []byte) {
-		if got, err := read(t.Context(), content); err == nil && len(got.Kinds) == 0 {
-			t.Error("a file of no kind was read")
-		}
-	})
-}

@@ -1,0 +1,33 @@
+package money_test
+
+import (
+	"math"
+	"math/big"
+	"strings"
+	"testing"
+
+	"github.com/bojanz/currency"
+
+	"github.com/countersign-gate/countersign/internal/money"
+)
+
+// An amount is the number that math/big reads, and has one spelling.
+func FuzzParseText(f *testing.F) {
+	for _, seed := range []string{"2350.00 EUR", "0012.5 eur", "1 JPY", "0.001 KWD", "9999999999999.99 USD", "1,000 EUR", "1e3 EUR", "1.2.3 EUR", "0 EUR", "1\u00a0EUR"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		amount, err := money.ParseText(text)
+		if err != nil {
+			return
+		}
+		decimals, _ := currency.GetDigits(amount.Currency())
+		want, read := new(big.Rat).SetString(strings.Fields(text)[0])
+		if !read || want.Sign() <= 0 || want.Cmp(big.NewRat(amount.Minor(), int64(math.Pow10(int(decimals))))) != 0 {
+			t.Fatalf("%q is read as %s", text, amount)
+		}
+		if again, err := money.ParseText(amount.String()); again != amount || strings.ReplaceAll(amount.Grouped(), ",", "") != amount.String() {
+			t.Fatalf("%s is shown as %s, and read back as %s, %v", amount, amount.Grouped(), again, err)
+		}
+	})
+}
