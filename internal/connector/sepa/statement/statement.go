@@ -111,5 +111,5 @@ func (a Amount) Given() bool { return a.Number != "" }
 func (a Amount) Is(want money.Amount) bool {
 	whole, fraction, _ := strings.Cut(strings.TrimPrefix(a.Number, "+"), ".")
 	got, err := money.Parse(strings.TrimSuffix("0"+whole+"."+strings.TrimRight(fraction, "0"), "."), a.Currency)
-	return err == nil && got == want
+	return err == nil && got == want && !strings.Contains(fraction, ".")
 }

@@ -64,7 +64,7 @@ func FuzzRead(f *testing.F) {
 
 // A bank's amount matches a payment only if math/big finds them equal.
 func FuzzAmountIs(f *testing.F) {
-	for _, seed := range []string{"10", "10.", "+010.0000", "10.001", "1e1", "-10"} {
+	for _, seed := range []string{"10", "10.", "+010.0000", "10.001", "10.0.0", "1e1", "10..", "-10"} {
 		f.Add(seed, uint32(1000))
 	}
 	xsd := regexp.MustCompile(`^\+?(\d+(\.\d*)?|\.\d+)$`)
