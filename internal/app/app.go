@@ -15,10 +15,12 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/countersign-gate/countersign/internal/clock"
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/connector/rail"
 	"github.com/countersign-gate/countersign/internal/datadir"
 	"github.com/countersign-gate/countersign/internal/document"
+	"github.com/countersign-gate/countersign/internal/failpoint"
 	"github.com/countersign-gate/countersign/internal/gate"
 	"github.com/countersign-gate/countersign/internal/ledger"
 	"github.com/countersign-gate/countersign/internal/op"
@@ -82,6 +84,11 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 	if k, err = o.readKeys(); err != nil {
 		return nil, errors.Join(err, a.unlock())
 	}
+	var guarded *clock.Clock
+	if o.Now == nil {
+		guarded = clock.New(failpoint.Now)
+		o.Now = guarded.Now
+	}
 	ring := k.Ring(o.Data)
 	l, err := ledger.Open(ctx, o.database(), o.ledger(ring))
 	if errors.Is(err, ledger.ErrNoLog) {
@@ -93,7 +100,7 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 	if err != nil {
 		return nil, errors.Join(err, a.unlock())
 	}
-	options := gate.Options{Now: o.ledger(ring).Now, Log: cmp.Or(o.Log, slog.Default()), EasyAuth: o.EasyAuth, Keys: ring, MovedAt: k.MovedAt, Anchor: datadir.Anchor(o.Data, o.Anchor), Documents: a.documents, Rail: rail.At}
+	options := gate.Options{Now: o.Now, Clock: guarded, AcceptDate: o.AcceptDate, Log: cmp.Or(o.Log, slog.Default()), EasyAuth: o.EasyAuth, Keys: ring, MovedAt: k.MovedAt, Anchor: datadir.Anchor(o.Data, o.Anchor), Documents: a.documents, Rail: rail.At}
 	if a.Gate, err = gate.New(l, options); err != nil {
 		return nil, errors.Join(err, l.Close(), a.unlock())
 	}

@@ -92,16 +92,10 @@ func TestInitNeverOverwrites(t *testing.T) {
 	}
 }
 
-func TestSecondGateOnOneLogIsRefused(t *testing.T) {
+func TestSecondGateOnOneFolderIsRefused(t *testing.T) {
 	g := start(t)
 	wantRefused(t, tryOpen(t, g.Options), "another countersign is using")
 	wantRefused(t, tryInit(t, g, g.Options), "another countersign is using")
-	if o := g.Options; o.Database != "" {
-		// As from another machine, which the folder's lock cannot reach.
-		o.Data = t.TempDir()
-		check(t, os.WriteFile(filepath.Join(o.Data, "keys.json"), keysOf(t, g), 0o600))
-		wantRefused(t, tryOpen(t, o), "another gate is serving")
-	}
 	g.Agent("payables")
 	g.Verify("alice")
 }

@@ -75,7 +75,7 @@ func (o Options) retire(ctx context.Context) error {
 		return err
 	}
 	if err = l.CheckEntries(ctx); err == nil { // first, since a log that cannot be restored must stay in service
-		err = l.SetRetired(ctx, true)
+		err = l.SetRetired(true)
 	}
 	return errors.Join(err, l.Close())
 }

@@ -183,7 +183,7 @@ func (v *revival) move(ctx context.Context, head []byte) error {
 			return err
 		}
 	}
-	return errors.Join(v.ring.Moved(claim.Size), v.log.SetRetired(ctx, false))
+	return errors.Join(v.ring.Moved(claim.Size), v.log.SetRetired(false))
 }
 
 // succeed begins a frozen successor, and has the anchors stop the old gate.

@@ -38,6 +38,8 @@ type Options struct {
 	Anchor string
 	// EasyAuth believes the principal header of Azure App Service.
 	EasyAuth bool
+	// AcceptDate is the operator's word for today's date, where the clock is far ahead of the log.
+	AcceptDate string
 	// Founding is for Init alone.
 	Founding Founding
 	// Log, Now and AroundCommit may be left unset.
@@ -60,7 +62,7 @@ func (o Options) ledger(k *datadir.Keyring) ledger.Options {
 	return ledger.Options{Kinds: Kinds, Now: o.Now, SealKey: k.SealKey, AroundCommit: o.AroundCommit}
 }
 
-// lock keeps a second process out of the data folder. Without one, the database's own lock does that.
+// lock keeps a second process out of the data folder, if there is one.
 func (o Options) lock() (unlock func() error, err error) {
 	if o.Seed != "" {
 		return func() error { return nil }, nil

@@ -118,6 +118,9 @@ func (r *Keyring) Next(inForce op.GateKeys, origin string) (op.GateKeys, error) 
 	return r.seeds[len(r.seeds)-1].public(origin)
 }
 
+// MakesSeeds implements gate.Keyring.
+func (r *Keyring) MakesSeeds() bool { return r.data != "" }
+
 // Former implements gate.Keyring.
 func (r *Keyring) Former(inForce op.GateKeys) (former []op.GateKeys) {
 	r.mu.Lock()

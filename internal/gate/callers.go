@@ -20,6 +20,9 @@ func (g *Gate) Challenge() string { return g.issuer().Challenge(g.Now()) }
 
 // SignIn trades a signed challenge for a token.
 func (g *Gate) SignIn(host, challenge string, sshSignature []byte) (entry.Caller, Token, error) {
+	if err := g.refresh(); err != nil {
+		return entry.Caller{}, Token{}, err
+	}
 	caller, err := g.issuer().SignIn(g.View().Roster, host, challenge, sshSignature, g.Now())
 	if err != nil {
 		return caller, Token{}, err
@@ -41,6 +44,9 @@ func (g *Gate) Authenticate(token string) (entry.Caller, error) {
 // Admit checks that a caller's task or key is still good, before anything is read to them.
 // Commands need no Admit: they check again, and record a refusal.
 func (g *Gate) Admit(ctx context.Context, caller entry.Caller) (state.Principal, error) {
+	if err := g.refresh(); err != nil {
+		return state.Principal{}, err
+	}
 	task, err := g.TaskOf(ctx, caller)
 	if err != nil {
 		return state.Principal{}, err
@@ -50,4 +56,20 @@ func (g *Gate) Admit(ctx context.Context, caller entry.Caller) (state.Principal,
 		return who, reason
 	}
 	return who, nil
+}
+
+// refresh makes sure that this replica knows whatever any other has answered.
+func (g *Gate) refresh() error { return g.unavailable(g.ledger.Refresh()) }
+
+// memory is the identity.Memory that all replicas share.
+type memory struct{ *Gate }
+
+func (m memory) Once(name string, keep time.Duration) (first bool, err error) {
+	first, err = m.ledger.Once(name, keep)
+	return first, m.unavailable(err)
+}
+
+func (m memory) Has(name string) (bool, error) {
+	found, err := m.ledger.Note(context.Background(), name, new(struct{}))
+	return found, m.unavailable(err)
 }

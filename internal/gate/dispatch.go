@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
@@ -13,59 +12,6 @@ import (
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
 )
-
-// inHand counts who in this process is working on each action. One that is
-// approved or running and in nobody's hand was left by a crash or a failed write.
-type inHand struct {
-	mu sync.Mutex
-	// An id's random part is known before its entry is, so a call can be in hand from the start.
-	holders map[action.Entropy]int
-}
-
-// take returns those of the actions that were in nobody's hand, and are now in the caller's.
-func (h *inHand) take(ids []action.ID) []action.ID {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	free := slices.DeleteFunc(slices.Clone(ids), func(id action.ID) bool { return h.holders[id.Entropy()] > 0 })
-	h.add(free, 1)
-	return free
-}
-
-// share adds a holder to actions that are in the caller's hand.
-func (h *inHand) share(ids []action.ID) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.add(ids, 1)
-}
-
-func (h *inHand) release(ids []action.ID) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.add(ids, -1)
-}
-
-// wait returns once nobody has anything in hand.
-func (h *inHand) wait() {
-	for ; ; time.Sleep(5 * time.Millisecond) {
-		h.mu.Lock()
-		idle := len(h.holders) == 0
-		h.mu.Unlock()
-		if idle {
-			return
-		}
-	}
-}
-
-func (h *inHand) add(ids []action.ID, n int) {
-	if h.holders == nil {
-		h.holders = map[action.Entropy]int{}
-	}
-	for _, id := range ids {
-		if h.holders[id.Entropy()] += n; h.holders[id.Entropy()] == 0 {
-			delete(h.holders, id.Entropy())
-		}
-	}
-}
 
 // A run is the actions that one entry set going on one connector.
 type run struct {
@@ -134,6 +80,7 @@ func (g *Gate) dispatch(actions []*state.Action) {
 }
 
 // send makes one attempt. Whatever it leaves approved, the next sweep tries again.
+// Two replicas may both stage a run, and only one can record it.
 func (g *Gate) send(ids []action.ID) {
 	permits, _ := do(g, func(s *state.State) ([]*state.Permit, error) { return s.Authorize(ids), nil })
 	if len(permits) == 0 {
@@ -157,28 +104,50 @@ func (g *Gate) send(ids []action.ID) {
 		return
 	}
 	failpoint.At("staged")
+	asked := time.Now()
 	switch started, err := do(g, func(s *state.State) (bool, error) { return s.Dispatch(name, envelope.Run, ids, envelope.Record), nil }); {
 	case err != nil: // it may be on record after all, so what is staged must stay for the sweep to look up
 	case started:
 		size := g.View().Size
 		g.protectSoon(size)
 		// Were only the approval witnessed, the log could be cut back to it and the actions sent again.
+		outcome, ended := notWitnessed, false
 		if g.witnessDispatch(size, permits) {
-			g.finish(ids, release(context.Background(), envelope), envelope.Clear)
-		} else if g.stopping.Err() == nil || envelope.Clear == nil { // what is staged outlasts a stop, and the next sweep takes it up
-			g.finish(ids, notWitnessed, envelope.Clear)
+			outcome, ended = g.release(context.Background(), ids, asked, envelope)
+		} else {
+			ended = g.stopping.Err() == nil
+		}
+		if ended || envelope.Clear == nil { // what is staged can wait for the next sweep
+			g.finish(ids, outcome, envelope.Clear)
 		}
 	case envelope.Clear != nil:
 		envelope.Clear()
 	}
 }
 
-// release is where a request leaves the gate.
-func release(ctx context.Context, envelope *connector.Envelope) op.Outcome {
+// release is where a request leaves the gate. asked is a time before the log last said that it may. A process
+// that has been paused since then may have lost its actions to another replica, so it asks again.
+func (g *Gate) release(ctx context.Context, ids []action.ID, asked time.Time, envelope *connector.Envelope) (_ op.Outcome, sent bool) {
 	failpoint.At("sending")
+	const lately = 2 * time.Second
+	// By the wall clock too, since the monotonic one stops with a suspended machine.
+	for g.ledger.Shared() && max(time.Since(asked), time.Since(asked.Round(0))) > lately {
+		asked = time.Now()
+		mine, _ := do(g, func(s *state.State) (bool, error) {
+			return !slices.ContainsFunc(ids, func(id action.ID) bool { return s.Current(id).State != action.Running || !g.ledger.InCharge(id) }), nil
+		})
+		if !mine {
+			return notConfirmed, false
+		}
+	}
 	defer failpoint.At("sent")
-	return envelope.Send(ctx)
+	if g.options.AroundSend != nil {
+		return g.options.AroundSend(ctx, envelope.Send), true
+	}
+	return envelope.Send(ctx), true
 }
+
+var notConfirmed = connector.NotSent("the gate was held up, and could not make sure that the request was still its to send, so nothing was sent; try again")
 
 func (g *Gate) notStaged(err error) op.Outcome {
 	g.options.Log.Error("a connector could not stage a request", "error", err)
@@ -189,22 +158,23 @@ func (g *Gate) notStaged(err error) op.Outcome {
 // If the log cannot be written it returns nil and goes on trying, so that an
 // outcome that is known does not turn into one that is not.
 func (g *Gate) finish(ids []action.ID, outcome op.Outcome, done func()) []*state.Action {
-	record := func() []*state.Action {
-		finished, err := do(g, func(s *state.State) (finished []*state.Action, _ error) {
+	record := func() (finished []*state.Action) {
+		err := g.ledger.Do(func(s *state.State) {
+			finished = nil
 			for _, id := range ids {
 				own, differs := outcome.Each[id]
 				if !differs {
 					own = outcome
 				}
-				finished = append(finished, s.Finish(id, own))
+				finished = append(finished, g.finishOne(s, id, own))
 			}
-			return finished, nil
 		})
-		if slices.ContainsFunc(finished, func(a *state.Action) bool { return a != nil && a.State.Unsettled() }) {
-			g.leftOpen.Store(true)
+		if g.unavailable(err) != nil {
+			return nil
 		}
 		// What led to an unknown outcome is evidence for whoever settles it.
-		if err == nil && done != nil && outcome.State != action.Unknown {
+		open := func(a *state.Action) bool { return a.State == action.Unknown || underWay(a.State) }
+		if done != nil && !slices.ContainsFunc(finished, open) {
 			failpoint.At("clearing")
 			done()
 		}
@@ -225,12 +195,14 @@ func (g *Gate) finish(ids []action.ID, outcome op.Outcome, done func()) []*state
 	return finished
 }
 
-// pause waits between two rounds of background work, and reports whether to go on.
-func (g *Gate) pause() bool {
-	select {
-	case <-time.After(time.Second / 2):
-		return true
-	case <-g.stopping.Done():
-		return false
+// finishOne lets a replica that was taken for dead tell only of success, which nothing that another has done since can make untrue.
+func (g *Gate) finishOne(s *state.State, id action.ID, outcome op.Outcome) *state.Action {
+	arrived := outcome.State == action.Succeeded || outcome.State == action.Submitted
+	switch a := s.Current(id); {
+	case a.State == action.Approved, a.State == action.Running && (arrived || g.ledger.InCharge(id)):
+		return s.Finish(id, outcome)
+	case arrived && a.Proposed.Effect != action.Read && (a.State == action.Unknown || a.State == action.Failed && a.Reason() != nil && a.Reason().Code == action.Settled):
+		s.Learn(state.News{Action: id, Outcome: outcome})
 	}
+	return s.Current(id)
 }

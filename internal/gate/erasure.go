@@ -19,7 +19,7 @@ func (g *Gate) keepErasing() {
 	var doneUpTo time.Time
 	var from int64 // nothing before it will ever be due
 	failures := failureLog{g, "payloads that are due for erasure could not be erased", ""}
-	for ok := true; ok; ok = g.pause() {
+	for ok := g.lead(); ok; ok = g.pause() && g.lead() {
 		head := g.View().Head
 		head.Now = g.Now()
 		due := head.ErasedBefore()

@@ -6,19 +6,21 @@ package gate
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/clock"
 	"github.com/countersign-gate/countersign/internal/connector"
 	"github.com/countersign-gate/countersign/internal/identity/federation"
 	"github.com/countersign-gate/countersign/internal/ledger"
 	"github.com/countersign-gate/countersign/internal/notice"
 	"github.com/countersign-gate/countersign/internal/notify"
+	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
 )
 
@@ -32,7 +34,12 @@ type Options struct {
 	// EasyAuth believes the principal header of Azure App Service.
 	EasyAuth bool
 	Now      func() time.Time
-	Log      *slog.Logger
+	// Clock, if Now is that of a real one, tells of its leaps. AcceptDate is the operator's word that it is right.
+	Clock      *clock.Clock
+	AcceptDate string
+	// AroundSend, if set, runs each exchange with an upstream.
+	AroundSend func(ctx context.Context, send func(context.Context) op.Outcome) op.Outcome
+	Log        *slog.Logger
 	// Documents reads invoices, and Rail gives the connector to the rail at a URL. A rail needs neither.
 	Documents connector.Documents
 	Rail      func(url string) connector.Opener
@@ -51,10 +58,8 @@ type Gate struct {
 	protection protection
 	replays    replays
 	trails     *lru.Cache[action.ID, *trail]
-	// leftOpen is set when an action ends submitted or unknown, so that it is soon asked after.
-	leftOpen   atomic.Bool
+	slots      slots
 	importing  sync.Mutex
-	unreadable atomic.Pointer[[]Unreadable]
 
 	stopping   context.Context
 	stop       context.CancelFunc
@@ -67,6 +72,9 @@ func New(l *ledger.Ledger, options Options) (_ *Gate, err error) {
 	g.trails, _ = lru.New[action.ID, *trail](1 << 12) // fails only for a size below one
 	view := l.View()
 	g.stopping, g.stop = context.WithCancel(context.Background())
+	if err := g.checkClock(); err != nil {
+		return nil, err
+	}
 	if err := g.checkAnchors(); err != nil {
 		return nil, err
 	}
@@ -75,11 +83,13 @@ func New(l *ledger.Ledger, options Options) (_ *Gate, err error) {
 		g.closeConnectors(nil)
 		return nil, err
 	}
+	g.background.Go(g.keepTime)
 	g.background.Go(g.keepSweeping)
 	g.background.Go(g.keepAsking)
 	g.background.Go(g.keepImporting)
 	g.background.Go(g.keepErasing)
 	g.background.Go(g.keepProtecting)
+	g.background.Go(g.keepSharingProtection)
 	g.background.Go(g.keepShipping)
 	if !view.IsRail() {
 		g.background.Go(g.keepRailsCurrent)
@@ -89,7 +99,12 @@ func New(l *ledger.Ledger, options Options) (_ *Gate, err error) {
 	g.background.Go(func() {
 		notify.Run(g.stopping, notify.Options{
 			Gate: view.Config.Document.Name, Console: view.Config.Document.URL, Outbox: l, Reveal: connector.Reveal, Log: options.Log, Now: g.Now,
-			Channels: func() map[string]notice.Channel { return g.View().Config.Document.Notify },
+			Channels: func() map[string]notice.Channel {
+				if !l.Leads() {
+					return nil
+				}
+				return g.View().Config.Document.Notify
+			},
 		})
 	})
 	return g, nil
@@ -106,20 +121,18 @@ func (g *Gate) Close() error {
 // View returns the configuration in force and the head of the log.
 func (g *Gate) View() *ledger.View { return g.ledger.View() }
 
-// Now is the gate's time. It is never before the log's last entry, even if the clock has stepped back.
-func (g *Gate) Now() time.Time {
-	now := g.options.Now()
-	if recorded := g.View().Now; now.Before(recorded) {
-		return recorded
-	}
-	return now
-}
-
 // do runs a command, and returns its own error only once that is on record.
 func do[T any](g *Gate, command func(*state.State) (T, error)) (T, error) {
+	return doBy(g, g.ledger.Do, command)
+}
+
+func doBy[T any](g *Gate, writer func(func(*state.State)) error, command func(*state.State) (T, error)) (T, error) {
 	var result, nothing T
 	var refusal error
-	if err := g.ledger.Do(func(s *state.State) { result, refusal = command(s) }); err != nil {
+	if err := g.leapt(); err != nil {
+		return nothing, err
+	}
+	if err := writer(func(s *state.State) { result, refusal = command(s) }); err != nil {
 		return nothing, g.unavailable(err)
 	}
 	return result, refusal
@@ -129,6 +142,9 @@ func do[T any](g *Gate, command func(*state.State) (T, error)) (T, error) {
 func (g *Gate) unavailable(err error) error {
 	if err == nil {
 		return nil
+	}
+	if errors.Is(err, ledger.ErrBusy) {
+		return action.Because(action.Busy, "the gate has more calls than it can record; nothing has run, so call again shortly")
 	}
 	g.options.Log.Error("the ledger failed", "error", err)
 	return action.Because(action.Unavailable, "the gate cannot use its log just now, and does nothing without it; send the same request again. If this lasts, its operator should check the database and the room on its disk")

@@ -119,8 +119,13 @@ func (k *keeper) ask(ctx context.Context, l *ledger.Ledger, o offer) (held Held,
 		ctx, cancel := context.WithTimeout(ctx, witness.Timeout)
 		defer cancel()
 		cosignature, err := k.cosigner.Cosign(ctx, o.signed, o.size, func(old int64) (tlog.TreeProof, error) { return l.ProveGrowth(ctx, old, o.size) })
-		if conflict, ok := errors.AsType[*witness.Conflict](err); ok && (conflict.Size <= o.size || conflict.Size > l.View().Size) {
-			return Held{Keeper: k.String(), Size: conflict.Size, Lacking: true}, nil, nil
+		if conflict, ok := errors.AsType[*witness.Conflict](err); ok {
+			if err := l.Refresh(); err != nil { // another replica may have been there first
+				return Held{}, nil, err
+			}
+			if conflict.Size <= o.size || conflict.Size > l.View().Size {
+				return Held{Keeper: k.String(), Size: conflict.Size, Lacking: true}, nil, nil
+			}
 		}
 		if err != nil {
 			return Held{}, nil, err

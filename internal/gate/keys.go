@@ -21,6 +21,8 @@ type Keyring interface {
 	Private(op.GateKeys) (log note.Signer, token ed25519.PrivateKey, err error)
 	// Next durably keeps a new seed, in place of any that is waiting, and returns its keys for a log of this name.
 	Next(inForce op.GateKeys, origin string) (op.GateKeys, error)
+	// MakesSeeds is false if they are handed to the gate when it starts.
+	MakesSeeds() bool
 	// Former returns the earlier keys that are still kept, and Retire destroys them.
 	Former(inForce op.GateKeys) []op.GateKeys
 	Retire(inForce op.GateKeys) error
@@ -43,7 +45,7 @@ func (g *Gate) signersAt(view *ledger.View) *signers {
 		var s signers
 		var err error
 		if s.log, s.token, err = g.options.Keys.Private(keys); err == nil {
-			s.issuer, err = identity.NewIssuer(view.Config.Document.Name, view.Identity, s.token)
+			s.issuer, err = identity.NewIssuer(view.Config.Document.Name, view.Identity, s.token, memory{g})
 		}
 		if err != nil {
 			panic(err)
@@ -67,6 +69,9 @@ func (g *Gate) Rotate(caller entry.Caller) (*state.Action, error) {
 	keys, err := do(g, func(s *state.State) (op.GateKeys, error) {
 		if _, reason := s.Admit(caller, nil, s.Now); reason != nil || !s.Governs(caller) {
 			return op.GateKeys{}, action.Because(action.NotPermitted, "only a governance signer can have the gate make new keys")
+		}
+		if g.ledger.Others() > 0 && g.options.Keys.MakesSeeds() {
+			return op.GateKeys{}, action.Because(action.WrongState, "a new seed would be in this replica's data folder alone; stop the others, rotate, and give them its keys.json")
 		}
 		return g.options.Keys.Next(s.OwnKeys(), s.OwnKeys().Origin())
 	})

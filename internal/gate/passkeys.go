@@ -14,12 +14,19 @@ import (
 
 // SignInWithPasskey trades an assertion over the bytes of a Challenge for a browser's session.
 func (g *Gate) SignInWithPasskey(challenge string, assertion *signature.Assertion) (Token, error) {
+	if err := g.refresh(); err != nil {
+		return Token{}, err
+	}
 	view := g.View()
 	caller, err := g.issuer().PasskeySignIn(view.Roster, view.Config.Document.URL, challenge, assertion, g.Now())
 	if err != nil {
 		return Token{}, err
 	}
-	return g.session(caller, g.issuer().BeginSession(caller, g.Now()))
+	began, err := g.issuer().BeginSession(caller, g.Now())
+	if err != nil {
+		return Token{}, err
+	}
+	return g.session(caller, began)
 }
 
 // A Session is a person who is signed in to the console. It can read, propose and tighten, but not sign.
@@ -39,7 +46,7 @@ func (g *Gate) Session(ctx context.Context, token string) (Session, error) {
 }
 
 // SignOut ends a session, and so every copy of its cookie.
-func (g *Gate) SignOut(s Session) { g.issuer().EndSession(s.Caller, s.signedIn, g.Now()) }
+func (g *Gate) SignOut(s Session) error { return g.issuer().EndSession(s.Caller, s.signedIn) }
 
 // CommandLineToken returns a token of the API for someone who is signed in to the console.
 func (g *Gate) CommandLineToken(who state.Principal) (Token, error) {

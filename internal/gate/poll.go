@@ -25,9 +25,10 @@ func (g *Gate) keepAsking() {
 	var asked time.Time
 	wait, failures := soonestPoll, failureLog{g, "unsettled actions could not be followed up", ""}
 	rounds := map[string]chan []*state.Action{}
-	for ok := true; ok; ok = g.pause() {
-		if g.leftOpen.Swap(false) {
-			wait = soonestPoll
+	var unsettled uint64
+	for ok := g.lead(); ok; ok = g.pause() && g.lead() {
+		if n := g.ledger.Unsettled(); n != unsettled {
+			unsettled, wait = n, soonestPoll
 		}
 		if g.Now().Sub(asked) < wait {
 			continue

@@ -26,6 +26,19 @@ type protection struct {
 	cosigned offer
 	// confirmed is set once the database has been compared with a keeper of the configuration, or if that names none.
 	confirmed bool
+	// bulletin is the last that was read while another replica led.
+	bulletin *bulletin
+}
+
+// failedAt returns the size of the latest checkpoint, if the witnesses made no quorum for it, or zero.
+func (p *protection) failedAt() int64 {
+	if p.bulletin != nil {
+		return p.bulletin.Failed
+	}
+	if r := p.witnesses.round; r != nil && r.failed() {
+		return r.size
+	}
+	return 0
 }
 
 // update changes what is known, and wakes whoever waits on it.
@@ -78,6 +91,9 @@ func (g *Gate) Protection() (report Protection) {
 	p := &g.protection
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.bulletin != nil {
+		return p.bulletin.Protection
+	}
 	for _, k := range p.keepers {
 		one := Keeper{Name: k.name, Kind: k.anchor.Type, Size: k.held.Size}
 		if k.problem != nil {
@@ -143,9 +159,10 @@ func (g *Gate) checkAnchors() error {
 }
 
 // checkNotMissing refuses a log that has been served and of which nobody holds anything, as with a backup on a new machine.
+// A new replica can go by the others, which would not have followed the database back.
 func (g *Gate) checkNotMissing(ctx context.Context, view *ledger.View, held Held) error {
 	home := filepath.Join(g.options.Anchor, anchor.Home(view.Identity))
-	if _, err := os.Stat(home); held.Size > 0 || !errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(home); held.Size > 0 || !errors.Is(err, fs.ErrNotExist) || g.ledger.Others() > 0 {
 		return nil
 	}
 	// Init and restore each write all their entries at one instant.
@@ -174,7 +191,10 @@ func (g *Gate) keepProtecting() {
 	failures := failureLog{g, "a checkpoint could not be signed", ""}
 	for g.stopping.Err() == nil {
 		view := g.View()
-		keepers := p.appoint(postsOf(view, g.options.Anchor), view.Size)
+		keepers, leads := p.appoint(postsOf(view, g.options.Anchor), view.Size), g.ledger.Leads()
+		if !leads {
+			keepers = nil
+		}
 		for k, cancel := range dismiss {
 			if !slices.Contains(keepers, k) {
 				cancel()
@@ -187,6 +207,11 @@ func (g *Gate) keepProtecting() {
 				dismiss[k] = cancel
 				working.Go(func() { g.keepDelivering(ctx, k) })
 			}
+		}
+		if !leads {
+			g.lead()
+			p.update(func() { p.bulletin, p.anchors.round, p.witnesses.round = nil, nil, nil })
+			continue
 		}
 		err := errors.Join(g.offerIfDue(&p.anchors, view), g.offerIfDue(&p.witnesses, view))
 		if failures.note(err); err != nil {

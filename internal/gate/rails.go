@@ -18,7 +18,7 @@ func (g *Gate) keepRailsCurrent() {
 	var told int64 = -1
 	var failed time.Time
 	failures := failureLog{g, "a rail has not taken the latest changes; it is tried again", ""}
-	for ok := true; ok; ok = g.pause() {
+	for ok := g.lead(); ok; ok = g.pause() && g.lead() {
 		var rails []string
 		for name, spec := range g.View().Config.Document.Connectors {
 			if spec.Rail != "" {

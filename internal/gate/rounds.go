@@ -162,7 +162,7 @@ func (g *Gate) keepDelivering(ctx context.Context, k *keeper) {
 				k.held = held
 			}
 			p.confirmed = p.confirmed || !k.own && err == nil
-			if lines := r.cosignatures(); cosignature != nil && len(lines) >= r.quorum && r.size >= p.cosigned.size && r.log == t.round.log {
+			if lines := r.cosignatures(); cosignature != nil && len(lines) >= r.quorum && r.size >= p.cosigned.size && t.round != nil && r.log == t.round.log {
 				p.cosigned = offer{r.log, r.size, slices.Concat(r.signed, slices.Concat(lines...)), r.keys}
 			}
 		})

@@ -98,10 +98,14 @@ func (a Anchors) superseded(ctx context.Context, movedAt int64) (refusal, silent
 func (g *Gate) checkOnlyGate(ctx context.Context, keepers ...*keeper) error {
 	view := g.View()
 	refusal, silent := Anchors{view, slices.DeleteFunc(keepers, (*keeper).isWitness)}.superseded(ctx, g.options.MovedAt)
-	if refusal != nil && g.View().OwnKeys().Log == view.OwnKeys().Log { // or else it has read of its own rotation
-		return g.halt(refusal)
+	if refusal == nil {
+		return silent
 	}
-	return silent
+	// It may have read of its own rotation.
+	if err := g.ledger.Refresh(); err != nil || g.View().OwnKeys().Log != view.OwnKeys().Log {
+		return err
+	}
+	return g.halt(refusal)
 }
 
 // keepOnlyGate stops a gate whose backup has been restored, and finishes each rotation.

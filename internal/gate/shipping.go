@@ -32,8 +32,8 @@ type lane struct {
 
 func (g *Gate) keepShipping() {
 	var s *shipper
-	for ok := !g.View().IsRail(); ok; ok = g.pause() {
-		for more := true; more && g.stopping.Err() == nil; {
+	for ok := !g.View().IsRail() && g.lead(); ok; ok = g.pause() && g.lead() {
+		for more := true; more && g.stopping.Err() == nil && g.ledger.Leads(); {
 			spec := g.View().Config.Document.Audit.Sentinel
 			if spec == nil {
 				break

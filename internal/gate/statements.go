@@ -135,13 +135,22 @@ func (g *Gate) Statements(ctx context.Context, who state.Principal, limit int) (
 // An Unreadable is a file in a statements folder that could not be imported.
 type Unreadable struct{ Connector, File, Problem string }
 
-// UnreadableStatements returns to a person what lies in the folders and was not imported.
-func (g *Gate) UnreadableStatements(who state.Principal) []Unreadable {
-	if files := g.unreadable.Load(); files != nil && who.Person {
-		return *files
-	}
-	return nil
+func unreadableFile(connector, file, problem string) Unreadable {
+	return Unreadable{connector, strings.ToValidUTF8(file, "\uFFFD"), strings.ToValidUTF8(problem, "\uFFFD")}
 }
+
+// UnreadableStatements returns to a person what lies in the folders and was not imported.
+func (g *Gate) UnreadableStatements(who state.Principal) (files []Unreadable) {
+	if !who.Person {
+		return nil
+	}
+	if _, err := g.ledger.Note(g.stopping, unreadableNote, &files); err != nil {
+		return []Unreadable{{Problem: g.unavailable(err).Error()}}
+	}
+	return files
+}
+
+const unreadableNote = "unreadable statements"
 
 // A droppedFile is one version of a file in a statements folder.
 type droppedFile struct {
@@ -162,7 +171,7 @@ type attempt struct {
 // notes is also read after each later import, since a batch's sum fits only once its rejections are known.
 func (g *Gate) keepImporting() {
 	var tried map[droppedFile]attempt
-	for ok := true; ok; ok = g.pause() {
+	for ok := g.lead(); ok; ok = g.pause() && g.lead() {
 		now := map[droppedFile]attempt{}
 		files, unreadable := g.droppedFiles()
 		var latest int64
@@ -180,11 +189,14 @@ func (g *Gate) keepImporting() {
 				now[file] = last // only a passing failure is tried again
 			}
 			if last.err != nil {
-				unreadable = append(unreadable, Unreadable{file.bank, filepath.Base(file.path), last.err.Error()})
+				unreadable = append(unreadable, unreadableFile(file.bank, filepath.Base(file.path), last.err.Error()))
 			}
 		}
 		tried = now
-		g.unreadable.Store(&unreadable)
+		var noted []Unreadable
+		if _, err := g.ledger.Note(g.stopping, unreadableNote, &noted); err == nil && !slices.Equal(noted, unreadable) {
+			_ = g.ledger.SetNote(unreadableNote, unreadable, forGood) // the next round tries again
+		}
 	}
 }
 
@@ -203,16 +215,16 @@ func (g *Gate) droppedFiles() (files []droppedFile, passedOver []Unreadable) {
 		}
 		entries, err := os.ReadDir(folder)
 		if err != nil {
-			passedOver = append(passedOver, Unreadable{bank, filepath.Base(folder), unopened(err).Error()})
+			passedOver = append(passedOver, unreadableFile(bank, filepath.Base(folder), unopened(err).Error()))
 		}
 		for _, e := range entries {
 			path := filepath.Join(folder, e.Name())
 			switch info, err := os.Stat(path); {
 			case strings.HasPrefix(e.Name(), "."), errors.Is(err, fs.ErrNotExist) && e.Type() != fs.ModeSymlink:
 			case err != nil:
-				passedOver = append(passedOver, Unreadable{bank, e.Name(), unopened(err).Error()})
+				passedOver = append(passedOver, unreadableFile(bank, e.Name(), unopened(err).Error()))
 			case !info.Mode().IsRegular():
-				passedOver = append(passedOver, Unreadable{bank, e.Name(), "only files are read, and no subfolder; move its files up, or begin its name with a dot"})
+				passedOver = append(passedOver, unreadableFile(bank, e.Name(), "only files are read, and no subfolder; move its files up, or begin its name with a dot"))
 			case info.Size() > 0:
 				files = append(files, droppedFile{bank, path, info.Size(), info.ModTime()})
 			}

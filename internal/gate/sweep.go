@@ -2,10 +2,11 @@ package gate
 
 import (
 	"context"
+	"slices"
+	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/config"
-	"github.com/countersign-gate/countersign/internal/ledger"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
 )
@@ -14,7 +15,12 @@ import (
 func (g *Gate) keepSweeping() {
 	failures := failureLog{g, "unfinished actions could not be looked after", ""}
 	var tried *config.Config
+	erasures := g.ledger.Erasures()
 	for ok := true; ok; ok = g.pause() {
+		if n := g.ledger.Erasures(); n != erasures { // another replica may have made them
+			erasures = n
+			g.trails.Purge()
+		}
 		if inForce := g.View().Config; inForce != tried {
 			if err := g.tryOutside(inForce); err != nil {
 				g.options.Log.Error("part of the configuration cannot be used; its calls fail, and its notices wait, until this is mended", "error", err)
@@ -28,13 +34,15 @@ func (g *Gate) keepSweeping() {
 
 func (g *Gate) sweep() error {
 	ctx := context.Background()
-	left, err := g.ledger.Actions(ctx, ledger.Filter{States: []action.State{action.Approved, action.Running}, OldestFirst: true})
+	left, err := g.ledger.Unattended(ctx)
 	if err != nil {
 		return err
 	}
 	g.eachRun(left, action.Running, g.lookUp)
+	if !g.ledger.Leads() {
+		return nil
+	}
 	g.dispatch(left)
-
 	due, err := g.ledger.Due(ctx, g.Now())
 	if len(due) == 0 {
 		return err
@@ -49,13 +57,21 @@ func (g *Gate) sweep() error {
 // lookUp finishes running actions that nobody is waiting on. It never sends blindly.
 func (g *Gate) lookUp(name string, ids []action.ID) {
 	// Whoever had them in hand may have finished since the sweep read them.
-	a, _ := do(g, func(s *state.State) (*state.Action, error) { return s.Current(ids[0]), nil })
+	asked := time.Now()
+	a, _ := do(g, func(s *state.State) (*state.Action, error) {
+		if slices.ContainsFunc(ids, func(id action.ID) bool { return !g.ledger.TakeCharge(id) }) {
+			return nil, nil
+		}
+		return s.Current(ids[0]), nil
+	})
 	if a == nil || a.State != action.Running {
 		return
 	}
 	if c, err := g.named(name); err == nil && a.Latest().Payload.Envelope != nil {
 		if envelope := c.Lookup(a.Latest().Payload.Envelope); envelope != nil {
-			g.finish(ids, release(context.Background(), envelope), envelope.Clear)
+			if outcome, sent := g.release(context.Background(), ids, asked, envelope); sent {
+				g.finish(ids, outcome, envelope.Clear)
+			}
 			return
 		}
 	}
@@ -65,4 +81,16 @@ func (g *Gate) lookUp(name string, ids []action.ID) {
 		outcome = op.Outcome{State: action.Failed, Message: "the gate was interrupted before it had the answer; call again"}
 	}
 	g.finish(ids, outcome, nil)
+}
+
+// pause waits between two rounds of background work, and reports whether to go on.
+func (g *Gate) pause() bool { return g.sleep(time.Second / 2) }
+
+func (g *Gate) sleep(d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-g.stopping.Done():
+		return false
+	}
 }

@@ -21,7 +21,7 @@ type Vitals struct {
 // Vitals returns them without asking the database.
 func (g *Gate) Vitals() Vitals {
 	view, protection := g.View(), g.Protection()
-	v := Vitals{Vitals: g.ledger.Vitals(), Entries: view.Size, Protected: protection.Protected, Frozen: !view.Freeze.IsZero(), Leader: true}
+	v := Vitals{Vitals: g.ledger.Vitals(), Entries: view.Size, Protected: protection.Protected, Frozen: !view.Freeze.IsZero(), Leader: g.ledger.Leads()}
 	for _, k := range protection.Keepers {
 		if k.Problem != "" {
 			v.FailingKeepers++
@@ -32,6 +32,9 @@ func (g *Gate) Vitals() Vitals {
 
 // Ready says why the gate cannot record anything just now, or returns nil.
 func (g *Gate) Ready(ctx context.Context) error {
+	if err := g.leapt(); err != nil {
+		return err
+	}
 	if _, err := g.ledger.Entry(ctx, 0); err != nil {
 		return g.unavailable(err)
 	}

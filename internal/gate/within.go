@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/connector"
@@ -16,10 +17,14 @@ import (
 func (g *Gate) CallWithin(ctx context.Context, call state.Call, progress func(done, total float64)) (*state.Action, error) {
 	call.Entropy = entropy()
 	rand.Read(call.Salt[:])
+	free, err := g.takeSlot(ctx, &call)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { free() }()
 	call.Fault = cmp.Or(call.Fault, g.quarantine(ctx, &call))
 	checkInTurn(&call, g.View().Config)
 	call.Source = g.sourceOf(&call)
-	var err error
 	if call.Alarms, err = g.warnOfFiles(&call); err == nil {
 		err = g.trace(&call)
 	}
@@ -32,7 +37,11 @@ func (g *Gate) CallWithin(ctx context.Context, call state.Call, progress func(do
 	defer g.inHand.release(mine)
 
 	var permit *state.Permit
-	a, err := do(g, func(s *state.State) (a *state.Action, _ error) {
+	writer, asked := g.ledger.Do, time.Now()
+	if call.Caller.IsAgent() {
+		writer = g.ledger.Offer
+	}
+	a, err := doBy(g, writer, func(s *state.State) (a *state.Action, _ error) {
 		a, permit = s.Propose(&call)
 		return a, nil
 	})
@@ -52,7 +61,7 @@ func (g *Gate) CallWithin(ctx context.Context, call state.Call, progress func(do
 
 	sending := context.WithoutCancel(ctx)
 	if ctx.Done() == nil && progress == nil {
-		return g.run(sending, a, permit), nil
+		return g.run(sending, a, permit, asked), nil
 	}
 	var news chan connector.Progress
 	if progress != nil {
@@ -61,9 +70,12 @@ func (g *Gate) CallWithin(ctx context.Context, call state.Call, progress func(do
 	}
 	answer := make(chan *state.Action, 1)
 	g.inHand.share(mine)
+	freeLater := free
+	free = func() {}
 	g.background.Go(func() {
+		defer freeLater()
 		defer g.inHand.release(mine)
-		answer <- g.run(sending, a, permit)
+		answer <- g.run(sending, a, permit, asked)
 	})
 	for {
 		select {
@@ -82,14 +94,14 @@ func (g *Gate) CallWithin(ctx context.Context, call state.Call, progress func(do
 }
 
 // run sends a running action that needed no signature, and returns it as the log then has it.
-func (g *Gate) run(ctx context.Context, a *state.Action, permit *state.Permit) *state.Action {
+func (g *Gate) run(ctx context.Context, a *state.Action, permit *state.Permit, asked time.Time) *state.Action {
 	var outcome op.Outcome
 	if !g.witnessCall(a) {
 		outcome = notWitnessed
 	} else if envelope, err := g.stage(permit); err != nil {
 		outcome = g.notStaged(err)
 	} else {
-		outcome = release(ctx, envelope)
+		outcome, _ = g.release(ctx, []action.ID{a.ID}, asked, envelope)
 	}
 	if finished := g.finish([]action.ID{a.ID}, outcome, nil); finished != nil {
 		return finished[0]

@@ -30,8 +30,7 @@ func (g *Gate) witnessCall(a *state.Action) bool {
 	defer cancel()
 	p.await(ctx, func() bool {
 		covered = p.cosigned.size >= size
-		r := p.witnesses.round
-		return covered || r != nil && r.size >= size && r.failed()
+		return covered || p.failedAt() >= size
 	})
 	return covered
 }

@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"encoding/base64"
 	"fmt"
@@ -47,36 +48,35 @@ func (i *Issuer) Session(caller entry.Caller, signedIn, now time.Time) (token st
 
 // VerifySession returns whose browser a token is from, and when they signed in.
 func (i *Issuer) VerifySession(token string, now time.Time) (entry.Caller, time.Time, error) {
+	errSignIn := action.Because(action.Unauthenticated, "sign in with your passkey")
 	g, ok := i.open(forConsole, token)
-	if _, ended := i.ended.Load(session{g.caller.Key, g.issued.Unix()}); ended || !ok || !now.Before(g.expires) {
-		return entry.Caller{}, time.Time{}, action.Because(action.Unauthenticated, "sign in with your passkey")
+	if !ok || !now.Before(g.expires) {
+		return entry.Caller{}, time.Time{}, errSignIn
+	}
+	if ended, err := i.signIns.memory.Has(endOfSession(g.caller, g.issued)); ended || err != nil {
+		return entry.Caller{}, time.Time{}, cmp.Or(err, error(errSignIn))
 	}
 	return g.caller, g.issued, nil
 }
 
 // A session is known by its passkey and the second of its sign-in.
-type session struct {
-	key      string
-	signedIn int64
+func endOfSession(caller entry.Caller, signedIn time.Time) string {
+	return fmt.Sprint("signed out ", action.Sum([]byte(caller.Key)), " ", signedIn.Unix())
 }
 
 // BeginSession returns the time by which a new session is known, which no ended one has.
-func (i *Issuer) BeginSession(caller entry.Caller, now time.Time) time.Time {
+func (i *Issuer) BeginSession(caller entry.Caller, now time.Time) (time.Time, error) {
 	for ; ; now = now.Add(time.Second) {
-		if _, ended := i.ended.Load(session{caller.Key, now.Unix()}); !ended {
-			return now
+		if ended, err := i.signIns.memory.Has(endOfSession(caller, now)); !ended {
+			return now, err
 		}
 	}
 }
 
-// EndSession refuses a session's tokens for as long as this process runs.
-func (i *Issuer) EndSession(caller entry.Caller, signedIn, now time.Time) {
-	i.ended.Store(session{caller.Key, signedIn.Unix()}, true)
-	for old := range i.ended.Range {
-		if now.Sub(time.Unix(old.(session).signedIn, 0)) > longestSession {
-			i.ended.Delete(old)
-		}
-	}
+// EndSession refuses a session's tokens from now on.
+func (i *Issuer) EndSession(caller entry.Caller, signedIn time.Time) error {
+	_, err := i.signIns.memory.Once(endOfSession(caller, signedIn), longestSession+time.Hour)
+	return err
 }
 
 // Invitation returns the secret of an enrolment link.

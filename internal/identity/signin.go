@@ -1,14 +1,13 @@
 package identity
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
@@ -23,15 +22,12 @@ const challengeLifetime = 2 * time.Minute
 // signIns keeps nothing for a challenge until an enrolled key has answered it,
 // so strangers can fill neither memory nor disk.
 type signIns struct {
-	once   sync.Once
-	secret string // dies with the process, as the record of spent challenges does
-	mu     sync.Mutex
-	spent  map[string]time.Time
+	secret action.Hash
+	memory Memory
 }
 
 func (s *signIns) seal(body string) string {
-	s.once.Do(func() { s.secret, s.spent = rand.Text(), map[string]time.Time{} })
-	mac := hmac.New(sha256.New, []byte(s.secret))
+	mac := hmac.New(sha256.New, s.secret[:])
 	mac.Write([]byte(body))
 	return fmt.Sprintf("%s.%x", body, mac.Sum(nil))
 }
@@ -73,14 +69,9 @@ func (s *signIns) spend(challenge string, now time.Time, answerer func() (entry.
 	if err != nil {
 		return caller, err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if _, used := s.spent[challenge]; used {
-		return entry.Caller{}, action.Because(action.Unauthenticated, "the challenge has been used; ask for a new one")
+	// Kept for longer than it lasts, since replicas' clocks differ.
+	if first, err := s.memory.Once("challenge "+body, time.Hour); err != nil || !first {
+		return entry.Caller{}, cmp.Or(err, error(action.Because(action.Unauthenticated, "the challenge has been used; ask for a new one")))
 	}
-	if len(s.spent)%256 == 0 {
-		maps.DeleteFunc(s.spent, func(_ string, expires time.Time) bool { return now.Sub(expires) > challengeLifetime })
-	}
-	s.spent[challenge] = time.Unix(unix, 0)
 	return caller, nil
 }

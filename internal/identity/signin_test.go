@@ -35,7 +35,7 @@ func TestSignIn(t *testing.T) {
 		"an answer to another host":     func(a *attempt) { a.host = "other.example" },
 		"an old challenge":              func(a *attempt) { a.challenge = stale },
 		"an old challenge made younger": func(a *attempt) { a.challenge = "9" + stale },
-		"another process's challenge":   func(a *attempt) { a.challenge = issuer(t, 1, 1).Challenge(now) },
+		"another gate's challenge":      func(a *attempt) { a.challenge = issuer(t, 2, 2).Challenge(now) },
 		"no challenge":                  func(a *attempt) { a.challenge = "" },
 	} {
 		a := good

@@ -6,7 +6,6 @@ package identity
 import (
 	"crypto/ed25519"
 	"crypto/rand"
-	"sync"
 	"time"
 
 	"github.com/go-jose/go-jose/v4"
@@ -29,7 +28,13 @@ type Issuer struct {
 	// verified spares an Ed25519 check on every call. Only good tokens enter it.
 	verified *lru.Cache[action.Hash, grant]
 	signIns  signIns
-	ended    sync.Map // of sessions
+}
+
+// A Memory is shared by all of a gate's replicas, and outlasts them.
+type Memory interface {
+	// Once remembers a name for at least so long, and reports whether it is new.
+	Once(name string, keep time.Duration) (first bool, err error)
+	Has(name string) (bool, error)
 }
 
 type grant struct {
@@ -52,13 +57,16 @@ type claims struct {
 }
 
 // NewIssuer returns the issuer for the gate of this name and identity.
-func NewIssuer(name string, gate action.Hash, key ed25519.PrivateKey) (*Issuer, error) {
+func NewIssuer(name string, gate action.Hash, key ed25519.PrivateKey, memory Memory) (*Issuer, error) {
 	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.EdDSA, Key: key}, new(jose.SignerOptions).WithType("at+jwt"))
 	if err != nil {
 		return nil, err
 	}
 	verified, err := lru.New[action.Hash, grant](1 << 14)
-	return &Issuer{name: name, audience: "urn:countersign:" + gate.String(), key: key, signer: signer, verified: verified}, err
+	return &Issuer{
+		name: name, audience: "urn:countersign:" + gate.String(), key: key, signer: signer, verified: verified,
+		signIns: signIns{action.SaltedSum(action.Hash(key.Seed()), []byte("sign-in")), memory},
+	}, err
 }
 
 // Issue returns a token that lasts until the given time, or for TokenLifetime if that is sooner.

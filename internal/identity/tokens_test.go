@@ -23,9 +23,18 @@ var (
 func issuer(t *testing.T, gate, key byte) *identity.Issuer {
 	t.Helper()
 	seed := [ed25519.SeedSize]byte{key}
-	i, err := identity.NewIssuer("test.example/gate", action.Hash{gate}, ed25519.NewKeyFromSeed(seed[:]))
+	i, err := identity.NewIssuer("test.example/gate", action.Hash{gate}, ed25519.NewKeyFromSeed(seed[:]), memory{})
 	check(t, err)
 	return i
+}
+
+type memory map[string]bool
+
+func (m memory) Has(name string) (bool, error) { return m[name], nil }
+
+func (m memory) Once(name string, _ time.Duration) (first bool, _ error) {
+	first, m[name] = !m[name], true
+	return first, nil
 }
 
 func issue(t *testing.T, i *identity.Issuer, caller entry.Caller, wanted time.Duration) string {

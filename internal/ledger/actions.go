@@ -31,6 +31,8 @@ type Filter struct {
 	Payee  Payee
 	// From and Until, unless zero, bound the index of the proposal. Until is left out.
 	From, Until int64
+	// NotHeldBy leaves out what these replicas are sending.
+	NotHeldBy []int64
 	// Erased keeps only what has lost its payload.
 	Erased bool
 	// Before and After continue a listing from the last action that it returned.
@@ -59,6 +61,9 @@ func (f Filter) where() (tables, where string, args []any) {
 	when(!f.Mark.IsZero(), "m.mark = ?", f.Mark[:])
 	// Folded text has only letters and digits, so none of it is a wildcard.
 	when(f.Text != "", "a.search IS NOT NULL AND a.search LIKE ?", "%"+op.FoldName(f.Text)+"%")
+	for _, replica := range f.NotHeldBy {
+		when(true, "a.holder <> ?", replica)
+	}
 	when(f.From > 0, "a.idx >= ?", f.From)
 	when(f.Until > 0, "a.idx < ?", f.Until)
 	when(f.Erased, "EXISTS (SELECT 1 FROM entries x WHERE x.idx = a.idx AND x.payload IS NULL)")

@@ -183,18 +183,11 @@ func (l *Ledger) Retired() (retired bool, err error) {
 	return retired, err
 }
 
-// SetRetired marks a log as one that Open refuses, or takes that mark away. Nobody else may be using the ledger.
-func (l *Ledger) SetRetired(ctx context.Context, retired bool) error {
-	last, err := l.Entry(ctx, l.View().Size-1)
-	if err != nil {
-		return err
-	}
-	return l.Do(func(st *state.State) {
+// SetRetired marks a log as one that Open refuses, or takes that mark away.
+func (l *Ledger) SetRetired(retired bool) error {
+	return l.Do(func(*state.State) {
 		s := l.session
-		seal := s.seal(st.Identity, last.Hash, s.governanceSum)
-		if s.retired = retired; retired {
-			seal = s.retiredSeal(st.Identity, last.Hash)
-		}
-		s.Fail(s.database.commit(ctx, s, []write{{`UPDATE seal SET seal = $1`, []any{seal}}}))
+		s.retired = retired
+		s.besides = append(s.besides, write{`UPDATE seal SET seal = $1`, []any{s.currentSeal()}})
 	})
 }

@@ -17,8 +17,6 @@ import (
 type Database interface {
 	// open returns a pool of connections. It makes the database only if told to create.
 	open(create bool) (*sql.DB, error)
-	// becomeWriter readies a connection to be the only one that writes.
-	becomeWriter(context.Context, *sql.Conn) error
 	// commit makes all of the writes durable, or none.
 	commit(context.Context, *session, []write) error
 	// scrub rids the files of what has just been erased, as far as the database lets it.
@@ -72,8 +70,8 @@ type statements struct {
 		PrepareContext(context.Context, string) (*sql.Stmt, error)
 	}
 	prepared sync.Map
-	// publishing, on a pool, is held from a commit until the View shows it.
-	publishing *sync.RWMutex
+	// afterRead, on a pool, is told the last entry that a query has read, or zero.
+	afterRead func(index int64) error
 }
 
 func (s *statements) get(ctx context.Context, query string) (*sql.Stmt, error) {
@@ -101,20 +99,22 @@ func (s *statements) each(ctx context.Context, query string, args, into []any, r
 		return err
 	}
 	defer rows.Close()
+	var latest int64
 	for rows.Next() {
 		if err := rows.Scan(into...); err != nil {
 			return err
+		}
+		if index, ok := into[0].(*entryIndex); ok {
+			latest = max(latest, int64(*index))
 		}
 		if err := row(); err != nil {
 			return err
 		}
 	}
-	if s.publishing != nil {
-		// A row can be read a moment before its commit returns. Nobody may then find the View behind it.
-		s.publishing.RLock()
-		defer s.publishing.RUnlock()
+	if err := rows.Err(); err != nil || s.afterRead == nil {
+		return err
 	}
-	return rows.Err()
+	return s.afterRead(latest)
 }
 
 // one runs a query for at most one row.

@@ -26,6 +26,9 @@ func newReader(s *statements) Reader {
 
 const entryColumns = `e.idx, e.at, e.facts, e.payload_hash, e.hashes, e.salt, e.payload`
 
+// An entryIndex, as a query's first column, is one that the View must cover once the query returns.
+type entryIndex int64
+
 // An entryRow is where entryColumns are scanned.
 type entryRow struct {
 	index, at                                 int64
@@ -33,7 +36,7 @@ type entryRow struct {
 }
 
 func (r *entryRow) columns() []any {
-	return []any{&r.index, &r.at, &r.facts, &r.payloadHash, &r.hashes, &r.salt, &r.payload}
+	return []any{(*entryIndex)(&r.index), &r.at, &r.facts, &r.payloadHash, &r.hashes, &r.salt, &r.payload}
 }
 
 func (r *entryRow) sealed() *entry.Sealed {

@@ -17,17 +17,17 @@ func (s *session) erasing() (writes []write) {
 	return writes
 }
 
-// forget drops every copy of what a commit has erased.
-func (l *Ledger) forget(s *session) {
-	if s.erased != nil {
-		s.erased = nil
-		l.shared.Purge()
-		s.shared.Purge()
-		l.tasks.Purge()
-		clear(s.tasks.rows)
-		l.database.scrub(context.Background(), s)
-	}
+// forget drops every copy of what may have been erased.
+func (l *Ledger) forget() {
+	l.shared.Purge()
+	l.session.shared.Purge()
+	l.tasks.dropAll()
+	clear(l.session.tasks.rows)
+	l.erasures.Add(1)
 }
+
+// Erasures counts the commits, by any replica, that may have erased something.
+func (l *Ledger) Erasures() uint64 { return l.erasures.Load() }
 
 // Unerased returns, without their payloads, some of the entries from an index on that are older than a time and have one.
 // It looks at a bounded number, and next is where to go on, or zero at the end.

@@ -25,6 +25,14 @@ func (s *session) seal(first, last, governance action.Hash) []byte {
 	return mac.Sum(nil)
 }
 
+// currentSeal is the one that a database has if it is where this session is.
+func (s *session) currentSeal() []byte {
+	if s.retired {
+		return s.retiredSeal(s.state.Identity, s.last)
+	}
+	return s.seal(s.state.Identity, s.last, s.governanceSum)
+}
+
 // retiredSeal takes the place of a seal to say, as only the keys can, that this database commits nothing more.
 func (s *session) retiredSeal(first, last action.Hash) []byte {
 	return s.seal(first, last, action.SaltedSum(s.governanceSum, []byte("retired")))

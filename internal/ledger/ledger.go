@@ -7,7 +7,8 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
+	"math"
+	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,19 +17,16 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/entry"
-	"github.com/countersign-gate/countersign/internal/failpoint"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
 )
-
-// maxBatch bounds how long the first in a queue waits for the last.
-const maxBatch = 512
 
 // Errors that callers tell apart.
 var (
 	ErrNoLog   = errors.New("there is no log in this database")
 	ErrRetired = errors.New("this log was retired by `countersign backup --final`; it goes on wherever that backup is restored")
 	ErrClosed  = errors.New("the ledger is closed")
+	ErrBusy    = errors.New("the writer's queue is full")
 )
 
 var errHoldsLog = errors.New("this database holds a log already, and is left as it is; give this gate a database of its own")
@@ -40,7 +38,7 @@ type Options struct {
 	// SealKey gives the secret that vouches for the stored roster and configuration while these keys
 	// are in force, or nil if they are not held. It is kept outside the database.
 	SealKey func(op.GateKeys) []byte
-	// Copy opens a log that has been retired, as the copy in its final backup is.
+	// Copy opens a log that has been retired, as the copy in its final backup is. It refuses a database that a gate is serving.
 	Copy bool
 	// AroundCommit, if set, runs each commit. It is where tests lose a write, or only the news of it.
 	AroundCommit func(commit func() error) error
@@ -54,27 +52,26 @@ type Ledger struct {
 	pool     *sql.DB
 	view     atomic.Pointer[View]
 	viewing  sync.RWMutex
-	// tasks spares the doors a query on every request. The writer does not rely on it.
-	tasks    *lru.Cache[action.ID, *state.Task]
+	tasks    taskCache
 	watchers watchers
 	vitals   vitals
 
-	closing sync.RWMutex
-	closed  bool
-	queue   chan *job
-	stopped chan struct{}
-	session *session // the writer's alone; nil after a failure
+	unsettled, erasures atomic.Uint64
+	// replica tells this process from others on a shared database.
+	replica int64
+	roll    atomic.Pointer[roll]
+
+	closing         sync.RWMutex
+	closed          bool
+	urgent, offered chan *job
+	halted, stopped chan struct{}
+	session         *session // the writer's alone; nil after a failure
 }
 
 // A View is the log's head at one commit.
 type View struct {
 	state.Head
 	Tree entry.Tree
-}
-
-type job struct {
-	run  func(*state.State)
-	done chan error
 }
 
 // Create makes a new log, whose first entry is the one that found records.
@@ -88,25 +85,29 @@ func Create(ctx context.Context, database Database, options Options, found func(
 	if err := migrate(ctx, database, pool); err != nil {
 		return err
 	}
-	s, err := connect(ctx, database, options)
+	s, err := connect(ctx, database, options, 0)
 	if err != nil {
 		return err
 	}
 	defer s.close()
+	if err := s.takeTurn(ctx); err != nil {
+		return err
+	}
 	if last, err := s.lastIndex(ctx); err != nil || last >= 0 {
 		return errors.Join(errHoldsLog, err)
 	}
-	s.state = state.New(options.Kinds, s, s)
 	s.state.Advance(options.Now())
 	if err := errors.Join(found(s.state), s.err); err != nil {
 		return err
 	}
-	return s.commit()
+	return s.commit(s.change())
 }
 
 // Open starts the writer on an existing log. It never makes one: missing state is not a new install.
 func Open(ctx context.Context, database Database, options Options) (_ *Ledger, err error) {
-	l := &Ledger{database: database, options: options, queue: make(chan *job, maxBatch), stopped: make(chan struct{})}
+	l := &Ledger{database: database, options: options, replica: 1 + rand.Int64N(math.MaxInt32-1)}
+	l.urgent, l.offered, l.halted, l.stopped = make(chan *job, maxBatch), make(chan *job, maxQueued), make(chan struct{}), make(chan struct{})
+	l.roll.Store(new(roll))
 	if options.AroundCommit == nil {
 		l.options.AroundCommit = func(commit func() error) error { return commit() }
 	}
@@ -121,8 +122,8 @@ func Open(ctx context.Context, database Database, options Options) (_ *Ledger, e
 	const readers = 8
 	l.pool.SetMaxOpenConns(readers)
 	l.pool.SetMaxIdleConns(readers)
-	l.Reader = newReader(&statements{on: l.pool, publishing: &l.viewing})
-	l.tasks, _ = lru.New[action.ID, *state.Task](1 << 14) // fails only for a size below one
+	l.Reader = newReader(&statements{on: l.pool})
+	l.tasks.known, _ = lru.New[action.ID, *state.Task](1 << 14) // fails only for a size below one
 	if err := l.pool.PingContext(ctx); err != nil {
 		return nil, err
 	}
@@ -132,157 +133,40 @@ func Open(ctx context.Context, database Database, options Options) (_ *Ledger, e
 	if err := migrate(ctx, database, l.pool); err != nil {
 		return nil, err
 	}
-	if err := l.resume(); err != nil {
+	if err := l.catchUp(false); err != nil {
+		l.discard()
 		return nil, err
 	}
+	l.afterRead = l.keepViewAhead
 	go l.write()
+	if options.Copy {
+		if err := l.checkAlone(); err != nil {
+			return nil, errors.Join(err, l.Close())
+		}
+	}
 	return l, nil
 }
 
 // View returns the head as of the last commit. It has all that any read has returned.
 func (l *Ledger) View() *View { return l.view.Load() }
 
-// Do runs a command in the writer and returns once its entries are durable.
-// Nothing that the command learnt may be used if Do fails, and the entries may
-// or may not have been kept. A command can be run twice; only the last run counts.
-func (l *Ledger) Do(command func(*state.State)) error {
-	j := &job{command, make(chan error, 1)}
-	l.closing.RLock()
-	if l.closed {
-		l.closing.RUnlock()
-		return ErrClosed
+// keepViewAhead follows a read, which has seen entries up to an index.
+func (l *Ledger) keepViewAhead(index int64) error {
+	l.viewing.RLock() // a row can be read a moment before its commit returns
+	size := l.View().Size
+	l.viewing.RUnlock()
+	if index < size {
+		return nil
 	}
-	l.queue <- j
-	l.closing.RUnlock()
-	return <-j.done
+	return l.Refresh()
 }
+
+// Unsettled counts the commits, by any replica, that may have left an action submitted or unknown.
+func (l *Ledger) Unsettled() uint64 { return l.unsettled.Load() }
 
 // Close finishes what has queued.
 func (l *Ledger) Close() error {
-	l.closing.Lock()
-	if !l.closed {
-		l.closed = true
-		close(l.queue)
-	}
-	l.closing.Unlock()
+	l.Halt()
 	<-l.stopped
 	return l.pool.Close()
-}
-
-func (l *Ledger) write() {
-	defer close(l.stopped)
-	defer l.discard()
-	for first := range l.queue {
-		batch := []*job{first}
-		for len(batch) < maxBatch && len(l.queue) > 0 {
-			batch = append(batch, <-l.queue)
-		}
-		l.run(batch)
-	}
-}
-
-func (l *Ledger) run(batch []*job) {
-	err := l.resume()
-	if err == nil {
-		if err = l.session.decide(l.options.Now(), batch); err != nil && len(batch) > 1 {
-			// Nothing has been written. Try each alone, so that one damaged row fails only whoever reads it.
-			l.discard()
-			for _, j := range batch {
-				l.run([]*job{j})
-			}
-			return
-		}
-	}
-	if err == nil {
-		err = l.commit()
-	}
-	if err != nil {
-		l.vitals.failed()
-		// The cache may now be ahead of the database or behind it. Only the database knows.
-		l.discard()
-	}
-	for _, j := range batch {
-		j.done <- err
-	}
-}
-
-func (l *Ledger) commit() error {
-	s := l.session
-	if len(s.entries) > 0 || len(s.outbox) > 0 {
-		l.viewing.Lock()
-		defer l.viewing.Unlock()
-		began := time.Now()
-		if err := failpoint.Commit(s.reached, func() error { return l.options.AroundCommit(s.commit) }); err != nil {
-			l.watchers.wake(s.actions.dirty) // it may have been kept, and then no later commit will tell them
-			return err
-		}
-		l.vitals.committed(s, time.Since(began))
-		l.view.Store(&View{s.state.Head, s.tree})
-		for id := range s.tasks.dirty {
-			l.tasks.Add(id, s.tasks.rows[id])
-		}
-		l.watchers.wake(s.actions.dirty)
-	}
-	s.committed()
-	l.forget(s)
-	return nil
-}
-
-// resume gives the writer a session if it has none. Start-up and recovery are this same code.
-func (l *Ledger) resume() error {
-	if l.session != nil {
-		return nil
-	}
-	ctx := context.Background()
-	s, err := connect(ctx, l.database, l.options)
-	if err != nil {
-		return err
-	}
-	if err = s.load(ctx, l.options.Kinds); err == nil {
-		err = l.checkContinuity(s)
-	}
-	if err != nil {
-		s.close()
-		return err
-	}
-	l.session = s
-	l.tasks.Purge()
-	l.shared.Purge()
-	l.view.Store(&View{s.state.Head, s.tree})
-	return nil
-}
-
-// checkContinuity refuses a database that no longer holds what this process has acknowledged.
-func (l *Ledger) checkContinuity(s *session) error {
-	known := l.View()
-	if known == nil {
-		return nil
-	}
-	want, err := known.Tree.Root()
-	if got, ok := s.Root(known.Size); err != nil || !ok || got != want {
-		return errors.Join(fmt.Errorf("the database no longer holds the %d entries that were committed; it has been rolled back or replaced", known.Size), err, s.err)
-	}
-	return nil
-}
-
-func (l *Ledger) discard() {
-	if l.session != nil {
-		l.session.close()
-		l.session = nil
-	}
-}
-
-// Task returns a task, or nil.
-func (l *Ledger) Task(ctx context.Context, id action.ID) (*state.Task, error) {
-	if task, ok := l.tasks.Get(id); ok {
-		return task, nil
-	}
-	task, err := l.task(ctx, id)
-	if task != nil {
-		// A revocation that committed meanwhile has put its own version there, and that one stays.
-		if newer, ok, _ := l.tasks.PeekOrAdd(id, task); ok {
-			task = newer
-		}
-	}
-	return task, err
 }

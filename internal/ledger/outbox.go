@@ -15,7 +15,7 @@ import (
 func (s *session) Notify(channel string, n notice.Notice) {
 	body, err := op.Encode(n)
 	s.Fail(err)
-	s.outbox = append(s.outbox, write{`INSERT INTO outbox (channel, idx, body) VALUES ($1, $2, $3)`, []any{channel, n.Index, []byte(body)}})
+	s.besides = append(s.besides, write{`INSERT INTO outbox (channel, idx, body) VALUES ($1, $2, $3)`, []any{channel, n.Index, []byte(body)}})
 }
 
 // Pending returns a channel's undelivered notices, oldest first.
@@ -34,7 +34,7 @@ func (l *Ledger) Delivered(_ context.Context, channel string, upTo int64) error 
 }
 
 func (s *session) dropNotices(channel string, upTo int64) {
-	s.outbox = append(s.outbox, write{`DELETE FROM outbox WHERE channel = $1 AND idx <= $2`, []any{channel, upTo}})
+	s.besides = append(s.besides, write{`DELETE FROM outbox WHERE channel = $1 AND idx <= $2`, []any{channel, upTo}})
 }
 
 // shipping is the row of the outbox that says how far events have been shipped. No channel can have this name.
@@ -51,6 +51,6 @@ func (l *Ledger) SaveShipped(destination string, count int64) error {
 	return l.Do(func(*state.State) {
 		s := l.session
 		s.dropNotices(shipping, math.MaxInt64)
-		s.outbox = append(s.outbox, write{`INSERT INTO outbox (channel, idx, body) VALUES ($1, $2, $3)`, []any{shipping, count, []byte(destination)}})
+		s.besides = append(s.besides, write{`INSERT INTO outbox (channel, idx, body) VALUES ($1, $2, $3)`, []any{shipping, count, []byte(destination)}})
 	})
 }

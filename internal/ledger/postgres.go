@@ -35,35 +35,90 @@ func (url Postgres) open(bool) (*sql.DB, error) {
 	return stdlib.OpenDB(*settings), nil
 }
 
-// The lock lasts as long as the connection. After a commit of unknown result it
-// therefore also waits until the old connection can no longer commit anything.
-func (Postgres) becomeWriter(ctx context.Context, conn *sql.Conn) error {
-	_, err := conn.ExecContext(ctx, `
-		SET lock_timeout = '5s';
+// Advisory locks are keyed by the log's own table and by one of these, or a replica's number, which is positive.
+const (
+	lockSpace          = `'entries'::regclass::oid::int`
+	turnLock, leadLock = "-1", "-2"
+	ourLocks           = `pg_locks l WHERE l.locktype = 'advisory' AND l.granted AND l.objsubid = 2 AND l.classid = 'entries'::regclass
+		AND l.database = (SELECT oid FROM pg_database WHERE datname = current_database())`
+	// longestExchange is for a server that has stopped answering, and so cannot apply its own timeouts.
+	longestExchange = 45 * time.Second
+)
+
+func (Postgres) join(ctx context.Context, conn *sql.Conn, replica int64) error {
+	// The lock is a shared one, since the server may not have noticed that this replica's last session has gone.
+	_, err := conn.ExecContext(ctx, fmt.Sprintf(`
+		SET idle_session_timeout = %[1]d;
+		SET idle_in_transaction_session_timeout = %[1]d;
+		SET lock_timeout = %[2]d;
 		SET statement_timeout = '30s';
+		SET default_transaction_isolation = 'read committed';
 		SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
-		SELECT pg_advisory_lock('entries'::regclass::oid::bigint)`)
-	const lockNotAvailable = "55P03"
-	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code == lockNotAvailable {
-		return fmt.Errorf("another gate is serving from this database; stop it first: %w", err)
-	}
+		SELECT pg_advisory_lock_shared(%[3]s, %[4]d)`, silence.Milliseconds(), (silence+time.Second).Milliseconds(), lockSpace, replica))
 	return err
 }
 
-// A batch is one transaction and one round trip.
+// After a commit of unknown result, taking a turn also waits until the old session can no longer commit anything.
+func (url Postgres) since(ctx context.Context, conn *sql.Conn, turn bool, number int64) (seal []byte, changes [][]byte, err error) {
+	var batch pgx.Batch
+	if turn {
+		batch.Queue(`BEGIN`)
+		batch.Queue(`SELECT pg_advisory_xact_lock(` + lockSpace + `, ` + turnLock + `)`)
+	}
+	var body []byte
+	batch.Queue(`SELECT s.seal, c.body FROM seal s LEFT JOIN changes c ON c.number > $1 ORDER BY c.number`, number).Query(func(rows pgx.Rows) error {
+		_, err := pgx.ForEachRow(rows, []any{&seal, &body}, func() error {
+			if body != nil {
+				changes = append(changes, body)
+			}
+			return nil
+		})
+		return err
+	})
+	err = exchange(ctx, conn, &batch)
+	const lockNotAvailable = "55P03"
+	if failure, ok := errors.AsType[*pgconn.PgError](err); !ok || failure.Code != lockNotAvailable {
+		return seal, changes, err
+	}
+	// The server's own timeouts miss a replica that stalls halfway through a message.
+	var ended bool
+	if _, failure := conn.ExecContext(ctx, `ROLLBACK`); failure != nil || conn.QueryRowContext(ctx, `
+		SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE wait_event_type = 'Client' AND xact_start < now() - $1::bigint * interval '1 ms'
+		AND pid IN (SELECT l.pid FROM `+ourLocks+` AND l.objid::int = `+turnLock+`)`, silence.Milliseconds()).Scan(&ended) != nil || !ended {
+		return nil, nil, fmt.Errorf("another replica has kept the log to itself for too long: %w", err)
+	}
+	return url.since(ctx, conn, turn, number)
+}
+
+func (Postgres) rollCall(ctx context.Context, conn *sql.Conn, lead bool) (present []int64, leads bool, err error) {
+	var batch pgx.Batch
+	batch.Queue(`SELECT ARRAY(SELECT DISTINCT l.objid::bigint FROM `+ourLocks+` AND l.objid::int > 0),
+		CASE WHEN $1 THEN pg_try_advisory_lock(`+lockSpace+`, `+leadLock+`) ELSE false END`, lead).
+		QueryRow(func(row pgx.Row) error { return row.Scan(&present, &leads) })
+	err = exchange(ctx, conn, &batch)
+	return present, leads, err
+}
+
+// A commit is one round trip, and ends the turn.
 func (Postgres) commit(ctx context.Context, s *session, writes []write) error {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
 	var batch pgx.Batch
 	for _, w := range writes {
 		batch.Queue(w.query, w.args...)
 	}
-	return s.conn.Raw(func(conn any) error { return conn.(*stdlib.Conn).Conn().SendBatch(ctx, &batch).Close() })
+	batch.Queue(`COMMIT`)
+	return exchange(ctx, s.conn, &batch)
+}
+
+func exchange(ctx context.Context, conn *sql.Conn, batch *pgx.Batch) error {
+	ctx, cancel := context.WithTimeout(ctx, longestExchange)
+	defer cancel()
+	return conn.Raw(func(conn any) error { return conn.(*stdlib.Conn).Conn().SendBatch(ctx, batch).Close() })
 }
 
 // Old rows go when the server vacuums.
 func (Postgres) scrub(context.Context, *session) {}
 
 func (Postgres) dialect() (goose.Dialect, *strings.Replacer) {
-	return goose.DialectPostgres, strings.NewReplacer("{{row number}}", "BIGINT", "{{clustered}}", "")
+	return goose.DialectPostgres, strings.NewReplacer("{{row number}}", "BIGINT", "{{clustered}}", "",
+		"{{uncompressed changes}}", "ALTER TABLE changes ALTER body SET STORAGE EXTERNAL;")
 }

@@ -10,6 +10,9 @@ import (
 
 // Holds reports whether the log begins with the entries that a checkpoint covers.
 func (l *Ledger) Holds(ctx context.Context, checkpoint audit.Checkpoint) (bool, error) {
+	if err := l.keepViewAhead(checkpoint.Size - 1); err != nil { // another replica may have signed it
+		return false, err
+	}
 	view := l.View()
 	if checkpoint.Size > view.Size {
 		return false, nil
@@ -26,14 +29,4 @@ func (l *Ledger) Holds(ctx context.Context, checkpoint audit.Checkpoint) (bool, 
 // ProveGrowth proves that the log at one committed size extends the log at an earlier one.
 func (l *Ledger) ProveGrowth(ctx context.Context, from, to int64) (tlog.TreeProof, error) {
 	return tlog.ProveTree(to, from, l.hashReader(ctx))
-}
-
-// Halt lets what has queued finish, and fails every later command. Reading goes on until Close.
-func (l *Ledger) Halt() {
-	l.closing.Lock()
-	defer l.closing.Unlock()
-	if !l.closed {
-		l.closed = true
-		close(l.queue)
-	}
 }

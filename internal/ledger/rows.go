@@ -29,7 +29,7 @@ func (r Reader) Tasks(ctx context.Context, starter string, endsAfter time.Time, 
 func (r Reader) tasksWhere(ctx context.Context, where string, args ...any) (tasks []*state.Task, err error) {
 	var row entryRow
 	var standing state.Standing
-	err = r.each(ctx, `SELECT `+entryColumns+`, t.revoked, t.suspended, t.strikes FROM tasks t JOIN entries e ON e.idx = t.idx WHERE `+where, args, append(row.columns(), &standing.Revoked, &standing.Suspended, &standing.Strikes), func() error {
+	err = r.each(ctx, `SELECT `+entryColumns+`, t.revoked, t.suspended, t.strikes, t.held FROM tasks t JOIN entries e ON e.idx = t.idx WHERE `+where, args, append(row.columns(), &standing.Revoked, &standing.Suspended, &standing.Strikes, &standing.Held), func() error {
 		e, err := row.open()
 		if err != nil {
 			return err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"runtime/debug"
 	"slices"
 	"time"
@@ -27,12 +28,22 @@ type session struct {
 	db       *sql.DB
 	conn     *sql.Conn
 	state    *state.State
-	tree     entry.Tree
-	err      error
+	// crew is nil unless the database is shared.
+	crew *crew
+	cache
+}
 
-	entries       []storedEntry
-	reached       []action.State // what the entries bring actions to
-	outbox        []write
+// A cache is the part of a session that a fresh load replaces.
+type cache struct {
+	tree entry.Tree
+	last action.Hash // of the last entry that was committed
+	err  error
+
+	entries []storedEntry
+	reached []action.State // what the entries bring actions to
+	// besides are the writes that no entry's fold makes.
+	besides       []write
+	noted         map[string]bool
 	erased        []int64
 	governance    *state.Governance // as the database has it,
 	channels      []string          // and the channels that it names
@@ -40,6 +51,7 @@ type session struct {
 	sealKey       []byte
 	retired       bool
 	actions       table[action.ID, *state.Action]
+	holders       table[action.ID, int64]
 	tasks         table[action.ID, *state.Task]
 	lists         table[listKey, *op.ListEntry]
 	claims        table[action.Hash, *state.Claim]
@@ -89,6 +101,12 @@ func (t *table[K, V]) put(key K, value V) {
 	t.dirty[key] = struct{}{}
 }
 
+func (t *table[K, V]) drop(keys []K) {
+	for _, key := range keys {
+		delete(t.rows, key)
+	}
+}
+
 // committed forgets what was dirty, and everything once there is more than most.
 func (t *table[K, V]) committed(most int) {
 	if clear(t.dirty); len(t.rows) > most {
@@ -96,7 +114,7 @@ func (t *table[K, V]) committed(most int) {
 	}
 }
 
-func connect(ctx context.Context, database Database, options Options) (_ *session, err error) {
+func connect(ctx context.Context, database Database, options Options, replica int64) (_ *session, err error) {
 	s := &session{database: database, options: options}
 	if s.db, err = database.open(false); err != nil {
 		return nil, err
@@ -105,11 +123,34 @@ func connect(ctx context.Context, database Database, options Options) (_ *sessio
 		return nil, errors.Join(err, s.db.Close())
 	}
 	s.Reader = newReader(&statements{on: s.conn})
-	if err := database.becomeWriter(ctx, s.conn); err != nil {
-		s.close()
-		return nil, err
+	s.state = state.New(options.Kinds, s, s)
+	if shared, ok := database.(sharedDatabase); ok {
+		s.crew = &crew{sharedDatabase: shared, self: replica, roll: new(roll), missed: map[int64]time.Time{}}
+		if err := shared.join(ctx, s.conn, replica); err != nil {
+			s.close()
+			return nil, err
+		}
 	}
 	return s, nil
+}
+
+// takeTurn keeps other replicas from writing until the next commit or endTurn.
+func (s *session) takeTurn(ctx context.Context) error {
+	if s.crew == nil {
+		return nil
+	}
+	if _, _, err := s.crew.since(ctx, s.conn, true, math.MaxInt64); err != nil {
+		return err
+	}
+	_, err := s.one(ctx, `SELECT coalesce(max(number), 0) FROM changes`, nil, &s.crew.changes)
+	return err
+}
+
+func (s *session) endTurn() error {
+	if s.crew == nil {
+		return nil
+	}
+	return s.database.commit(context.Background(), s, nil)
 }
 
 func (s *session) close() {
@@ -121,7 +162,12 @@ func (s *session) close() {
 }
 
 // load reads only the two ends of the log, so start-up does not grow with it.
-func (s *session) load(ctx context.Context, kinds op.Kinds) error {
+func (s *session) load(ctx context.Context) error {
+	s.cache = cache{}
+	s.shared.Purge()
+	if err := s.takeTurn(ctx); err != nil {
+		return err
+	}
 	index, err := s.lastIndex(ctx)
 	if err != nil {
 		return err
@@ -141,7 +187,7 @@ func (s *session) load(ctx context.Context, kinds op.Kinds) error {
 	if s.tree, err = entry.LoadTree(index+1, s.hashReader(ctx)); err != nil {
 		return err
 	}
-	s.state = state.New(kinds, s, s)
+	s.last = last.Hash
 	err = s.state.Resume(first, last, governance)
 	if err == nil {
 		s.noteGovernance()
@@ -164,14 +210,21 @@ func (s *session) decide(now time.Time, batch []*job) (err error) {
 	}()
 	s.state.Advance(now)
 	for _, j := range batch {
-		if j.run(s.state); s.err != nil {
-			break
+		if j.run != nil && s.err == nil {
+			j.run(s.state)
 		}
 	}
 	return s.err
 }
 
-func (s *session) commit() error {
+func (s *session) commit(c *change) (err error) {
+	var told []write
+	if s.crew != nil {
+		if told, err = s.telling(c); err != nil {
+			return err
+		}
+		s.crew.changes++
+	}
 	if s.state.Governance != s.governance { // the seal moves in the very commit that rotates the keys
 		if s.sealKey = s.options.SealKey(s.state.OwnKeys()); s.sealKey == nil {
 			return errors.New("the gate does not hold the keys that would be in force")
@@ -181,18 +234,20 @@ func (s *session) commit() error {
 	if err != nil {
 		return err
 	}
-	return s.database.commit(context.Background(), s, writes)
+	return s.database.commit(context.Background(), s, append(writes, told...))
 }
 
 func (s *session) committed() {
 	const most = 1 << 17
-	s.entries, s.reached, s.outbox = nil, s.reached[:0], nil
+	s.entries, s.reached, s.besides, s.noted, s.erased = nil, s.reached[:0], nil, nil, nil
 	s.noteGovernance()
 	// An action that waits for people is read afresh when they come.
 	maps.DeleteFunc(s.actions.rows, func(_ action.ID, a *state.Action) bool {
 		return a == nil || a.State != action.Running && a.State != action.Approved
 	})
+	maps.DeleteFunc(s.holders.rows, func(id action.ID, _ int64) bool { return s.actions.rows[id] == nil })
 	s.actions.committed(most)
+	s.holders.committed(most)
 	s.tasks.committed(most / 8)
 	s.lists.committed(most)
 	s.claims.committed(most)

@@ -44,8 +44,6 @@ func (path SQLite) open(create bool) (*sql.DB, error) {
 	return sql.Open("sqlite", name.String())
 }
 
-func (SQLite) becomeWriter(context.Context, *sql.Conn) error { return nil }
-
 // A failure leaves the transaction open; the ledger then closes the connection, which rolls it back.
 func (SQLite) commit(ctx context.Context, s *session, writes []write) error {
 	for _, w := range slices.Concat([]write{{query: "BEGIN IMMEDIATE"}}, writes, []write{{query: "COMMIT"}}) {
@@ -66,5 +64,5 @@ func (SQLite) scrub(ctx context.Context, s *session) {
 }
 
 func (SQLite) dialect() (goose.Dialect, *strings.Replacer) {
-	return goose.DialectSQLite3, strings.NewReplacer("{{row number}}", "INTEGER", "{{clustered}}", "WITHOUT ROWID", "BYTEA", "BLOB")
+	return goose.DialectSQLite3, strings.NewReplacer("{{row number}}", "INTEGER", "{{clustered}}", "WITHOUT ROWID", "BYTEA", "BLOB", "{{uncompressed changes}}", "")
 }

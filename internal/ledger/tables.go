@@ -31,10 +31,17 @@ func (s *session) Append(e *entry.Entry) {
 		switch f := e.Facts; {
 		case f.Proposed != nil:
 			s.reached = append(s.reached, f.Proposed.State)
+			if f.Proposed.State == action.Running && s.crew != nil {
+				s.holders.keep(f.Proposed.Action, s.crew.self)
+			}
 		case f.Moved != nil:
 			s.reached = append(s.reached, f.Moved.State)
 		case f.Dispatched != nil:
-			s.reached = append(s.reached, slices.Repeat([]action.State{action.Running}, len(f.Dispatched.Actions))...)
+			for _, id := range f.Dispatched.Actions {
+				if s.reached = append(s.reached, action.Running); s.crew != nil {
+					s.holders.put(id, s.crew.self)
+				}
+			}
 		case f.Erased != nil:
 			s.erased = append(s.erased, f.Erased.Entries...)
 		}

@@ -34,7 +34,7 @@ func (l *Ledger) Vitals() Vitals {
 	l.vitals.mu.Lock()
 	defer l.vitals.mu.Unlock()
 	v := l.vitals.Vitals
-	v.Queued, v.Reached = len(l.queue), maps.Clone(v.Reached)
+	v.Queued, v.Reached = len(l.urgent)+len(l.offered), maps.Clone(v.Reached)
 	return v
 }
 
@@ -45,7 +45,7 @@ func (l *Ledger) Check() error {
 	l.vitals.mu.Unlock()
 	return l.Do(func(*state.State) {
 		if failing {
-			l.session.outbox = append(l.session.outbox, probe...)
+			l.session.besides = append(l.session.besides, probe...)
 		}
 	})
 }
@@ -62,10 +62,12 @@ func (v *vitals) committed(s *session, took time.Duration) {
 	}
 }
 
-func (v *vitals) failed() {
+func (v *vitals) failed(writing bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.Failures, v.failing = v.Failures+1, true
+	if writing {
+		v.Failures, v.failing = v.Failures+1, true
+	}
 }
 
 // probe needs about the room that a batch of calls does, and leaves nothing.

@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/countersign-gate/countersign/internal/action"
@@ -45,14 +47,21 @@ func (l *Ledger) Watch(id action.ID) (changed <-chan struct{}, stop func()) {
 	}
 }
 
-func (w *watchers) wake(changed map[action.ID]struct{}) {
+func (w *watchers) wakeAll() {
+	w.mu.Lock()
+	all := slices.Collect(maps.Keys(w.of))
+	w.mu.Unlock()
+	w.wake(all)
+}
+
+func (w *watchers) wake(changed []action.ID) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.next != nil {
 		close(w.next)
 		w.next = nil
 	}
-	for id := range changed {
+	for _, id := range changed {
 		for signal := range w.of[id] {
 			select {
 			case signal <- struct{}{}:

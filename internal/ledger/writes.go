@@ -40,8 +40,8 @@ func (s *session) writes() (writes []write, err error) {
 		}
 	}
 	if n := len(s.entries); n > 0 {
-		add(`INSERT INTO seal (one, seal) VALUES (1, $1) ON CONFLICT (one) DO UPDATE SET seal = excluded.seal`,
-			s.seal(s.state.Identity, action.Hash(s.entries[n-1].hashes[0]), s.governanceSum))
+		s.last, s.retired = action.Hash(s.entries[n-1].hashes[0]), false
+		add(`INSERT INTO seal (one, seal) VALUES (1, $1) ON CONFLICT (one) DO UPDATE SET seal = excluded.seal`, s.currentSeal())
 	}
 	for id := range s.actions.dirty {
 		a := s.actions.rows[id]
@@ -57,14 +57,17 @@ func (s *session) writes() (writes []write, err error) {
 		for _, mark := range p.Marks {
 			add(`INSERT INTO marks (mark, idx) VALUES ($1, $2)`, mark[:], id.Index())
 		}
-		add(`INSERT INTO actions (idx, later, task, tool, effect, governs, state, due, supplier, search) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
-			id.Index(), laterIndexes(a), p.By.Task.Index(), p.Tool, string(p.Effect), p.Governs, string(a.State), due(a), supplier, searchText(a))
+		add(`INSERT INTO actions (idx, later, task, tool, effect, governs, state, due, supplier, search, holder) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
+			id.Index(), laterIndexes(a), p.By.Task.Index(), p.Tool, string(p.Effect), p.Governs, string(a.State), due(a), supplier, searchText(a), s.holders.rows[id])
+	}
+	for id := range s.holders.dirty {
+		add(`UPDATE actions SET holder = $2 WHERE idx = $1`, id.Index(), s.holders.rows[id])
 	}
 	for id := range s.tasks.dirty {
 		t := s.tasks.rows[id]
-		add(`INSERT INTO tasks (idx, starter, parent, ends, revoked, suspended, strikes) VALUES ($1, $2, $3, $4, $5, $6, $7)
-			ON CONFLICT (idx) DO UPDATE SET revoked = excluded.revoked, suspended = excluded.suspended, strikes = excluded.strikes`,
-			id.Index(), t.By.Name, t.Parent.Index(), t.Ends.UnixMicro(), t.Revoked, t.Suspended, t.Strikes)
+		add(`INSERT INTO tasks (idx, starter, parent, ends, revoked, suspended, strikes, held) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+			ON CONFLICT (idx) DO UPDATE SET revoked = excluded.revoked, suspended = excluded.suspended, strikes = excluded.strikes, held = excluded.held`,
+			id.Index(), t.By.Name, t.Parent.Index(), t.Ends.UnixMicro(), t.Revoked, t.Suspended, t.Strikes, t.Held)
 	}
 	for k := range s.lists.dirty {
 		if e := s.lists.rows[k]; e == nil {
@@ -84,7 +87,7 @@ func (s *session) writes() (writes []write, err error) {
 			ON CONFLICT (meter, at) DO UPDATE SET reserved = excluded.reserved, waiting = excluded.waiting, spent = excluded.spent`,
 			key[:], s.state.Now.UnixMicro(), strconv.FormatInt(m.Open, 10), strconv.FormatInt(m.Waiting, 10), strconv.FormatInt(m.Spent, 10))
 	}
-	return slices.Concat(writes, s.erasing(), s.outbox), err
+	return slices.Concat(writes, s.erasing(), s.besides), err
 }
 
 func laterIndexes(a *state.Action) []byte {

@@ -144,6 +144,9 @@ func (s *State) step(before *Action, e *entry.Entry) error {
 	if aside(e) {
 		return nil
 	}
+	if err := s.countHeld(before, a); err != nil {
+		return err
+	}
 	claim := &Claim{Action: a.ID, State: a.State, Free: !a.KeepsKeys}
 	for _, key := range a.Keys {
 		// A payment that the bank took up after people had freed its key takes it back from any other.

@@ -69,8 +69,7 @@ func (p *proposal) weigh() (earlier *Action, reason *action.Reason) {
 	case p.call.Fault != nil:
 		return nil, p.call.Fault
 	case !p.mayCall(who, p.tool):
-		// The same words whether or not the tool exists, so that an agent learns nothing by asking.
-		return nil, action.Because(action.NotPermitted, "you have no tool named %.64q", p.call.Tool)
+		return nil, NoSuchTool(p.call.Tool)
 	}
 	if earlier, reason = p.retried(who); earlier != nil || reason != nil {
 		return earlier, reason
@@ -104,9 +103,17 @@ func (p *proposal) weigh() (earlier *Action, reason *action.Reason) {
 	}
 	p.facts.State = action.Running
 	if verdict.Quorum > 0 && !p.appliesAtOnce(p.tool, p.request, who.Caller) {
+		if reason := tooManyHeld(who.Run); reason != nil {
+			return nil, reason
+		}
 		return nil, p.hold(verdict, repeat)
 	}
 	return nil, nil
+}
+
+// NoSuchTool has the same words whether or not the tool exists, so that an agent learns nothing by asking.
+func NoSuchTool(name string) *action.Reason {
+	return action.Because(action.NotPermitted, "you have no tool named %.64q", name)
 }
 
 // repeatable reports whether the same call again would risk doing the thing twice.

@@ -28,6 +28,8 @@ type Standing struct {
 	Suspended bool
 	// Strikes counts the calls that were denied as forbidden.
 	Strikes int
+	// Held counts its actions that wait for signatures.
+	Held int
 }
 
 // NewTask returns the task that e started.

@@ -137,7 +137,9 @@ func (c console) signIn(x *exchange) error {
 
 func (c console) signOut(x *exchange) error {
 	if session, err := c.session(x); err == nil {
-		c.gate.SignOut(session)
+		if err := c.gate.SignOut(session); err != nil {
+			return err
+		}
 	}
 	gone := c.cookie("")
 	gone.MaxAge = -1
