@@ -106,7 +106,7 @@ func TestWaitingOnOneReplicaHearsOfAnother(t *testing.T) {
 func TestBrowserCanMoveBetweenReplicas(t *testing.T) {
 	g, agent := payables(t)
 	r := g.Replica()
-	passkey := g.Enrol("alice", gatetest.NewPasskey(g.Origin), "erin")
+	passkey := g.Enrol("alice", gatetest.NewPasskey(g.Origin), "erin", "alice")
 	challenge := g.Core().Challenge()
 	assertion := passkey.Assert([]byte(challenge))
 	token, err := r.Core().SignInWithPasskey(challenge, assertion)

@@ -40,7 +40,7 @@ type Options struct {
 	SealKey func(op.GateKeys) []byte
 	// Copy opens a log that has been retired, as the copy in its final backup is. It refuses a database that a gate is serving.
 	Copy bool
-	// AroundCommit, if set, runs each commit. It is where tests lose a write, or only the news of it.
+	// AroundCommit, if set, runs each commit of entries. It is where tests lose a write, or only the news of it.
 	AroundCommit func(commit func() error) error
 }
 
@@ -108,9 +108,6 @@ func Open(ctx context.Context, database Database, options Options) (_ *Ledger, e
 	l := &Ledger{database: database, options: options, replica: 1 + rand.Int64N(math.MaxInt32-1)}
 	l.urgent, l.offered, l.halted, l.stopped = make(chan *job, maxBatch), make(chan *job, maxQueued), make(chan struct{}), make(chan struct{})
 	l.roll.Store(new(roll))
-	if options.AroundCommit == nil {
-		l.options.AroundCommit = func(commit func() error) error { return commit() }
-	}
 	if l.pool, err = database.open(false); err != nil {
 		return nil, err
 	}

@@ -127,9 +127,14 @@ func (l *Ledger) commit() error {
 	l.viewing.Lock()
 	defer l.viewing.Unlock()
 	c, began := s.change(), time.Now()
-	err := failpoint.Commit(s.reached, func() error { return l.options.AroundCommit(func() error { return s.commit(c) }) })
+	err := failpoint.Commit(s.reached, func() error {
+		if around := l.options.AroundCommit; around != nil && len(s.entries) > 0 {
+			return around(func() error { return s.commit(c) })
+		}
+		return s.commit(c)
+	})
 	if err != nil {
-		l.watchers.wake(c.Actions) // it may have been kept, and then no later commit will tell them
+		l.watchers.wakeAll() // it may have been kept, and then no later commit will tell them
 		return err
 	}
 	l.vitals.committed(s, time.Since(began))
