@@ -34,6 +34,8 @@ type Claim struct {
 	State  action.State `json:"state,omitzero"`
 	// Free is set once another action may take the key.
 	Free bool `json:"free,omitzero"`
+	// Displaced are the payments from which Action took a business key back. It goes to them before it is free.
+	Displaced []action.ID `json:"displaced,omitempty"`
 	// Call is the call that used an idempotency key.
 	Call action.Hash `json:"call,omitzero"`
 	// Accounts are those that a supplier has on a list.

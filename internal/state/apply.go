@@ -149,10 +149,7 @@ func (s *State) step(before *Action, e *entry.Entry) error {
 	}
 	claim := &Claim{Action: a.ID, State: a.State, Free: !a.KeepsKeys}
 	for _, key := range a.Keys {
-		// A payment that the bank took up after people had freed its key takes it back from any other.
-		if held := s.store.Claim(key); held == nil || held.Free || held.Action == a.ID || a.State == action.Succeeded || a.State == action.Submitted && before.State == action.Failed {
-			s.store.SaveClaim(key, claim)
-		}
+		s.claimKey(key, *claim, a.State == action.Succeeded || a.State == action.Submitted && before.State == action.Failed)
 	}
 	if hold := a.Proposed.Hold; hold != nil && (before == nil || repeatable(before.State)) {
 		s.store.SaveClaim(hold.Repeat, claim)
