@@ -27,5 +27,5 @@ func Parse(text string) (*url.URL, error) {
 // IsLoopback reports whether a host, without its port, names this machine alone.
 func IsLoopback(host string) bool {
 	addr, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && addr.IsLoopback()
+	return strings.ToLower(host) == "localhost" || err == nil && addr.IsLoopback()
 }

@@ -11,7 +11,7 @@ import (
 
 // Whatever path follows a base URL, the request goes to its host, over TLS or to this machine.
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{"https://gate.example/a", "HTTP://LocalHost:8470", "http://[::1]", "http://127.0.0.1.evil.example", "http://localhost@evil.example", "https://a?"} {
+	for _, seed := range []string{"https://gate.example/a", "HTTP://LocalHost:8470", "http://[::1]", "http://127.0.0.1.evil.example", "http://localhost@evil.example", "http://localhoſt", "https://a?"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
