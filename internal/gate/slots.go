@@ -34,7 +34,8 @@ func (g *Gate) takeSlot(ctx context.Context, call *state.Call) (free func(), err
 	if refusal == nil {
 		return func() { g.slots.free(mine) }, nil
 	}
-	if who, err := g.Admit(ctx, call.Caller); err == nil && view.Permits(who, tool) {
+	task, err := g.TaskOf(context.WithoutCancel(ctx), call.Caller)
+	if err != nil || view.Permits(state.Principal{Caller: call.Caller, Run: task}, tool) {
 		return nil, refusal
 	}
 	call.Fault = state.NoSuchTool(call.Tool) // a stranger to the tool must not learn that it exists

@@ -61,7 +61,7 @@ type Start struct {
 
 // StartTask begins a task for a person or workload whom the role lists.
 func (s *State) StartTask(start Start) (*Task, error) {
-	reason := s.mayStart(start)
+	reason := cmp.Or(s.mayStart(start), checkBrief(start.Instruction, start.Bindings))
 	if reason == nil && s.stopped(s.standing(start)) {
 		reason = action.Because(action.NotPermitted, "this workload's task was revoked or suspended; it gets no other of the role until that one's time is up")
 	}
@@ -104,6 +104,18 @@ func (s *State) mayStart(start Start) *action.Reason {
 		return action.Because(action.InvalidArgument, "ttl: a task of the role %s lasts at most %s", start.Role, role.TTL)
 	}
 	return checkBindings(role, start.Bindings)
+}
+
+// checkBrief bounds what every listing of tasks, and every cache of them, must hold.
+func checkBrief(instruction string, bindings map[string]string) *action.Reason {
+	size := len(instruction)
+	for name, value := range bindings {
+		size += len(name) + len(value)
+	}
+	if size > 64<<10 {
+		return action.Because(action.TooLarge, "the instruction and the bindings are together larger than the limit of 64 KiB; let the agent read the rest with a tool")
+	}
+	return nil
 }
 
 // RenewTask records that a fresh token is given to the task's starter, or to the agent that delegated it.
