@@ -30,6 +30,8 @@ type passage struct {
 	at     int64
 	origin Origin
 	text   string
+	// sketch is made when the text is first searched.
+	sketch sketch
 	// fields says where in text each field begins.
 	fields []field
 }
@@ -47,8 +49,8 @@ type sighting struct {
 	checked int
 }
 
-// Size is about how many bytes the trail holds.
-func (t *Trail) Size() int { return t.sizes.sent + t.sizes.read + t.sizes.trusted }
+// Size is about how many bytes the trail holds, with its sketches.
+func (t *Trail) Size() int { return (t.sizes.sent+t.sizes.read)*5/4 + t.sizes.trusted }
 
 // Sent notes the arguments of a call that left the gate by the entry at an index.
 func (t *Trail) Sent(at int64, args jsontext.Value) {
@@ -66,7 +68,7 @@ func (t *Trail) Sent(at int64, args jsontext.Value) {
 
 // Hidden notes text that was hidden in a file which a call read. Note it before that call's result.
 func (t *Trail) Hidden(at int64, id action.ID, tool, file, text string) {
-	t.keep(passage{at, Origin{Action: id, Tool: tool, HiddenIn: file}, lower(text), []field{{}}})
+	t.keep(passage{at: at, origin: Origin{Action: id, Tool: tool, HiddenIn: file}, text: lower(text), fields: []field{{}}})
 }
 
 // Read notes a call's result, of which the configuration trusts some fields.
@@ -214,7 +216,13 @@ func (t *Trail) Locate(folded string, before int64) Origin {
 
 // find returns where a value stands other than inside a longer word or number, or -1.
 func (p *passage) find(spellings []string) int {
+	if p.sketch == nil {
+		p.sketch = sketchOf(p.text)
+	}
 	for _, spelt := range spellings {
+		if !p.sketch.mayHave(spelt) {
+			continue
+		}
 		for from := 0; spelt != ""; from++ {
 			at := strings.Index(p.text[from:], spelt)
 			if at < 0 {
