@@ -78,6 +78,23 @@ func TestPaging(t *testing.T) {
 	}
 }
 
+func TestFilesMayComeAndGoBetweenPages(t *testing.T) {
+	f := start(t)
+	for i := range 203 {
+		f.put(fmt.Sprintf("%03d.xml", i), ubl(fmt.Sprint(i)))
+	}
+	next := `{"after":"` + f.list(`{}`).Next + `"}`
+	gatetest.Check(t, os.Remove(f.Path("inbox", "201.xml")))
+	if got := f.list(next).files(); !slices.Equal(got, []string{"200.xml", "202.xml"}) {
+		t.Errorf("after a file was taken away, the second page holds %q", got)
+	}
+	f.put("201a.xml", ubl("new"))
+	f.list(`{}`)
+	if got := f.list(next).files(); !slices.Equal(got, []string{"200.xml", "201a.xml", "202.xml"}) {
+		t.Errorf("after a file arrived, the second page of the next listing holds %q", got)
+	}
+}
+
 func TestUnreadableFilesAreListedWithTheReason(t *testing.T) {
 	f := start(t)
 	f.put("good.xml", ubl("INV-1"))
