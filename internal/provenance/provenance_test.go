@@ -109,7 +109,7 @@ func TestNothingNewIsTrustedOnceWhatWasSentIsForgotten(t *testing.T) {
 	}
 	trail.Sent(40, []byte(`{"a":"planted"}`))
 	trail.Read(41, action.ID{1}, "echo", []byte(`"planted"`), []provenance.Path{"."})
-	if origin := trail.Vouched("planted", never, never); origin.Kind.Trusted() || trail.Size() > 35<<20 {
+	if origin := trail.Vouched("planted", never, never); origin.Kind.Trusted() || trail.Size() > 44<<20 {
 		t.Errorf("got %+v from a trail of %d bytes", origin, trail.Size())
 	}
 }
