@@ -61,9 +61,7 @@ func (u *upstream) exchangeOnce(ctx context.Context, d *details, effect action.E
 	if err != nil {
 		return &reply{trouble: err.Error()}, false
 	}
-	// net/http repeats, by itself, a request that has no body or has an idempotency header.
-	atMostOnce := effect.NeedsSignature() || effect != action.Read && (d.Body == nil || d.Headers != nil || d.Idempotency != nil)
-	response, connected, err := u.wire.Send(request, atMostOnce) //nolint:bodyclose // wire.Read closes it
+	response, connected, err := u.wire.SendOn(wire.ReuseFor(effect), request) //nolint:bodyclose // wire.Read closes it
 	switch {
 	case err != nil && !connected:
 		return &reply{trouble: fmt.Sprintf("the upstream could not be reached (%s)", wire.Cause(ctx, err, u.timeout))}, false

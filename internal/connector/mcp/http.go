@@ -45,7 +45,7 @@ func (h *remote) do(ctx context.Context, method string, r *request, lastEvent st
 		if err != nil {
 			return nil, faultf(unsent, "%v", err)
 		}
-		response, connected, err := h.wire.Send(out, !r.pooled)
+		response, connected, err := h.wire.SendOn(r.reuse, out)
 		switch {
 		case err != nil && !connected:
 			return nil, faultf(unsent, "it could not be reached (%s)", wire.Cause(ctx, err, h.timeout))
@@ -106,7 +106,10 @@ func (h *remote) exchange(ctx context.Context, r *request) (*message, error) {
 		return nil, err
 	}
 	answer, err := h.answer(streaming, r, response)
-	untie()
+	if untie(); answer != nil && !isStream(response) { // then its end has been read
+		hangUp()
+		return answer, err
+	}
 	go func() {
 		defer time.AfterFunc(time.Second, hangUp).Stop()
 		defer hangUp()

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-gate/countersign/internal/connector"
+	"github.com/countersign-gate/countersign/internal/wire"
 )
 
 // maxMessageBytes bounds each message from an upstream, and all pages of its list of tools together.
@@ -35,8 +36,7 @@ type request struct {
 	message
 	version, name string
 	params        map[string]string
-	// pooled lets a read take a connection that may have died unnoticed, since it can be made again.
-	pooled bool
+	reuse         wire.Reuse
 }
 
 type message struct {
@@ -132,7 +132,7 @@ type (
 		Meta          meta           `json:"_meta,omitzero"`
 
 		headers  map[string]string
-		pooled   bool
+		reuse    wire.Reuse
 		progress chan<- connector.Progress
 	}
 	meta struct {

@@ -14,6 +14,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/connector"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
+	"github.com/countersign-gate/countersign/internal/wire"
 )
 
 // Capacity implements connector.Connector.
@@ -36,7 +37,7 @@ func (u *upstream) send(ctx context.Context, tool *config.Tool, order *state.Ord
 	}
 	ctx, cancel := context.WithTimeout(ctx, u.timeout)
 	defer cancel()
-	read := order.Effect == action.Read
+	read, reuse := order.Effect == action.Read, wire.ReuseFor(order.Effect)
 	var outcome op.Outcome
 	var tried *session
 	var again retry
@@ -56,12 +57,13 @@ func (u *upstream) send(ctx context.Context, tool *config.Tool, order *state.Ord
 		tried = l.session
 		answer, err := tried.callTool(ctx, params{
 			Name: d.Tool, Arguments: d.Arguments, headers: l.tools[d.Tool].headers.Values(d.Arguments),
-			pooled: read && again == never, progress: connector.ProgressIn(ctx),
+			reuse: reuse, progress: connector.ProgressIn(ctx),
 		})
 		if outcome, again = judge(answer, err, read); again == never {
 			return outcome
 		}
 		tried.news.Add(1)
+		reuse = wire.Fresh
 	}
 	return outcome
 }

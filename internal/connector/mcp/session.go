@@ -17,6 +17,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/connector/credentials"
 	"github.com/countersign-gate/countersign/internal/mcpheader"
 	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/wire"
 )
 
 // stateless is the version that needs no initialize. The others do, and the newest stands first.
@@ -103,7 +104,7 @@ func (s *session) request(method string, id jsontext.Value, p params) *request {
 		p.Meta.Version, p.Meta.Client, p.Meta.Capabilities = stateless, clientInfo, noCapabilities
 	}
 	encoded, _ := json.Marshal(p, lenient) // every part is JSON already
-	return &request{message: message{ID: id, Method: method, Params: encoded}, version: s.version, name: p.Name, params: p.headers, pooled: p.pooled}
+	return &request{message: message{ID: id, Method: method, Params: encoded}, version: s.version, name: p.Name, params: p.headers, reuse: p.reuse}
 }
 
 func (s *session) newID() jsontext.Value { return strconv.AppendInt(nil, s.lastID.Add(1), 10) }
@@ -123,7 +124,7 @@ func (s *session) call(ctx context.Context, method string, p params) (*message, 
 	}
 	answer, err := s.link.exchange(ctx, s.request(method, id, p))
 	switch {
-	case errors.Is(err, errLate) && p.pooled: // only a read: anything else is better finished than left half done
+	case errors.Is(err, errLate) && p.reuse == wire.Pooled: // only a read: anything else is better finished than left half done
 		go func() {
 			ctx, cancel := context.WithTimeout(s.ended, time.Second)
 			defer cancel()
