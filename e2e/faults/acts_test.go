@@ -27,11 +27,11 @@ func persist[T any](ctx context.Context, j *journal, try func(context.Context) (
 		result, err := try(ctx)
 		refusal, refused := errors.AsType[*client.Error](err)
 		// A sign-in is unauthorised if its challenge died with a process.
-		clear := refused && refusal.Status < 500 && refusal.Status != http.StatusUnauthorized && refusal.Status != http.StatusTooManyRequests
+		final := refused && refusal.Status < 500 && refusal.Status != http.StatusUnauthorized && refusal.Status != http.StatusTooManyRequests
 		switch {
-		case err == nil || clear && tries == 1:
+		case err == nil || final && tries == 1:
 			return result, err
-		case clear:
+		case final:
 			return result, errors.Join(err, errMaybe)
 		case ctx.Err() != nil:
 			j.broken(serves, "no clear answer in %d tries: %v", tries, err)

@@ -3,7 +3,6 @@
 package faults
 
 import (
-	"context"
 	"fmt"
 	"time"
 
@@ -76,9 +75,8 @@ func (c *checker) compareOutcomes() []violation {
 			}
 		}
 	})
-	listed, err := persist(c.t.Context(), c.journal, func(ctx context.Context) ([]client.Detail, error) {
-		return c.people["erin"].Actions(ctx, client.Filter{})
-	})
+	c.catchUp()
+	listed, err := c.people["erin"].Actions(c.t.Context(), client.Filter{})
 	before := make([]string, len(listed)) // an expiry or a bank's report may still come between the reads
 	for i, d := range listed {
 		before[i] = c.log.state(d.ID)

@@ -77,7 +77,7 @@ var paths = []path{
 }
 
 // atEachPoint walks each path once for each of its points, with the fault there.
-func atEachPoint(t *testing.T, fault string, strikes func(point string) bool, recover func(*replica)) {
+func atEachPoint(t *testing.T, fault string, strikes func(point string) bool, mend func(*replica)) {
 	t.Parallel()
 	for _, path := range paths {
 		parallel(t, path.name, func(t *testing.T) {
@@ -89,7 +89,7 @@ func atEachPoint(t *testing.T, fault string, strikes func(point string) bool, re
 				t.Log(point)
 				q, sprung := r.fresh(path.tool), r.arm(point, fault)
 				walked := meanwhile(func() string { return path.walk(r, q) })
-				recover(sprung())
+				mend(sprung())
 				id := walked()
 				ends := path.ends
 				if fault == "fail" && point != "after running" { // a process that lives on keeps an outcome until it can record it

@@ -1,5 +1,6 @@
 //go:build faults
 
+// Package failpoint lets fault tests kill, pause or fail the gate at named points, and shift its clock.
 package failpoint
 
 import (
@@ -52,7 +53,7 @@ func spring(point string) error {
 	trap := filepath.Join(traps, point)
 	fault, err := os.ReadFile(trap)
 	if traps == "" || err != nil || os.Rename(trap, filepath.Join(traps, "sprung by "+strconv.Itoa(os.Getpid()))) != nil {
-		return nil //nolint:nilerr // it is not armed, or another process got there first
+		return nil // it is not armed, or another process got there first
 	}
 	if string(fault) == "fail" {
 		return errors.New("a fault test failed the commit " + point)
