@@ -64,8 +64,8 @@ func (id ID) turned() (turned [16]byte) {
 }
 
 func (id ID) String() string {
-	t := id.turned()
-	return idEncoding.EncodeToString(t[:])
+	text, _ := id.AppendText(make([]byte, 0, 26)) // it cannot fail
+	return string(text)
 }
 
 // UUID returns the same ID for a contract that demands that form.
@@ -74,8 +74,14 @@ func (id ID) UUID() string {
 	return fmt.Sprintf("%x-%x-%x-%x-%x", t[:4], t[4:6], t[6:8], t[8:10], t[10:])
 }
 
+// AppendText implements encoding.TextAppender.
+func (id ID) AppendText(text []byte) ([]byte, error) {
+	t := id.turned()
+	return idEncoding.AppendEncode(text, t[:]), nil
+}
+
 // MarshalText implements encoding.TextMarshaler.
-func (id ID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
+func (id ID) MarshalText() ([]byte, error) { return id.AppendText(nil) }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (id *ID) UnmarshalText(text []byte) (err error) {

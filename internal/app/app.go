@@ -84,6 +84,7 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 	if k, err = o.readKeys(); err != nil {
 		return nil, errors.Join(err, a.unlock())
 	}
+	makeHeadroom()
 	var guarded *clock.Clock
 	if o.Now == nil {
 		guarded = clock.New(failpoint.Now)

@@ -32,7 +32,8 @@ func scan(raw []byte, visit func(jsontext.Token)) *action.Reason {
 	if len(raw) > MaxBytes {
 		return action.Because(action.TooLarge, "the JSON has %d bytes, and the limit is %d; send less", len(raw), MaxBytes)
 	}
-	dec := jsontext.NewDecoder(bytes.NewBuffer(raw))
+	dec := Decode(raw)
+	defer dec.Release()
 	for {
 		start := dec.InputOffset()
 		token, err := dec.ReadToken()

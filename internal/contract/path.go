@@ -1,7 +1,6 @@
 package contract
 
 import (
-	"bytes"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -93,7 +92,8 @@ type Member struct {
 // Members returns an object's members in order, or nil for anything but a valid
 // object. Their values share the object's memory.
 func Members(object jsontext.Value) []Member {
-	dec := jsontext.NewDecoder(bytes.NewBuffer(object))
+	dec := Decode(object)
+	defer dec.Release()
 	if open, err := dec.ReadToken(); err != nil || open.Kind() != '{' {
 		return nil
 	}

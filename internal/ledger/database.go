@@ -24,7 +24,7 @@ type Database interface {
 	dialect() (goose.Dialect, *strings.Replacer)
 }
 
-// A write is one statement of a commit.
+// A write is one statement of a commit. An insert has one row of plain parameters, and no two of a commit have one key.
 type write struct {
 	query string
 	args  []any

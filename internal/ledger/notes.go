@@ -57,11 +57,11 @@ func (l *Ledger) Once(name string, keep time.Duration) (first bool, err error) {
 func (s *session) setNote(name string, body []byte, keep time.Duration) {
 	if s.noted == nil {
 		s.noted = map[string]bool{}
-		s.besides = append(s.besides, write{`DELETE FROM notes WHERE until < $1`, []any{s.state.Now.UnixMicro()}})
 	}
 	s.noted[name] = true
-	s.besides = append(s.besides, write{`INSERT INTO notes (name, until, body) VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE SET until = excluded.until, body = excluded.body`,
-		[]any{name, s.state.Now.Add(keep).UnixMicro(), sealed(s.sealKey, []byte("note "+name), body)}})
+	s.besides = append(s.besides,
+		write{`DELETE FROM notes WHERE name = $1 OR until < $2`, []any{name, s.state.Now.UnixMicro()}},
+		write{`INSERT INTO notes (name, until, body) VALUES ($1, $2, $3)`, []any{name, s.state.Now.Add(keep).UnixMicro(), sealed(s.sealKey, []byte("note "+name), body)}})
 }
 
 // sealed returns the body, followed by proof that a holder of the key wrote it for this place.

@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"math/bits"
+	"strconv"
 	"strings"
 	"time"
 
@@ -102,11 +104,39 @@ func (Postgres) rollCall(ctx context.Context, conn *sql.Conn, lead bool) (presen
 // A commit is one round trip, and ends the turn.
 func (Postgres) commit(ctx context.Context, s *session, writes []write) error {
 	var batch pgx.Batch
-	for _, w := range writes {
+	for len(writes) > 0 {
+		var w write
+		w, writes = together(writes)
 		batch.Queue(w.query, w.args...)
 	}
 	batch.Queue(`COMMIT`)
 	return exchange(ctx, s.conn, &batch)
+}
+
+// together makes one statement of the like inserts at the front, which halves the server's work.
+// It takes them in powers of two, so that few statements are prepared.
+func together(writes []write) (_ write, rest []write) {
+	const most = 64
+	first, n := writes[0], 1
+	for n < min(len(writes), most) && writes[n].query == first.query {
+		n++
+	}
+	before, after, inserts := strings.Cut(first.query, " VALUES ($1")
+	if n = 1 << (bits.Len(uint(n)) - 1); n == 1 || !inserts {
+		return first, writes[1:]
+	}
+	args := make([]any, 0, n*len(first.args))
+	query := append(make([]byte, 0, len(first.query)+5*cap(args)), before+" VALUES "...)
+	for _, w := range writes[:n] {
+		separator := "($"
+		for _, arg := range w.args {
+			args = append(args, arg)
+			query, separator = strconv.AppendInt(append(query, separator...), int64(len(args)), 10), ",$"
+		}
+		query = append(query, "),"...)
+	}
+	_, after, _ = strings.Cut(after, ")")
+	return write{string(query[:len(query)-1]) + after, args}, writes[n:]
 }
 
 func exchange(ctx context.Context, conn *sql.Conn, batch *pgx.Batch) error {

@@ -95,7 +95,7 @@ func (r Reader) Readings(ctx context.Context, meter action.Hash, times ...time.T
 	})
 }
 
-func (r Reader) reading(ctx context.Context, k readingKey) (m state.Meter, err error) {
-	_, err = r.one(ctx, `SELECT reserved, waiting, spent FROM meters WHERE meter = $1 AND at <= $2 ORDER BY at DESC LIMIT 1`, []any{k.meter[:], k.at}, &m.Open, &m.Waiting, &m.Spent)
+func (r Reader) reading(ctx context.Context, meter action.Hash) (m state.Meter, err error) {
+	_, err = r.one(ctx, `SELECT reserved, waiting, spent FROM meters WHERE meter = $1 ORDER BY at DESC LIMIT 1`, []any{meter[:]}, &m.Open, &m.Waiting, &m.Spent)
 	return m, err
 }

@@ -37,7 +37,9 @@ type session struct {
 type cache struct {
 	tree entry.Tree
 	last action.Hash // of the last entry that was committed
-	err  error
+	// settled is a time before which no replica can record anything more.
+	settled int64
+	err     error
 
 	entries []storedEntry
 	reached []action.State // what the entries bring actions to
@@ -56,16 +58,11 @@ type cache struct {
 	lists         table[listKey, *op.ListEntry]
 	claims        table[action.Hash, *state.Claim]
 	meters        table[action.Hash, state.Meter]
-	// readings lasts for one batch, whose calls all look back to the same instants.
-	readings table[readingKey, state.Meter]
+	lookbacks     table[lookbackKey, *lookback]
 }
 
 type (
-	listKey    struct{ list, key string }
-	readingKey struct {
-		meter action.Hash
-		at    int64
-	}
+	listKey     struct{ list, key string }
 	storedEntry struct {
 		*entry.Sealed
 		hashes []tlog.Hash
@@ -187,7 +184,7 @@ func (s *session) load(ctx context.Context) error {
 	if s.tree, err = entry.LoadTree(index+1, s.hashReader(ctx)); err != nil {
 		return err
 	}
-	s.last = last.Hash
+	s.last, s.settled = last.Hash, last.Time.UnixMicro()
 	err = s.state.Resume(first, last, governance)
 	if err == nil {
 		s.noteGovernance()
@@ -252,7 +249,7 @@ func (s *session) committed() {
 	s.lists.committed(most)
 	s.claims.committed(most)
 	s.meters.committed(most)
-	s.readings.committed(0)
+	s.lookbacks.committed(most / 8)
 }
 
 func (s *session) committedSize() int64 { return s.tree.Size() - int64(len(s.entries)) }

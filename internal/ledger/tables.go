@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"slices"
-	"time"
 
 	"golang.org/x/mod/sumdb/tlog"
 
@@ -146,12 +145,8 @@ func (s *session) SaveClaim(key action.Hash, c *state.Claim) { s.claims.put(key,
 
 func (s *session) Meter(key action.Hash) state.Meter {
 	return s.meters.get(s, key, func(ctx context.Context, key action.Hash) (state.Meter, error) {
-		return s.reading(ctx, readingKey{key, s.state.Now.UnixMicro()})
+		return s.reading(ctx, key)
 	})
-}
-
-func (s *session) MeterAt(key action.Hash, t time.Time) state.Meter {
-	return s.readings.get(s, readingKey{key, t.UnixMicro()}, s.reading)
 }
 
 func (s *session) SaveMeter(key action.Hash, m state.Meter) { s.meters.put(key, m) }

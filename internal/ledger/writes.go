@@ -1,11 +1,15 @@
 package ledger
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
+
+	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/op"
@@ -14,6 +18,7 @@ import (
 
 // writes returns the statements that store a batch: its entries and the rows that they changed.
 func (s *session) writes() (writes []write, err error) {
+	writes = make([]write, 0, 2+len(s.entries)+len(s.actions.dirty)+len(s.claims.dirty)+len(s.meters.dirty))
 	add := func(query string, args ...any) { writes = append(writes, write{query, args}) }
 	encode := func(v any) []byte {
 		body, encodeErr := op.Encode(v)
@@ -21,7 +26,7 @@ func (s *session) writes() (writes []write, err error) {
 		return body
 	}
 	for _, e := range s.entries {
-		var hashes []byte
+		hashes := make([]byte, 0, len(e.hashes)*tlog.HashSize)
 		for _, h := range e.hashes {
 			hashes = append(hashes, h[:]...)
 		}
@@ -40,10 +45,12 @@ func (s *session) writes() (writes []write, err error) {
 		}
 	}
 	if n := len(s.entries); n > 0 {
-		s.last, s.retired = action.Hash(s.entries[n-1].hashes[0]), false
+		s.last, s.settled, s.retired = action.Hash(s.entries[n-1].hashes[0]), s.entries[n-1].Time, false
 		add(`INSERT INTO seal (one, seal) VALUES (1, $1) ON CONFLICT (one) DO UPDATE SET seal = excluded.seal`, s.currentSeal())
 	}
-	for id := range s.actions.dirty {
+	var marks []write
+	// In order, so that new rows go to the end of their table.
+	for _, id := range slices.SortedFunc(maps.Keys(s.actions.dirty), func(a, b action.ID) int { return cmp.Compare(a.Index(), b.Index()) }) {
 		a := s.actions.rows[id]
 		if id.Index() < s.committedSize() {
 			add(`UPDATE actions SET later = $2, state = $3, due = $4 WHERE idx = $1`, id.Index(), laterIndexes(a), string(a.State), due(a))
@@ -55,7 +62,7 @@ func (s *session) writes() (writes []write, err error) {
 			supplier = p.Supplier[:]
 		}
 		for _, mark := range p.Marks {
-			add(`INSERT INTO marks (mark, idx) VALUES ($1, $2)`, mark[:], id.Index())
+			marks = append(marks, write{`INSERT INTO marks (mark, idx) VALUES ($1, $2)`, []any{mark[:], id.Index()}})
 		}
 		add(`INSERT INTO actions (idx, later, task, tool, effect, governs, state, due, supplier, search, holder) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
 			id.Index(), laterIndexes(a), p.By.Task.Index(), p.Tool, string(p.Effect), p.Governs, string(a.State), due(a), supplier, searchText(a), s.holders.rows[id])
@@ -87,7 +94,7 @@ func (s *session) writes() (writes []write, err error) {
 			ON CONFLICT (meter, at) DO UPDATE SET reserved = excluded.reserved, waiting = excluded.waiting, spent = excluded.spent`,
 			key[:], s.state.Now.UnixMicro(), strconv.FormatInt(m.Open, 10), strconv.FormatInt(m.Waiting, 10), strconv.FormatInt(m.Spent, 10))
 	}
-	return slices.Concat(writes, s.erasing(), s.besides), err
+	return slices.Concat(writes, marks, s.erasing(), s.besides), err
 }
 
 func laterIndexes(a *state.Action) []byte {
@@ -108,7 +115,7 @@ func due(a *state.Action) int64 {
 
 // searchText is what a person might look an action up by. A plain call that was allowed has none.
 func searchText(a *state.Action) any {
-	if a.Proposed.State == action.Running && !a.Proposed.Governs {
+	if (a.Proposed.State == action.Running || a.Proposed.State == action.Allowed) && !a.Proposed.Governs {
 		return nil
 	}
 	asked := a.Proposal().Payload

@@ -118,6 +118,9 @@ func (f *flattener) add(label, value string) bool {
 
 // Abbreviate cuts text to at most limit characters, and marks the cut.
 func Abbreviate(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
 	if short := fmt.Sprintf("%.*s", limit, text); len(short) < len(text) {
 		return short + "…"
 	}

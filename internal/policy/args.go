@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"bytes"
 	"fmt"
 	"math"
 	"strconv"
@@ -19,7 +18,9 @@ func convertArgs(args jsontext.Value, shape *contract.Shape) ref.Val {
 	if len(args) == 0 {
 		return newObject(nil)
 	}
-	converted, err := convert(jsontext.NewDecoder(bytes.NewBuffer(args)), shape)
+	dec := contract.Decode(args)
+	defer dec.Release()
+	converted, err := convert(&dec.Decoder, shape)
 	if err != nil {
 		return types.NewErr("the arguments are not valid JSON")
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/contract"
 	"github.com/countersign-gate/countersign/internal/entry"
+	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/provenance"
 )
 
@@ -39,6 +40,9 @@ type checked struct {
 	args  jsontext.Value
 	note  string
 	fault *action.Reason
+	// request and stored are set if the arguments alone decide the request.
+	request *op.Request
+	stored  jsontext.Value
 }
 
 // Args returns the tool and the arguments of a call that has passed Check, or else nil.
@@ -49,7 +53,7 @@ func (c *Call) Args() (*config.Tool, jsontext.Value) {
 	return c.checked.tool, c.checked.args
 }
 
-// Check holds the call against its tool's contract. Propose does so itself if
+// Check holds the call against its tool's contract, and prepares it if it can. Propose does so itself if
 // need be; doing it beforehand keeps the work out of the one writer.
 func (c *Call) Check(in *config.Config) {
 	tool := in.Tools[c.Tool]
@@ -62,6 +66,12 @@ func (c *Call) Check(in *config.Config) {
 	}
 	if result.args != nil && tool.Holdable {
 		result.args, result.note = contract.SplitNote(result.args)
+	}
+	if result.args != nil && !tool.Own && tool.Account == "" {
+		var in noInputs
+		if request, stored, _ := prepare(tool, result.args, &in); !in.asked {
+			result.request, result.stored = request, stored
+		}
 	}
 	c.checked = result
 }

@@ -1,14 +1,12 @@
 package state
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"math/big"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -95,34 +93,6 @@ func (s *State) separateDuties(v *verdict, tool *config.Tool, payment *op.Paymen
 }
 
 func (s *State) payeeKey(payment *op.Payment) action.Hash { return s.keyed("payee", payment.To) }
-
-// prepare makes the request of arguments that have passed the contract. Only their normal spelling is
-// recorded, so that must pass too and give the same request, or nobody could re-perform the action.
-func (s *State) prepare(tool *config.Tool, args jsontext.Value, by entry.Caller, proposed time.Time) (*op.Request, jsontext.Value, *action.Reason) {
-	request, stored, reason := s.prepareOnce(tool, args, by, proposed)
-	if reason != nil || bytes.Equal(request.Args, args) {
-		return request, stored, reason
-	}
-	if _, reason := tool.Contract.Check(request.Args); reason != nil {
-		return nil, nil, reason
-	}
-	if _, again, reason := s.prepareOnce(tool, request.Args, by, proposed); !bytes.Equal(again, stored) {
-		return nil, nil, cmp.Or(reason, action.Because(action.InvalidArgument, "the arguments have no one normal spelling; write them plainly"))
-	}
-	return request, stored, nil
-}
-
-func (s *State) prepareOnce(tool *config.Tool, args jsontext.Value, by entry.Caller, proposed time.Time) (*op.Request, jsontext.Value, *action.Reason) {
-	request, err := tool.Operation.Prepare(args, inputs{s, by, proposed})
-	if err != nil {
-		return nil, nil, action.ReasonFor(err, action.InvalidArgument)
-	}
-	stored, err := op.Encode(request)
-	if err != nil {
-		return nil, nil, action.ReasonFor(err, action.InvalidArgument)
-	}
-	return request, stored, nil
-}
 
 // PaymentKeys returns the claims that a payment takes.
 func (h *Head) PaymentKeys(payment *op.Payment) []action.Hash {

@@ -149,8 +149,10 @@ func (p *proposal) prepare() (reason *action.Reason) {
 	if p.call.checked.fault != nil {
 		return p.call.checked.fault
 	}
-	if p.request, p.payload.Request, reason = p.State.prepare(p.tool, p.call.checked.args, p.call.Caller, p.Now); reason != nil {
-		return reason
+	if p.request, p.payload.Request = p.call.checked.request, p.call.checked.stored; p.request == nil {
+		if p.request, p.payload.Request, reason = p.State.prepare(p.tool, p.call.checked.args, p.call.Caller, p.Now); reason != nil {
+			return reason
+		}
 	}
 	p.describe()
 	p.payload.Origins = p.call.Origins

@@ -1,0 +1,41 @@
+package ledger_test
+
+import (
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/countersign-gate/countersign/internal/gatetest"
+)
+
+// A window's far end passes over many more readings than are fetched at once, in steps of every size.
+func TestLimitCountsExactlyItsWindow(t *testing.T) {
+	t.Parallel()
+	const most, window = 70, 10 * time.Hour
+	g := gatetest.StartPayables(t, "use: inbox.list", "use: inbox.list, limits: [{ count: 70, per: 10h }]")
+	random := rand.New(rand.NewPCG(1, 2))
+	var now time.Duration
+	var calls []time.Duration
+	denied := 0
+	for range 300 {
+		step := time.Duration(random.IntN(2)) * 7 * time.Minute // never a whole window, whatever real time adds
+		if random.IntN(100) == 0 {
+			step *= 60
+		}
+		now += step
+		g.Advance(step)
+		for len(calls) > 0 && now-calls[0] > window {
+			calls = calls[1:]
+		}
+		want := "denied limit_exceeded"
+		if len(calls) < most {
+			want, calls = "succeeded", append(calls, now)
+		} else {
+			denied++
+		}
+		g.Agent("reader").Expect(want, "list_invoices", `{}`)
+	}
+	if denied == 0 || denied > 200 {
+		t.Fatalf("%d calls were denied, so the window did not both fill and empty", denied)
+	}
+}
