@@ -26,6 +26,7 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/origin"
 	"github.com/countersign-gate/countersign/internal/signature"
+	"github.com/countersign-gate/countersign/internal/wire"
 )
 
 // A Client is safe for concurrent use.
@@ -34,6 +35,8 @@ type Client struct {
 	Transport http.RoundTripper
 	// Memory may be set before the first request. It is asked before that one, and before each signature.
 	Memory Memory
+	// Patience is how long in all a request waits to be sent again when the gate turns it away for load. It starts as ten seconds.
+	Patience time.Duration
 
 	base *url.URL
 	key  Key
@@ -54,7 +57,7 @@ func WithToken(gateURL, token string) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the gate's URL: %w", err)
 	}
-	return &Client{Transport: transport, base: base, session: Session{Token: token}}, nil
+	return &Client{Transport: transport, Patience: defaultPatience, base: base, session: Session{Token: token}}, nil
 }
 
 // WithKey returns a client that acts as the person or workload who holds key. It signs in when it needs to.
@@ -123,7 +126,7 @@ func fetch[T any](ctx context.Context, c *Client, r request) (*T, error) {
 	return &result, nil
 }
 
-func (c *Client) exchange(ctx context.Context, r request, result any) (err error) {
+func (c *Client) try(ctx context.Context, r request, result any) (err error) {
 	if r.value != nil {
 		if r.body, err = json.Marshal(r.value); err != nil {
 			return err
@@ -164,10 +167,11 @@ func (c *Client) exchange(ctx context.Context, r request, result any) (err error
 	if err != nil {
 		return err
 	}
-	return decode(response.StatusCode, body, result)
+	return decode(response, body, result)
 }
 
-func decode(status int, body []byte, result any) error {
+func decode(response *http.Response, body []byte, result any) error {
+	status := response.StatusCode
 	into, wantsAction := result.(*Action)
 	if status == http.StatusOK || status == http.StatusCreated || status == http.StatusAccepted {
 		if err := json.Unmarshal(body, result); err != nil || !wantsAction || into.ID != "" {
@@ -175,12 +179,13 @@ func decode(status int, body []byte, result any) error {
 		}
 	}
 	var answer Action
+	wait, _ := wire.RetryAfter(response.Header, time.Now())
 	if json.Unmarshal(body, &answer) != nil || answer.Reason == nil {
-		return &Error{status, Reason{"unavailable", fmt.Sprintf("HTTP %d from something that is not a gate; check the URL", status)}}
+		return &Error{status, Reason{"unavailable", fmt.Sprintf("HTTP %d from something that is not a gate; check the URL", status)}, wait}
 	}
 	if wantsAction && answer.ID != "" {
 		*into = answer
 		return nil
 	}
-	return &Error{status, *answer.Reason}
+	return &Error{status, *answer.Reason, wait}
 }

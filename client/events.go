@@ -103,13 +103,16 @@ func (c *Client) Follow(ctx context.Context, q EventQuery, each func(*EventPage)
 			if q.Cursor, backOff = page.Cursor, 0; page.More {
 				continue
 			}
-		case q.Wait == 0, refused && refusal.Reason.Code != "unavailable" && refusal.Status != http.StatusTooManyRequests:
+		case q.Wait == 0, refused && refusal.Reason.Code != "unavailable" && !refusal.TurnedAway():
 			return err
 		default:
 			if backOff == 0 {
 				away(err)
 			}
 			backOff = min(2*backOff+gather, 5*time.Second)
+			if refused {
+				backOff = max(backOff, min(refusal.RetryAfter, time.Minute))
+			}
 		}
 		select {
 		case <-ctx.Done():

@@ -55,8 +55,8 @@ func (c *Client) Actions(ctx context.Context, f Filter) ([]Detail, error) {
 			want = min(want, f.Limit-len(all))
 		}
 		query.Set("limit", strconv.Itoa(want))
-		page, err := c.details(ctx, query)
-		if all = append(all, page...); err != nil || len(page) < want || len(all) == f.Limit {
+		page, more, err := c.details(ctx, query)
+		if all = append(all, page...); err != nil || len(page) < want && !more || len(all) == f.Limit {
 			return all, err
 		}
 		query.Set("before", page[len(page)-1].ID)
@@ -65,10 +65,14 @@ func (c *Client) Actions(ctx context.Context, f Filter) ([]Detail, error) {
 
 // Details returns these actions, in this order.
 func (c *Client) Details(ctx context.Context, ids []string) (all []Detail, err error) {
-	for some := range slices.Chunk(ids, 100) {
-		page, err := c.details(ctx, url.Values{"id": some})
+	for len(all) < len(ids) {
+		some := ids[len(all):min(len(all)+100, len(ids))]
+		page, more, err := c.details(ctx, url.Values{"id": some})
 		if err != nil {
 			return nil, err
+		}
+		if more {
+			some = some[:min(len(page), len(some))]
 		}
 		if !slices.EqualFunc(page, some, func(d Detail, id string) bool { return strings.EqualFold(d.ID, id) }) {
 			return nil, errors.New("the gate answered with other actions than those asked for; sign none of them")
@@ -87,19 +91,21 @@ func (c *Client) Detail(ctx context.Context, id string) (*Detail, error) {
 	return d, d.recompute()
 }
 
-func (c *Client) details(ctx context.Context, query url.Values) ([]Detail, error) {
+// details returns a page, and whether its size in bytes cut it short.
+func (c *Client) details(ctx context.Context, query url.Values) (_ []Detail, more bool, _ error) {
 	var page struct {
 		Actions []Detail `json:"actions"`
+		More    bool     `json:"more"`
 	}
 	if err := c.do(ctx, request{method: http.MethodGet, path: "/v1/actions", query: query}, &page); err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	for i := range page.Actions {
 		if err := page.Actions[i].recompute(); err != nil {
-			return nil, err
+			return nil, false, err
 		}
 	}
-	return page.Actions, nil
+	return page.Actions, page.More && len(page.Actions) > 0, nil
 }
 
 // recompute replaces what the gate says of a request with what its bytes say,

@@ -55,6 +55,8 @@ type Reason struct {
 type Error struct {
 	Status int    `json:"-"`
 	Reason Reason `json:"reason"`
+	// RetryAfter is how long the gate asked to be left alone, if it did.
+	RetryAfter time.Duration `json:"-"`
 }
 
 func (e *Error) Error() string { return e.Reason.Message }

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -25,16 +24,9 @@ import (
 	"github.com/countersign-gate/countersign/internal/ledger"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/server"
+	"github.com/countersign-gate/countersign/internal/server/admission"
 	"github.com/countersign-gate/countersign/internal/strict"
 )
-
-// Version is the version of the module that this program was built from.
-func Version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
-}
 
 // ReadConfig compiles a configuration file. For tools that it does not pin, it asks their MCP servers.
 func ReadConfig(path string) (*config.Config, error) {
@@ -105,7 +97,7 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 	if a.Gate, err = gate.New(l, options); err != nil {
 		return nil, errors.Join(err, l.Close(), a.unlock())
 	}
-	a.Handler = server.Handler(a.Gate, Version(), options.Log)
+	a.Handler = server.Handler(a.Gate, server.Options{Log: options.Log, Desk: admission.NewDesk(admission.DefaultRate, options.Log)})
 	return a, nil
 }
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/countersign-gate/countersign/internal/app"
+	"github.com/countersign-gate/countersign/internal/version"
 	"github.com/countersign-gate/countersign/internal/visible"
 )
 
@@ -46,7 +46,7 @@ Commands that talk to a gate read the environment:
   COUNTERSIGN_SESSION  in place of a key, a person's token from the console's People page
   COUNTERSIGN_TOKEN    an agent's token, from "countersign task start"
   COUNTERSIGN_STATE    where each gate's last checkpoint is remembered (default: in your configuration folder)`
-	root.Version, root.SilenceErrors, root.SilenceUsage = app.Version(), true, true
+	root.Version, root.SilenceErrors, root.SilenceUsage = version.String(), true, true
 	root.PersistentFlags().Bool("json", false, "print data as JSON")
 	cobra.EnableCommandSorting = false
 

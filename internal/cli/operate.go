@@ -2,8 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
-	"log/slog"
 	"net"
 	"os"
 	"os/signal"
@@ -16,8 +14,6 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/app"
 	"github.com/countersign-gate/countersign/internal/demo"
-	"github.com/countersign-gate/countersign/internal/origin"
-	"github.com/countersign-gate/countersign/internal/server/port"
 )
 
 func demoCommand() *cobra.Command {
@@ -93,47 +89,9 @@ func (p *endpoint) check() error {
 
 const defaultAddress = "127.0.0.1:8470"
 
-func serveCommand() *cobra.Command {
-	var options app.Options
-	var at endpoint
-	var cmd *cobra.Command
-	cmd = command("serve --data DIR", "Run the gate", 0, 0, func(c *invocation, _ []string) error {
-		if handlerPort := os.Getenv("FUNCTIONS_CUSTOMHANDLER_PORT"); handlerPort != "" && !cmd.Flags().Changed("listen") {
-			at.address = "127.0.0.1:" + handlerPort // where the Azure Functions host looks for a custom handler
-		}
-		if err := at.check(); err != nil {
-			return err
-		}
-		if host, _, _ := net.SplitHostPort(at.address); options.EasyAuth && !origin.IsLoopback(host) {
-			return usagef("--easyauth believes an unsigned header, so only the platform may reach the gate; listen on 127.0.0.1")
-		}
-		ctx, stop := signal.NotifyContext(c, os.Interrupt, syscall.SIGTERM)
-		defer stop()
-		listener, err := port.Listen(at.address, at.certFile, at.keyFile)
-		if err != nil {
-			return err
-		}
-		defer listener.Close()
-		options.Log = slog.New(slog.NewTextHandler(c.errOut, nil))
-		gate, err := app.Open(ctx, options)
-		if err != nil {
-			return err
-		}
-		view := gate.Gate.View()
-		c.warn(gate.Unapplied())
-		if !view.Freeze.IsZero() {
-			c.note("warning: the gate is frozen; see `countersign unfreeze`")
-		}
-		c.note("People open the console at %s, the configuration's url.", view.Config.Document.URL)
-		scheme := "http"
-		if at.certFile != "" {
-			scheme = "https"
-		}
-		c.say("%s is listening on %s://%s", view.Config.Document.Name, scheme, listener.Addr())
-		return errors.Join(port.Serve(ctx, listener, gate.Handler), gate.Close())
-	})
-	at.flags(cmd, defaultAddress, "the `address` to listen on; off loopback it needs TLS")
-	cmd.Flags().StringVar(&options.Anchor, "anchor", "", "the `folder` for checkpoints, which must not go back in time with the database (default: DIR.anchor)")
-	cmd.Flags().BoolVar(&options.EasyAuth, "easyauth", false, "believe the principal header of Azure App Service authentication")
-	return storageFlags(cmd, &options)
+func (p *endpoint) url(listener net.Listener) string {
+	if p.certFile != "" {
+		return "https://" + listener.Addr().String()
+	}
+	return "http://" + listener.Addr().String()
 }

@@ -6,36 +6,46 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/gate"
 	"github.com/countersign-gate/countersign/internal/origin"
+	"github.com/countersign-gate/countersign/internal/server/admission"
 	"github.com/countersign-gate/countersign/internal/server/console"
 	"github.com/countersign-gate/countersign/internal/server/mcp"
 	"github.com/countersign-gate/countersign/internal/server/pep"
 	"github.com/countersign-gate/countersign/internal/server/port"
 	"github.com/countersign-gate/countersign/internal/server/rest"
+	"github.com/countersign-gate/countersign/internal/tracing"
+	"github.com/countersign-gate/countersign/internal/version"
 )
 
+// Options are what the doors need beside the gate.
+type Options struct {
+	Log  *slog.Logger
+	Desk *admission.Desk
+	// Observe, if set, is told of each request. Tracer may be nil.
+	Observe func(route string, status int, took time.Duration)
+	Tracer  *tracing.Tracer
+}
+
 // Handler returns every route.
-func Handler(g *gate.Gate, version string, logger *slog.Logger) http.Handler {
-	mux := http.NewServeMux()
-	for _, routes := range []map[string]http.Handler{rest.Routes(g), pep.Routes(g, logger), console.Routes(g), mcp.Routes(g, version)} {
-		for pattern, handler := range routes {
+func Handler(g *gate.Gate, o Options) http.Handler {
+	mux, routes := http.NewServeMux(), map[string]http.Handler{}
+	for _, door := range []map[string]http.Handler{rest.Routes(g), pep.Routes(g, o.Log), console.Routes(g), mcp.Routes(g, version.String())} {
+		for pattern, handler := range door {
 			mux.Handle(pattern, handler)
+			routes[pattern] = handler
 		}
 	}
-	return guard(mux, func() string { return g.View().Config.Document.URL }, logger)
+	checked := port.Check(mux, func(r *http.Request) *action.Reason { return checkAddress(r, g.View().Config.Document.URL) }, o.Log)
+	return o.Desk.Wrap(watch(checked, routes, o))
 }
 
 // Founding returns the few routes by which founders enrol passkeys, before there is a gate.
 func Founding(founders http.Handler, url string) http.Handler {
-	return guard(founders, func() string { return url }, slog.Default())
-}
-
-// guard does what every route needs done.
-func guard(routes http.Handler, url func() string, logger *slog.Logger) http.Handler {
-	return port.Guard(routes, func(r *http.Request) *action.Reason { return checkAddress(r, url()) }, logger)
+	return port.Guard(founders, func(r *http.Request) *action.Reason { return checkAddress(r, url) }, slog.Default())
 }
 
 // checkAddress keeps web pages out. A foreign Host is a page that has pointed

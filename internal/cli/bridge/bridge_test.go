@@ -17,8 +17,10 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/countersign-gate/countersign/client"
+	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/cli/bridge"
 	"github.com/countersign-gate/countersign/internal/gatetest"
+	"github.com/countersign-gate/countersign/internal/server/door"
 )
 
 const configuration = `
@@ -48,7 +50,10 @@ type rig struct {
 	down           atomic.Bool
 	// lose is how many answers to calls the proxy is yet to drop.
 	lose atomic.Int64
-	last atomic.Pointer[[]byte]
+	// busyUntil is when the proxy stops turning calls away as a gate does, and turnedAway counts those.
+	busyUntil  atomic.Pointer[time.Time]
+	turnedAway atomic.Int64
+	last       atomic.Pointer[[]byte]
 }
 
 func start(t *testing.T) *rig {
@@ -70,6 +75,11 @@ func start(t *testing.T) *rig {
 		in.Body = io.NopCloser(bytes.NewReader(body))
 		if r.down.Load() {
 			panic(http.ErrAbortHandler)
+		}
+		if until := r.busyUntil.Load(); until != nil && time.Now().Before(*until) && in.URL.Path == "/mcp" {
+			r.turnedAway.Add(1)
+			door.Refuse(w, action.Because(action.Busy, "the queue is full"))
+			return
 		}
 		r.last.Store(&body)
 		if bytes.Contains(body, []byte("tools/call")) && r.lose.Add(-1) >= 0 {
@@ -183,6 +193,19 @@ func TestTheOfficialClientWorksInOldAndNewVersions(t *testing.T) {
 		}
 	}
 	r.wantNotes(3)
+}
+
+func TestABusyGateIsLeftAloneForAsLongAsItAsks(t *testing.T) {
+	r := start(t)
+	r.busyUntil.Store(new(time.Now().Add(time.Hour)))
+	r.connect(500*time.Millisecond).ask(call(1, "note"), `"error"`, "the queue is full. Nothing has run")
+	r.wantNotes(0)
+
+	r.busyUntil.Store(new(time.Now().Add(time.Second)))
+	r.connect(time.Minute).ask(call(2, "note"), "succeeded")
+	if r.wantNotes(1); r.turnedAway.Load() > 2 {
+		t.Errorf("it was asked %d times", r.turnedAway.Load())
+	}
 }
 
 func TestMessagesPassByteForByte(t *testing.T) {

@@ -36,6 +36,8 @@ type passage struct {
 	refused string
 	// arrived is set once a try may have reached the gate.
 	arrived bool
+	// asked is how long the gate has asked to be left alone.
+	asked time.Duration
 }
 
 var errUnauthenticated = errors.New("the gate does not accept its own token; check that COUNTERSIGN_URL leads to one gate")
@@ -62,10 +64,12 @@ func (b *bridge) pass(ctx context.Context, m *message) error {
 			return nil
 		}
 		if _, refused := errors.AsType[refusal](err); !refused {
-			if giveUp = cmp.Or(giveUp, time.Now().Add(b.Patience)); time.Now().Before(giveUp) && wire.Pause(ctx, 200*time.Millisecond) {
+			if giveUp = cmp.Or(giveUp, time.Now().Add(b.Patience)); time.Until(giveUp) > p.asked && wire.Pause(ctx, p.asked+200*time.Millisecond) {
 				continue
 			}
-			err = fmt.Errorf("the gate at %s does not answer; a person must start it with `countersign serve`, or correct COUNTERSIGN_URL (%w)", b.URL, err)
+			if answer, ok := errors.AsType[*client.Error](err); !ok || !answer.TurnedAway() {
+				err = fmt.Errorf("the gate at %s does not answer; a person must start it with `countersign serve`, or correct COUNTERSIGN_URL (%w)", b.URL, err)
+			}
 		}
 		switch {
 		case m.Method != callMethod:
@@ -88,6 +92,7 @@ func (m *message) bringsKey() bool {
 }
 
 func (b *bridge) try(ctx context.Context, p *passage) error {
+	p.asked = 0
 	token, err := b.token(ctx, p.refused)
 	if err != nil {
 		return err
@@ -109,6 +114,10 @@ func (b *bridge) try(ctx context.Context, p *passage) error {
 		p.refused = token
 		return errUnauthenticated
 	}
+	p.asked, _ = wire.RetryAfter(response.Header, time.Now())
+	if response.StatusCode == http.StatusTooManyRequests || response.StatusCode == http.StatusServiceUnavailable {
+		return p.later(ctx, response)
+	}
 	p.arrived = p.arrived || !wire.Refuses(response.StatusCode)
 	if strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
 		return b.relayStream(p, response.Body)
@@ -127,6 +136,17 @@ func (b *bridge) try(ctx context.Context, p *passage) error {
 		return err
 	}
 	return refusal{err}
+}
+
+// later reads an answer that says to come back. Only the gate's own word shows that a call has not arrived.
+func (p *passage) later(ctx context.Context, response *http.Response) error {
+	body, _ := wire.Read(ctx, response.Body, 64<<10) // then it says nothing
+	answer := &client.Error{Status: response.StatusCode}
+	if json.Unmarshal(body, answer) == nil && answer.TurnedAway() {
+		return answer
+	}
+	p.arrived = p.arrived || !wire.Refuses(response.StatusCode)
+	return fmt.Errorf("HTTP %d: %.300s", response.StatusCode, cmp.Or(answer.Reason.Message, string(bytes.TrimSpace(body))))
 }
 
 var errBrokenOff = errors.New("the answer broke off")

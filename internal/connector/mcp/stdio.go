@@ -189,7 +189,8 @@ func (c *child) keepLog(stderr io.Reader) {
 			since, logged = time.Now(), 0
 		}
 		if logged++; logged <= linesAMinute && c.log != nil {
-			c.log.Info("an MCP server says", "program", c.command[0], "line", words)
+			// Only when asked for, since a server may print its arguments.
+			c.log.Debug("an MCP server says", "program", c.command[0], "line", words)
 		}
 	})
 }

@@ -104,8 +104,8 @@ func (x *exchange) fail(reason *action.Reason) {
 		status, p.Heading = http.StatusNotFound, "Not found"
 	case action.InvalidArgument, action.MalformedRequest, action.TooLarge:
 		status = http.StatusBadRequest
-	case action.Unavailable:
-		status, p.Heading, x.frame = http.StatusServiceUnavailable, "The gate cannot answer just now", nil
+	case action.Unavailable, action.Busy, action.TooManyRequests:
+		status, p.Heading, x.frame = door.Later(x.w, reason), "The gate cannot answer just now", nil
 	}
 	x.version = ""
 	if x.show(status, "problem", p.Heading, p) != nil {

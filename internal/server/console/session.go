@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/gate"
+	"github.com/countersign-gate/countersign/internal/server/door"
 	"github.com/countersign-gate/countersign/internal/signature"
 )
 
@@ -33,7 +34,11 @@ func (c console) session(x *exchange) (gate.Session, error) {
 	if sent, err := x.Cookie(c.cookie("").Name); err == nil {
 		token = sent.Value
 	}
-	return c.gate.Session(x.Context(), token)
+	session, err := c.gate.Session(x.Context(), token)
+	if err == nil {
+		err = door.Admit(c.gate, x.Request, session.Caller)
+	}
+	return session, err
 }
 
 // private needs a session, and extends it unless the request is a page polling by itself.
@@ -41,8 +46,11 @@ func (c console) private(handle handler) handler {
 	return func(x *exchange) error {
 		session, err := c.session(x)
 		if err != nil {
-			if x.Method == http.MethodPost || x.polling() || action.ReasonFor(err, action.Unavailable).Code != action.Unauthenticated {
+			if action.ReasonFor(err, action.Unavailable).Code != action.Unauthenticated {
 				return err
+			}
+			if x.Method == http.MethodPost || x.polling() {
+				return door.Stranger(x.Request, err)
 			}
 			return x.redirect("/sign-in?" + url.Values{"next": {x.URL.RequestURI()}}.Encode())
 		}
@@ -129,14 +137,14 @@ func (c console) signIn(x *exchange) error {
 	}
 	token, err := c.gate.SignInWithPasskey(string(in.Challenge), &in.Assertion)
 	if err != nil {
-		return err
+		return door.Stranger(x.Request, err)
 	}
 	http.SetCookie(x.w, c.cookie(token.Value))
 	return x.reply(struct{}{})
 }
 
 func (c console) signOut(x *exchange) error {
-	if session, err := c.session(x); err == nil {
+	if session, _ := c.session(x); session.Name != "" { // even one that is over its rate
 		if err := c.gate.SignOut(session); err != nil {
 			return err
 		}

@@ -11,12 +11,12 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/contract"
 	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/gate"
 	"github.com/countersign-gate/countersign/internal/identity/federation"
+	"github.com/countersign-gate/countersign/internal/server/admission"
 )
 
 // The headers that App Service's EasyAuth sets.
@@ -33,12 +33,32 @@ func IsEntra(provider string) bool {
 	return provider == "" || strings.EqualFold(provider, "aad") || strings.EqualFold(provider, "microsoft")
 }
 
-// Authenticate returns who a request speaks for: by a token of the gate's own, by
-// EasyAuth's word where the operator trusts it, or by a listed issuer's token.
-func Authenticate(g *gate.Gate, r *http.Request) (caller entry.Caller, err error) {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	token, bearer := strings.TrimSpace(token), strings.EqualFold(scheme, "Bearer")
-	if bearer {
+// Bearer returns a request's bearer token, or "".
+func Bearer(r *http.Request) string {
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	return ""
+}
+
+// Authenticate returns who a request speaks for, and counts it against their share of the gate.
+func Authenticate(g *gate.Gate, r *http.Request) (entry.Caller, error) {
+	caller, err := identify(g, r)
+	if err != nil {
+		return caller, Stranger(r, err)
+	}
+	return caller, Admit(g, r, caller)
+}
+
+// Admit counts a request against a caller who has proved who they are, or turns it away.
+func Admit(g *gate.Gate, r *http.Request, caller entry.Caller) error {
+	return admission.Of(r.Context()).Admit(caller, g.View().Roster[caller.Key].Person)
+}
+
+// identify goes by a token of the gate's own, by EasyAuth's word where the operator trusts it, or by a listed issuer's token.
+func identify(g *gate.Gate, r *http.Request) (caller entry.Caller, err error) {
+	token := Bearer(r)
+	if token != "" {
 		if caller, err = g.Authenticate(token); err == nil {
 			return caller, nil
 		}
@@ -46,7 +66,7 @@ func Authenticate(g *gate.Gate, r *http.Request) (caller entry.Caller, err error
 	if principal := r.Header.Values(principalHeader); g.EasyAuth() && len(principal) == 1 && IsEntra(r.Header.Get(ProviderHeader)) {
 		return g.Principal(principal[0])
 	}
-	if !bearer {
+	if token == "" {
 		return caller, ErrNoToken
 	}
 	if workload, why := g.Federate(token); !errors.Is(why, federation.ErrForeign) {
@@ -62,15 +82,21 @@ func Agent(g *gate.Gate, r *http.Request) (entry.Caller, error) {
 	if err != nil || caller.IsAgent() {
 		return caller, err
 	}
+	admission.Of(r.Context()).AsAgent()
 	return g.AsAgent(caller, r.URL.Query().Get("role"))
 }
 
 // ReadBody returns the body, or why it was not read.
 func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, *action.Reason) {
+	pass := admission.Of(r.Context())
+	if noRoom := pass.Receiving(); noRoom != nil {
+		return nil, noRoom
+	}
 	var body []byte
 	var err error
 	if r.ContentLength <= contract.MaxBytes {
 		body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, contract.MaxBytes))
+		pass.Received(len(body))
 	}
 	if _, over := errors.AsType[*http.MaxBytesError](err); over || r.ContentLength > contract.MaxBytes {
 		return nil, action.Because(action.TooLarge, "the request is larger than the limit of 1 MiB")
@@ -95,27 +121,4 @@ func Reply(w http.ResponseWriter, status int, v any) {
 	}
 	w.WriteHeader(status)
 	_, _ = w.Write(append(Encode(v), '\n')) // a caller that has hung up can ask again
-}
-
-var statuses = map[action.Code]int{
-	action.Unauthenticated:  http.StatusUnauthorized,
-	action.NotFound:         http.StatusNotFound,
-	action.MalformedRequest: http.StatusBadRequest,
-	action.InvalidArgument:  http.StatusBadRequest,
-	action.TooLarge:         http.StatusRequestEntityTooLarge,
-	action.WrongState:       http.StatusConflict,
-	action.Unavailable:      http.StatusServiceUnavailable,
-}
-
-// Refuse answers with an error from the gate.
-func Refuse(w http.ResponseWriter, err error) {
-	reason := action.ReasonFor(err, action.Unavailable)
-	status, special := statuses[reason.Code]
-	if !special {
-		status = http.StatusForbidden
-	}
-	if status == http.StatusServiceUnavailable {
-		w.Header().Set("Retry-After", "1")
-	}
-	Reply(w, status, client.Error{Reason: *reasonOf(reason)})
 }

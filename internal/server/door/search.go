@@ -53,24 +53,12 @@ func Search(ctx context.Context, g *gate.Gate, who state.Principal, query url.Va
 	return g.Narrow(ctx, who, f, s)
 }
 
-// Found returns to a person the rows of the actions that match, newest first, a page at a time.
-// It reads the first page at once, so that a refusal comes before any of the answer is written.
+// Found returns to a person the rows of all the actions that match, newest first.
 func Found(ctx context.Context, g *gate.Gate, who state.Principal, f ledger.Filter) (iter.Seq2[payables.Action, error], error) {
-	f.Limit = 128
-	page, err := g.Actions(ctx, who, f)
-	return func(yield func(payables.Action, error) bool) {
-		for len(page) > 0 {
-			for _, a := range page {
-				task, err := g.TaskOf(ctx, a.Proposed.By)
-				if !yield(payables.ActionOf(&g.View().Head, a, task), err) {
-					return
-				}
-			}
-			f.Before = page[len(page)-1].ID
-			if page, err = g.Actions(ctx, who, f); err != nil {
-				yield(payables.Action{}, err)
-				return
-			}
-		}
-	}, err
+	f.Limit = 0
+	found, err := Actions(ctx, g, who, f)
+	return Each(found, func(a *state.Action) (payables.Action, error) {
+		task, err := g.TaskOf(ctx, a.Proposed.By)
+		return payables.ActionOf(&g.View().Head, a, task), err
+	}), err
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/mcpheader"
 	"github.com/countersign-gate/countersign/internal/server/door"
 	"github.com/countersign-gate/countersign/internal/state"
+	"github.com/countersign-gate/countersign/internal/tracing"
 )
 
 // A message is as much of a JSON-RPC message as the guard needs.
@@ -50,8 +51,9 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if fault == nil && r.Method == http.MethodPost {
 		m, fault = parse(body)
 	}
+	describe(tracing.From(r.Context()), m)
 	if !caller.IsAgent() {
-		door.Refuse(w, s.recordUnanswered(caller, m, action.Because(action.NotPermitted, "MCP is for agents; use the token that `countersign task start` prints")))
+		door.Refuse(w, s.recordUnanswered(r, caller, m, action.Because(action.NotPermitted, "MCP is for agents; use the token that `countersign task start` prints")))
 		return
 	}
 	var v *visit
@@ -59,27 +61,43 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		v, fault = newVisit(r, m)
 	}
 	if fault != nil {
-		s.refuse(w, state.Call{Caller: caller, Tool: m.Params.Name, Body: body, Fault: fault})
+		s.refuse(w, r, state.Call{Caller: caller, Tool: m.Params.Name, Body: body, Fault: fault})
 		return
 	}
 	if v.who, err = s.gate.Admit(r.Context(), caller); err != nil {
-		s.turnAway(w, s.recordUnanswered(caller, m, action.ReasonFor(err, action.Unavailable)))
+		s.turnAway(w, s.recordUnanswered(r, caller, m, action.ReasonFor(err, action.Unavailable)))
 		return
 	}
 	if name := s.mismatchedHeader(v, m); name != "" {
 		why := action.Because(action.MalformedRequest, "the header %s does not say what the body does", name)
-		reject(w, m.Others["id"], sdk.CodeHeaderMismatch, s.recordUnanswered(caller, m, why).Error())
+		reject(w, m.Others["id"], sdk.CodeHeaderMismatch, s.recordUnanswered(r, caller, m, why).Error())
 		return
 	}
 	r = r.WithContext(context.WithValue(r.Context(), visitKey{}, v))
 	r.Body = io.NopCloser(bytes.NewReader(m.envelope))
-	if v.progressToken != nil {
-		s.streaming.ServeHTTP(w, r)
+	if v.response.ResponseWriter = w; v.progressToken != nil {
+		s.streaming.ServeHTTP(&v.response, r)
 	} else {
-		s.plain.ServeHTTP(w, r)
+		s.plain.ServeHTTP(&v.response, r)
 	}
 	if !v.answered.Load() && r.Context().Err() == nil {
-		_ = s.recordUnanswered(caller, m, action.Because(action.MalformedRequest, "the call broke the rules of MCP, in its headers or its envelope"))
+		_ = s.recordUnanswered(r, caller, m, action.Because(action.MalformedRequest, "the call broke the rules of MCP, in its headers or its envelope"))
+	}
+}
+
+// tracedMethods are named in a span. Any other name is the client's own text.
+var tracedMethods = append([]string{"initialize", "server/discover", "ping", "tools/list", "tools/call"}, taskMethods...)
+
+// describe continues the trace that _meta names, since the header may only be that of a proxy's hop.
+func describe(span *tracing.Span, m message) {
+	if span == nil {
+		return
+	}
+	var parent string
+	_ = json.Unmarshal(m.Params.Meta["traceparent"], &parent) // then it names none
+	span.Continue(parent)
+	if slices.Contains(tracedMethods, m.Method) {
+		span.Set("mcp.method.name", m.Method)
 	}
 }
 
@@ -132,17 +150,17 @@ func (s *server) mismatchedHeader(v *visit, m message) (name string) {
 }
 
 // recordUnanswered records a call that never reached its tool, and returns what to tell the caller.
-func (s *server) recordUnanswered(caller entry.Caller, m message, why *action.Reason) error {
+func (s *server) recordUnanswered(r *http.Request, caller entry.Caller, m message, why *action.Reason) error {
 	if m.Method == "tools/call" {
-		if _, err := s.gate.Call(state.Call{Caller: caller, Tool: m.Params.Name, Body: m.Params.Arguments, Fault: why}); err != nil {
+		if _, err := door.Call(r.Context(), s.gate, state.Call{Caller: caller, Tool: m.Params.Name, Body: m.Params.Arguments, Fault: why}); err != nil {
 			return err
 		}
 	}
 	return why
 }
 
-func (s *server) refuse(w http.ResponseWriter, call state.Call) {
-	denied, err := s.gate.Call(call)
+func (s *server) refuse(w http.ResponseWriter, r *http.Request, call state.Call) {
+	denied, err := door.Call(r.Context(), s.gate, call)
 	if err == nil && denied.Proposed.Code != action.MalformedRequest {
 		err = denied.Reason()
 	}

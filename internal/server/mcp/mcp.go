@@ -15,6 +15,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/gate"
+	"github.com/countersign-gate/countersign/internal/server/door"
 	"github.com/countersign-gate/countersign/internal/state"
 )
 
@@ -120,9 +121,9 @@ func (s *server) call(ctx context.Context, v *visit, request *sdk.CallToolReques
 	}
 	waiting, cancel := context.WithTimeout(ctx, v.patience(tool))
 	defer cancel()
-	a, err := s.gate.CallWithin(waiting, state.Call{Caller: v.who.Caller, Tool: request.Params.Name, Body: v.arguments, IdempotencyKey: v.key}, progress)
+	a, err := door.CallWithin(waiting, s.gate, state.Call{Caller: v.who.Caller, Tool: request.Params.Name, Body: v.arguments, IdempotencyKey: v.key}, progress)
 	if err == nil && isWorking(a) && a.State != action.Held && waiting.Err() == nil { // it repeats a call that is under way
-		a, err = s.gate.Action(waiting, v.who, a.ID, v.patience(tool))
+		a, err = door.Await(waiting, s.gate, v.who, a.ID, v.patience(tool))
 	}
 	switch {
 	case err != nil:

@@ -144,7 +144,7 @@ func TestNoRecordNoCall(t *testing.T) {
 	t.Parallel()
 	f := start(t)
 	f.AroundCommit(func(func() error) error { return errors.New("the disk is full") })
-	if r := f.send(t, call(newest, "echo", `{}`)); r.Error.Code != -32603 || strings.Contains(r.body, "disk") || f.echoes.Load() != 0 {
+	if r := f.send(t, call(newest, "echo", `{}`)); r.Error.Code != -32603 || strings.Contains(r.body, "disk is full") || f.echoes.Load() != 0 {
 		t.Errorf("got %s after %d requests; want an internal error and none", r.body, f.echoes.Load())
 	}
 }

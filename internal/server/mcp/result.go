@@ -6,7 +6,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/countersign-gate/countersign/client"
@@ -67,8 +66,8 @@ func (v *visit) newResult(texts ...string) *toolResult {
 // refusal puts a no into a tool result, which the model reads, rather than into a protocol error, which it does not.
 func (v *visit) refusal(err error) (sdk.Result, error) {
 	reason := action.ReasonFor(err, action.Unavailable)
-	if reason.Code == action.Unavailable {
-		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: reason.Message}
+	if failure := v.notNow(reason); failure != nil {
+		return nil, failure
 	}
 	result := v.newResult(reason.Message)
 	result.IsError = true

@@ -12,6 +12,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/contract"
+	"github.com/countersign-gate/countersign/internal/server/door"
 	"github.com/countersign-gate/countersign/internal/state"
 )
 
@@ -48,5 +49,5 @@ func (s *server) status(ctx context.Context, v *visit) (*state.Action, error) {
 	if v.wait != nil {
 		wait = min(wait, *v.wait) // the model does not know how long its client waits
 	}
-	return s.gate.Action(ctx, v.who, args.ID, wait)
+	return door.Await(ctx, s.gate, v.who, args.ID, wait)
 }

@@ -85,7 +85,7 @@ func (s *server) addTasks(protocol *sdk.Server) {
 		// What has been signed goes on, and the client learns so from tasks/get.
 		if a.State == action.Held {
 			if _, err := s.gate.Withdraw(v.who.Caller, a.ID); err != nil && action.ReasonFor(err, action.Unavailable).Code != action.WrongState {
-				return nil, taskError(err)
+				return nil, v.taskError(err)
 			}
 		}
 		return &acknowledgement{Type: complete}, nil
@@ -102,19 +102,19 @@ func (s *server) actionOf(ctx context.Context, v *visit, p *taskParams) (*state.
 			Data: json.RawMessage(`{"requiredCapabilities":{"extensions":{"` + tasksExtension + `":{}}}}`),
 		}
 	case p == nil || id.UnmarshalText([]byte(p.ID)) != nil:
-		return nil, taskError(action.Because(action.NotFound, "give the taskId that a call answered with"))
+		return nil, v.taskError(action.Because(action.NotFound, "give the taskId that a call answered with"))
 	}
 	a, err := s.gate.Action(ctx, v.who, id, 0)
 	if err != nil {
-		return nil, taskError(err)
+		return nil, v.taskError(err)
 	}
 	return a, nil
 }
 
-func taskError(err error) error {
+func (v *visit) taskError(err error) error {
 	reason := action.ReasonFor(err, action.Unavailable)
-	if reason.Code == action.Unavailable {
-		return &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: reason.Message}
+	if failure := v.notNow(reason); failure != nil {
+		return failure
 	}
 	return &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: reason.Message}
 }

@@ -39,6 +39,7 @@ type visit struct {
 	wait          *time.Duration
 	progressToken jsontext.Value
 	answered      atomic.Bool
+	response      response
 }
 
 type visitKey struct{}

@@ -63,7 +63,7 @@ func (z authZEN) evaluate(w http.ResponseWriter, r *http.Request) {
 			call.Context["request_id"] = op.Abbreviate(requestID, 256)
 		}
 	}
-	made, err := z.gate.Call(call)
+	made, err := door.Call(r.Context(), z.gate, call)
 	if err == nil && made.State == action.Denied && (call.Fault != nil || made.Proposed.Code == action.Unauthenticated) {
 		err = made.Reason()
 	}

@@ -73,17 +73,26 @@ func (l *logicApps) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		reason := action.ReasonFor(err, action.Unavailable)
 		// The contract echoes nothing to a caller that it turns away. The id is the log's, if the attempt got that far.
 		d = decision{DecisionID: cmp.Or(d.DecisionID, action.NewID(0, random.AsUUID()).UUID()), PolicyVersion: d.PolicyVersion, Reason: reason.Message}
-		status = http.StatusServiceUnavailable
-		if reason.Code != action.Unavailable {
+		if status = door.Later(w, reason); status == 0 {
 			d.Reason, status = "unauthorized caller: "+reason.Message, http.StatusUnauthorized
 		}
 	}
 	// Strangers get a line a second between them, so that they cannot fill the disk.
 	if now := time.Now().Unix(); status == http.StatusOK || l.strangerLogged.Swap(now) != now {
 		allow := map[bool]string{true: "True", false: "False"}[d.Allow]
-		l.log.Info(fmt.Sprintf("PEP decision: allow=%s reason=%s decisionId=%s", allow, visible.Text(op.Abbreviate(d.Reason, 500)), d.DecisionID))
+		l.log.Info(fmt.Sprintf("PEP decision: allow=%s reason=%s decisionId=%s", allow, visible.Text(op.Abbreviate(withoutEcho(d.Reason), 500)), d.DecisionID))
 	}
 	door.Reply(w, status, d)
+}
+
+// withoutEcho drops what a reason repeats of the request. The gate's log can erase that, and the process log cannot.
+func withoutEcho(reason string) string {
+	for _, echoing := range []string{"unexpected field detected", "unauthorized caller: invalid identity provider"} {
+		if strings.HasPrefix(reason, echoing) {
+			return echoing
+		}
+	}
+	return reason
 }
 
 // policyVersion is what is said before the request has named a tool.
@@ -123,7 +132,7 @@ func (l *logicApps) decide(w http.ResponseWriter, r *http.Request, d *decision) 
 	if call.Caller, err = l.gate.AsAgent(caller, chosen.role); err != nil && action.ReasonFor(err, "").Code != action.NotPermitted {
 		return err
 	}
-	made, err := l.gate.Call(call)
+	made, err := door.Call(r.Context(), l.gate, call)
 	if err != nil {
 		return err
 	}
@@ -144,7 +153,7 @@ func (l *logicApps) decide(w http.ResponseWriter, r *http.Request, d *decision) 
 // identify returns the caller, and the tools that it could mean.
 func (l *logicApps) identify(r *http.Request) (caller entry.Caller, candidates []candidate, err error) {
 	if provider := r.Header.Get(door.ProviderHeader); !door.IsEntra(provider) {
-		return caller, nil, action.Because(action.Unauthenticated, "invalid identity provider: %.100s", provider)
+		return caller, nil, door.Stranger(r, action.Because(action.Unauthenticated, "invalid identity provider: %.100s", provider))
 	}
 	if caller, err = door.Authenticate(l.gate, r); errors.Is(err, door.ErrNoToken) {
 		err = federation.ErrNoPrincipal

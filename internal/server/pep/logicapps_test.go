@@ -29,6 +29,11 @@ func wantExactly(t *testing.T, got gatetest.Reply, j *journal, status int, reaso
 	if got.Status != status || got.Body != want {
 		t.Errorf("got  %d %swant %d %s", got.Status, got.Body, status, want)
 	}
+	for _, echoing := range []string{"unexpected field detected", "unauthorized caller: invalid identity provider"} {
+		if strings.HasPrefix(reason, echoing) {
+			reason = echoing
+		}
+	}
 	if line := fmt.Sprintf("%q", "PEP decision: allow="+map[bool]string{true: "True", false: "False"}[reason == yes]+" reason="+reason+" decisionId="+d.ID); !strings.Contains(j.String(), line) {
 		t.Errorf("%s is missing from:\n%s", line, j)
 	}

@@ -3,7 +3,6 @@ package port
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -15,12 +14,17 @@ import (
 	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
-	"github.com/countersign-gate/countersign/internal/origin"
+	"github.com/countersign-gate/countersign/internal/server/admission"
 	"github.com/countersign-gate/countersign/internal/server/door"
 )
 
-// Guard does what every route needs done. checkAddress says why a request is not meant for this server.
+// Guard is Check, behind the default limits on load.
 func Guard(routes http.Handler, checkAddress func(*http.Request) *action.Reason, logger *slog.Logger) http.Handler {
+	return admission.NewDesk(admission.DefaultRate, logger).Wrap(Check(routes, checkAddress, logger))
+}
+
+// Check does what every route needs done. checkAddress says why a request is not meant for this server.
+func Check(routes http.Handler, checkAddress func(*http.Request) *action.Reason, logger *slog.Logger) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		defer func() {
 			if bug := recover(); bug != nil {
@@ -40,30 +44,25 @@ func Guard(routes http.Handler, checkAddress func(*http.Request) *action.Reason,
 	})
 }
 
-// Listen opens a port. Off loopback it needs a certificate.
-func Listen(address, certFile, keyFile string) (net.Listener, error) {
-	host, _, err := net.SplitHostPort(address)
-	if err != nil {
-		return nil, fmt.Errorf("%q is not an address to listen on; write it like 127.0.0.1:8470", address)
-	}
-	if certFile == "" && keyFile == "" {
-		if !origin.IsLoopback(host) {
-			return nil, fmt.Errorf("%s can be reached from other machines, so it needs --tls-cert and --tls-key; or listen on 127.0.0.1", address)
-		}
-		return net.Listen("tcp", address)
-	}
-	certificate, err := tls.LoadX509KeyPair(certFile, keyFile)
-	if err != nil {
-		return nil, err
-	}
-	return tls.Listen("tcp", address, &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"h2", "http/1.1"}})
+// finishTime is how long requests have to finish once the port is closed.
+const finishTime = time.Minute
+
+// Serve answers requests until ctx ends. Then long polls answer, and other requests under way finish.
+func Serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	return ServeAndDrain(ctx, listener, handler, 0)
 }
 
-// Serve answers requests until ctx ends, and then lets those under way finish.
-func Serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
+// ServeAndDrain is Serve, but goes on for drain after ctx has ended, so that a load balancer can see that it is not ready.
+func ServeAndDrain(ctx context.Context, listener net.Listener, handler http.Handler, drain time.Duration) error {
+	stopping, stop := context.WithCancel(context.Background())
+	defer stop()
 	s := &http.Server{
-		Handler:           handler,
-		BaseContext:       func(net.Listener) context.Context { return ctx }, // ends long polls; a call does not heed it
+		Handler: handler,
+		ConnContext: func(base context.Context, c net.Conn) context.Context {
+			line := lineOf(c)
+			line.Leaving, line.Stopping = ctx, stopping
+			return admission.WithLine(base, line)
+		},
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       time.Minute,
 		IdleTimeout:       2 * time.Minute,
@@ -71,14 +70,33 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler) err
 		// It would write a line for every bad handshake, and so let strangers fill the disk.
 		ErrorLog: log.New(io.Discard, "", 0),
 	}
+	if drain > 0 {
+		// Each client is told to connect anew. To close its idle connection instead could cross with its next request.
+		s.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if ctx.Err() != nil {
+				w.Header().Set("Connection", "close")
+			}
+			handler.ServeHTTP(w, r)
+		})
+	}
 	stopped := make(chan error, 1)
 	defer context.AfterFunc(ctx, func() {
-		patience, cancel := context.WithTimeout(context.Background(), time.Minute)
-		defer cancel()
-		stopped <- s.Shutdown(patience)
+		time.Sleep(drain)
+		stop()
+		stopped <- finish(s)
 	})()
 	if err := s.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return <-stopped
+}
+
+func finish(s *http.Server) error {
+	patience, cancel := context.WithTimeout(context.Background(), finishTime)
+	defer cancel()
+	err := s.Shutdown(patience)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return errors.Join(fmt.Errorf("some requests had not finished after %s, and were cut off", finishTime), s.Close())
+	}
+	return err
 }

@@ -2,15 +2,14 @@ package port_test
 
 import (
 	"context"
+	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
-	"io"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/countersign-gate/countersign/internal/gatetest"
 	"github.com/countersign-gate/countersign/internal/server/port"
@@ -45,43 +44,40 @@ func TestListenNeverFallsBackToPlainText(t *testing.T) {
 	}
 }
 
-// certificate returns a file with a certificate for loopback and its key, and a client that trusts it.
-func certificate(t *testing.T) (string, *http.Client) {
-	t.Helper()
-	lender := httptest.NewTLSServer(nil)
-	defer lender.Close()
-	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
+func TestTheCertificateFollowsItsFiles(t *testing.T) {
+	t.Parallel()
+	certFile, keyFile, trusted := filepath.Join(t.TempDir(), "cert.pem"), filepath.Join(t.TempDir(), "key.pem"), x509.NewCertPool()
+	write := func(file string, content []byte) { gatetest.Check(t, os.WriteFile(file, content, 0o600)) }
+	first, second := time.Now().Add(time.Hour).Truncate(time.Second), time.Now().Add(2*time.Hour).Truncate(time.Second)
+	cert, key := gatetest.Certificate(t, first)
+	trusted.AppendCertsFromPEM(cert)
+	write(certFile, cert)
+	write(keyFile, key)
+	listener, err := port.Listen("127.0.0.1:0", certFile, keyFile)
 	gatetest.Check(t, err)
-	file := filepath.Join(t.TempDir(), "both.pem")
-	gatetest.Check(t, os.WriteFile(file, append(
-		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}),
-		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...), 0o600))
-	return file, lender.Client()
-}
+	ctx, stop := context.WithCancel(t.Context())
+	served := make(chan error, 1)
+	go func() { served <- port.Serve(ctx, listener, http.NotFoundHandler()) }()
 
-func TestServeFinishesWhatIsUnderWay(t *testing.T) {
-	file, client := certificate(t)
-	for scheme, file := range map[string]string{"http": "", "https": file} {
-		t.Run(scheme, func(t *testing.T) {
-			listener, err := port.Listen("127.0.0.1:0", file, file)
-			gatetest.Check(t, err)
-			ctx, stop := context.WithCancel(t.Context())
-			defer stop()
-			served := make(chan error, 1)
-			go func() {
-				served <- port.Serve(ctx, listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-					stop()
-					<-r.Context().Done() // as a long poll does
-					_, _ = io.WriteString(w, "finished")
-				}))
-			}()
-			response, err := client.Get(scheme + "://" + listener.Addr().String())
-			gatetest.Check(t, err)
-			defer response.Body.Close()
-			if body, err := io.ReadAll(response.Body); err != nil || string(body) != "finished" {
-				t.Errorf("got %q, %v", body, err)
-			}
-			gatetest.Check(t, <-served)
-		})
+	client := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: trusted}, DisableKeepAlives: true, ForceAttemptHTTP2: true}
+	wantServed := func(when string, expiry time.Time) {
+		t.Helper()
+		time.Sleep(time.Second) // between two looks at the files
+		response, err := (&http.Client{Transport: client}).Get("https://" + listener.Addr().String())
+		gatetest.Check(t, err)
+		defer response.Body.Close()
+		if got := response.TLS.PeerCertificates[0].NotAfter; !got.Equal(expiry) || !listener.CertificateExpiry().Equal(expiry) || response.ProtoMajor != 1 {
+			t.Errorf("%s: it serves %s with a certificate until %s; want %s", when, response.Proto, got, expiry)
+		}
 	}
+	cert, key = gatetest.Certificate(t, second)
+	trusted.AppendCertsFromPEM(cert)
+	write(certFile, cert)
+	wantServed("with the new certificate and the old key", first)
+	write(keyFile, key)
+	wantServed("with both new", second)
+	gatetest.Check(t, os.Remove(certFile))
+	wantServed("with a file gone", second)
+	stop()
+	gatetest.Check(t, <-served)
 }

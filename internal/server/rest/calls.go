@@ -22,7 +22,7 @@ func (a api) tools(x *exchange) error {
 func (a api) call(x *exchange) error {
 	call := state.Call{Caller: x.caller, Tool: x.PathValue("name"), IdempotencyKey: x.Request.Header.Get("Idempotency-Key")}
 	call.Body, call.Fault = door.ReadBody(x.ResponseWriter, x.Request)
-	made, err := a.gate.Call(call)
+	made, err := door.Call(x.Context(), a.gate, call)
 	if err != nil {
 		return err
 	}
@@ -31,6 +31,8 @@ func (a api) call(x *exchange) error {
 		status = http.StatusUnauthorized
 	} else if made.State == action.Denied && made.Proposed.Code == action.TooLarge {
 		status = http.StatusRequestEntityTooLarge
+	} else if reason := door.Overloaded(made); reason != nil {
+		status = door.RetryAfter(x.ResponseWriter, reason)
 	}
 	return a.replyAction(x, status, made)
 }
@@ -46,7 +48,7 @@ func (a api) action(x *exchange) error {
 			return action.Because(action.InvalidArgument, "wait: write a length of time, like 30s")
 		}
 	}
-	found, err := a.gate.Action(x.Context(), x.who, id, wait)
+	found, err := door.Await(x.Context(), a.gate, x.who, id, wait)
 	if err != nil {
 		return err
 	}

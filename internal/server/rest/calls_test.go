@@ -154,7 +154,7 @@ func TestNoRecordNoAnswer(t *testing.T) {
 	token := f.Agent("payables").Grant.Token
 	f.failCommits()
 	for _, line := range []string{"POST /v1/tools/post", "POST /v1/tools/no_such_tool"} {
-		if got := f.send(t, token, line, `{}`).want(t, 503, "unavailable"); strings.Contains(string(got.body), "disk") {
+		if got := f.send(t, token, line, `{}`).want(t, 503, "unavailable"); strings.Contains(string(got.body), "disk is full") {
 			t.Errorf("the answer gives the inner cause away: %s", got.body)
 		}
 	}

@@ -45,7 +45,10 @@ func (a api) exchangeToken(x *exchange) error {
 		err = action.Because(action.Unauthenticated, "no workload has this token's issuer")
 	}
 	if err != nil {
-		return x.refuseExchange(err)
+		return x.refuseExchange(door.Stranger(x.Request, err))
+	}
+	if err := door.Admit(a.gate, x.Request, start.Caller); err != nil {
+		return err
 	}
 	start.Role = a.gate.RoleOf(start.Caller, form.Get("scope"))
 	task, token, err := a.gate.StartTask(start)
@@ -101,7 +104,7 @@ func (a api) readExchange(form url.Values) (start state.Start, _ *oauthError) {
 
 func (x *exchange) refuseExchange(err error) error {
 	switch reason := action.ReasonFor(err, action.Unavailable); reason.Code {
-	case action.Unavailable:
+	case action.Unavailable, action.Busy, action.TooManyRequests:
 		return reason
 	case action.NotPermitted:
 		return x.reply(http.StatusBadRequest, oauthError{"invalid_scope", reason.Message})

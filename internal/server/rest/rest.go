@@ -2,6 +2,7 @@
 package rest
 
 import (
+	"context"
 	_ "embed"
 	"io"
 	"iter"
@@ -9,14 +10,17 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/contract"
 	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/gate"
+	"github.com/countersign-gate/countersign/internal/server/admission"
 	"github.com/countersign-gate/countersign/internal/server/door"
 	"github.com/countersign-gate/countersign/internal/state"
 )
@@ -26,7 +30,11 @@ import (
 //go:embed openapi.json
 var OpenAPI []byte
 
-type api struct{ gate *gate.Gate }
+type api struct {
+	gate *gate.Gate
+	// probes share one look at the log, so that strangers cannot fill the writer's queue with them.
+	probes *singleflight.Group
+}
 
 // An exchange is one request, with as much as has been established about who sent it.
 type exchange struct {
@@ -38,7 +46,7 @@ type exchange struct {
 
 // Routes returns the API's handlers by pattern.
 func Routes(g *gate.Gate) map[string]http.Handler {
-	a := api{g}
+	a := api{g, new(singleflight.Group)}
 	routes := map[string]http.Handler{
 		"GET /healthz":      open(a.health),
 		"GET /readyz":       open(a.ready),
@@ -208,13 +216,25 @@ type status struct {
 func (api) health(x *exchange) error { return x.reply(http.StatusOK, status{"ok"}) }
 
 func (a api) ready(x *exchange) error {
-	if err := a.gate.Ready(x.Context()); err != nil {
-		return err
+	if admission.Leaving(x.Context()) {
+		return action.Because(action.Unavailable, "this process is stopping")
+	}
+	const patience = 5 * time.Second
+	select {
+	case probe := <-a.probes.DoChan("", func() (any, error) { return nil, a.gate.Ready(context.Background()) }):
+		if probe.Err != nil {
+			return probe.Err
+		}
+	case <-time.After(patience):
+		return action.Because(action.Unavailable, "the gate's log has not answered in %s; its operator should check the database", patience)
 	}
 	return a.health(x)
 }
 
 func (api) describe(x *exchange) error {
+	if err := admission.Of(x.Context()).Stranger(); err != nil {
+		return err
+	}
 	x.ResponseWriter.Header().Set("Content-Type", "application/json")
 	_, _ = x.ResponseWriter.Write(OpenAPI) // a caller that has hung up can ask again
 	return nil

@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"iter"
 	"net/http"
 
 	"github.com/countersign-gate/countersign/client"
@@ -15,25 +16,23 @@ func (a api) actions(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	return streamList(x, "actions", func(yield func(client.Detail, error) bool) {
-		for _, one := range found { // one at a time, since each can be megabytes
-			detail, err := door.Detail(x.Context(), a.gate, x.who, one)
-			detail.Result = nil // one action's detail has it
-			if !yield(detail, err) {
-				return
-			}
-		}
-	})
+	return replyPage(x, "actions", door.Each(found, func(one *state.Action) (client.Detail, error) {
+		detail, err := door.Detail(x.Context(), a.gate, x.who, one)
+		detail.Result = nil // one action's detail has it
+		return detail, err
+	}))
 }
 
-func (a api) findActions(x *exchange) (_ []*state.Action, err error) {
-	query := x.URL.Query()
-	if query.Has("id") {
+func (a api) findActions(x *exchange) (iter.Seq2[*state.Action, error], error) {
+	if query := x.URL.Query(); query.Has("id") {
 		ids, err := parseIDs(query["id"])
-		if err != nil {
-			return nil, err
-		}
-		return a.gate.Review(x.Context(), x.who, ids...)
+		return func(yield func(*state.Action, error) bool) {
+			for _, id := range ids {
+				if !yield(a.review(x, id)) {
+					return
+				}
+			}
+		}, err
 	}
 	filter, err := a.search(x)
 	if err == nil {
@@ -42,7 +41,7 @@ func (a api) findActions(x *exchange) (_ []*state.Action, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return a.gate.Actions(x.Context(), x.who, filter)
+	return door.Actions(x.Context(), a.gate, x.who, filter)
 }
 
 func parseIDs(texts []string) (ids []action.ID, err error) {
@@ -64,6 +63,10 @@ func (a api) reviewed(x *exchange) (*state.Action, error) {
 	if err != nil {
 		return nil, err
 	}
+	return a.review(x, id)
+}
+
+func (a api) review(x *exchange, id action.ID) (*state.Action, error) {
 	found, err := a.gate.Review(x.Context(), x.who, id)
 	if err != nil {
 		return nil, err

@@ -27,13 +27,17 @@ func (a api) runs(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	found, err := a.gate.Runs(x.Context(), x.who, x.URL.Query().Get("before"), limit)
-	if err != nil {
-		return err
-	}
-	runs := make([]client.Run, len(found))
-	for i, run := range found {
-		runs[i] = presentRun(run)
+	var runs []client.Run
+	// One at a time, since each comes with its file and all of its payments.
+	for before := x.URL.Query().Get("before"); len(runs) < limit; before = runs[len(runs)-1].ID {
+		found, err := a.gate.Runs(x.Context(), x.who, before, 1)
+		if err != nil {
+			return err
+		}
+		if len(found) == 0 {
+			break
+		}
+		runs = append(runs, presentRun(found[0]))
 	}
 	return replyList(x, "runs", runs)
 }

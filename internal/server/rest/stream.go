@@ -2,6 +2,7 @@ package rest
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"strconv"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/event"
 	"github.com/countersign-gate/countersign/internal/gate"
+	"github.com/countersign-gate/countersign/internal/server/admission"
 )
 
 func (a api) streamRoutes() map[string]http.Handler {
@@ -35,7 +37,10 @@ func (a api) events(x *exchange) (err error) {
 		}
 		q.After = &after
 	}
-	page, err := a.gate.Events(x.Context(), x.who, q)
+	page, err := admission.Poll(x.Context(), q.Wait, func(ctx context.Context, wait time.Duration) (gate.EventPage, error) {
+		q.Wait = wait
+		return a.gate.Events(ctx, x.who, q)
+	})
 	if err != nil {
 		return err
 	}

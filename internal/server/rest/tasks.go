@@ -28,10 +28,13 @@ func (a api) signIn(x *exchange) error {
 		return err
 	}
 	if !a.ownAddress(x) {
-		return action.Because(action.Unauthenticated, "sign in at the url in the gate's configuration, or at the port that it listens on")
+		return door.Stranger(x.Request, action.Because(action.Unauthenticated, "sign in at the url in the gate's configuration, or at the port that it listens on"))
 	}
 	caller, token, err := a.gate.SignIn(x.Host, in.Challenge, in.Signature)
 	if err != nil {
+		return door.Stranger(x.Request, err)
+	}
+	if err := door.Admit(a.gate, x.Request, caller); err != nil {
 		return err
 	}
 	return x.reply(http.StatusCreated, client.Session{Name: caller.Name, Token: token.Value, Expires: token.Expires})
@@ -106,9 +109,11 @@ func (a api) tasks(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	tasks := make([]client.Task, len(found))
-	for i, task := range found {
-		tasks[i] = door.Task(a.gate, task)
-	}
-	return replyList(x, "tasks", tasks)
+	return streamList(x, "tasks", func(yield func(client.Task, error) bool) {
+		for _, task := range found {
+			if !yield(door.Task(a.gate, task), nil) {
+				return
+			}
+		}
+	})
 }

@@ -1,0 +1,181 @@
+package server_test
+
+import (
+	"fmt"
+	"runtime/pprof"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/countersign-gate/countersign/client"
+	"github.com/countersign-gate/countersign/internal/gatetest"
+	"github.com/countersign-gate/countersign/internal/server/admission"
+)
+
+// slowRate is enough for what a test needs done, and comes back too slowly to matter.
+const slowRate = 30
+
+// mebibyte costs far more than slowRate, so that a caller who has sent it stays over the rate for minutes.
+var mebibyte = `{"text":"` + strings.Repeat("a", 1<<20-20) + `"}`
+
+func TestANoisyTaskIsTurnedAwayAtEveryDoorAndStopsNobodyElse(t *testing.T) {
+	s := start(t, slowRate)
+	noisy, federated, quiet := s.token(), s.LogicApp(), s.Agent("soc")
+	for _, token := range []string{noisy, federated} {
+		s.Send(token, "POST /v1/tools/note", mebibyte).Want(t, 200)
+	}
+	size, upstream := s.Core().View().Size, s.Upstream.Load()
+	for range 10 {
+		for _, token := range []string{noisy, federated} {
+			for line, body := range agentDoors {
+				wantLater(t, line, s.Send(token, line, body), 429)
+			}
+			wantLater(t, "a listing", s.Send(token, "GET /v1/tools", ""), 429)
+		}
+	}
+	wantLater(t, "a large body", s.Send(noisy, "POST /v1/tools/note", mebibyte), 429)
+	wantLater(t, "a token exchange", s.Send("", "POST /oauth/token", "grant_type=urn:ietf:params:oauth:grant-type:token-exchange"+
+		"&subject_token_type=urn:ietf:params:oauth:token-type:jwt&subject_token="+federated), 429)
+	if s.Core().View().Size != size || s.Upstream.Load() != upstream {
+		t.Error("a request that was turned away was recorded, or had an effect")
+	}
+	s.wantMetrics(`turned_away_total{cause="rate"} 102`, `turned_away_total{cause="gate"} 0`, `http_requests_total{code="429",route="/mcp"} 20`)
+	if lines := strings.Count(s.logged.String(), "over its rate"); lines < 10 || lines > 20 {
+		t.Errorf("the process log has %d lines about it", lines)
+	}
+
+	for line, body := range agentDoors {
+		s.Send(quiet.Grant.Token, line, body).Want(t, 200)
+	}
+	s.sign(quiet.Expect("held", "isolate", `{}`))
+}
+
+func TestATaskPaysForResults(t *testing.T) {
+	s := start(t, slowRate)
+	answered := s.token()
+	s.Send(answered, "POST /v1/tools/note", `{"text":"much"}`).Want(t, 200)
+	wantLater(t, "after a large answer", s.Send(answered, "GET /v1/tools", ""), 429)
+}
+
+func TestLongPollsAreBoundedAndStopNobodyElse(t *testing.T) {
+	s := start(t, admission.DefaultRate)
+	noisy, quiet := s.Agent("soc"), s.Agent("soc")
+	held := noisy.Expect("held", "isolate", `{}`)
+	var polls sync.WaitGroup
+	for range 512 {
+		polls.Go(func() {
+			for s.Send(noisy.Grant.Token, "GET /v1/actions/"+held.ID+"?wait=1m", "").Status == 202 {
+				t.Log("a poll ran out")
+			}
+		})
+	}
+	s.wantMetrics("places_taken 512")
+	for line, body := range agentDoors {
+		wantLater(t, line, s.Send(noisy.Grant.Token, line, body), 429)
+		s.Send(quiet.Grant.Token, line, body).Want(t, 200)
+	}
+	s.sign(held)
+	polls.Wait()
+	s.wantMetrics("places_taken 0", `turned_away_total{cause="concurrency"} 4`)
+	noisy.Expect("succeeded", "health", `{}`)
+}
+
+func TestStrangersAreTurnedAwayAndKeepNoSignerOut(t *testing.T) {
+	s := start(t, 19) // one a minute for strangers
+	passkey := s.Enrol("alice", gatetest.NewPasskey(s.Origin), "alice")
+	asJSON := []string{"Origin", s.Origin}
+	s.Send("junk", "GET /v1/tools", "").Want(t, 401)
+	for line, body := range agentDoors {
+		wantLater(t, line, s.Send("junk", line, body), 429)
+	}
+	wantLater(t, "a false sign-in", s.Send("", "POST /v1/sessions", `{"challenge":"a","signature":"YQ=="}`), 429)
+	wantLater(t, "a false passkey", s.Send("", "POST /sign-in", `{"challenge":"YQ=="}`, asJSON...), 429)
+	wantLater(t, "the console", s.Send("", "POST /freeze", `{}`, asJSON...), 429)
+	wantLater(t, "the description", s.Send("", "GET /openapi.json", ""), 429)
+	s.wantMetrics(`turned_away_total{cause="strangers"} 8`)
+
+	for _, line := range []string{"GET /healthz", "GET /readyz", "GET /sign-in"} {
+		s.Send("", line, "").Want(t, 200)
+	}
+	challenge := s.Core().Challenge()
+	s.Send("", "POST /sign-in", encode(t, map[string]any{"challenge": []byte(challenge), "assertion": passkey.Assert([]byte(challenge))}), asJSON...).Want(t, 200)
+	s.sign(s.Agent("soc").Expect("held", "isolate", `{}`))
+}
+
+func TestTheConsoleSaysWhenToComeBack(t *testing.T) {
+	s := start(t, slowRate)
+	session := []string{"Cookie", s.cookie(), "Origin", s.Origin}
+	s.Send("", "GET /tasks", "", session...).Want(t, 200)
+	s.Send("", "POST /statements", mebibyte, session...).Want(t, 400)
+	wantLater(t, "a script's request", s.Send("", "POST /statements", `{}`, session...), 429)
+	wantLater(t, "a page", s.page("/tasks", session[1]).Want(t, 429, "<html", "send it again"), 429)
+
+	s.Send("", "POST /sign-out", "", session...).Want(t, 303)
+	s.page("/tasks", session[1]).Want(t, 303)
+}
+
+func TestAPageEndsAtItsSizeAndTheClientGoesOn(t *testing.T) {
+	s := start(t, admission.DefaultRate)
+	agent, alice := s.Agent("soc"), s.As("alice")
+	var ids []string
+	for i := range 40 {
+		text := fmt.Sprintf(`{"text":"%d"}`, i)
+		if i%8 == 0 {
+			text = mebibyte
+		}
+		ids = append(ids, agent.Expect("succeeded", "note", text).ID)
+	}
+	session, err := alice.Session(t.Context())
+	gatetest.Check(t, err)
+	for _, query := range []string{"limit=1000", "id=" + strings.Join(ids, "&id=")} {
+		if page := s.Send(session.Token, "GET /v1/actions?"+query, "").Want(t, 200, `"more":true`); len(page.Body) > 12<<20 {
+			t.Errorf("a page has %d bytes", len(page.Body))
+		}
+	}
+	found, err := alice.Actions(t.Context(), client.Filter{Tool: "note"})
+	gatetest.Check(t, err)
+	named, err := alice.Details(t.Context(), ids)
+	gatetest.Check(t, err)
+	if len(found) != len(ids) || len(named) != len(ids) {
+		t.Fatalf("found %d, and %d by name; want %d", len(found), len(named), len(ids))
+	}
+	for i, id := range ids {
+		if found[len(ids)-1-i].ID != id || named[i].ID != id {
+			t.Errorf("action %d is out of place", i)
+		}
+	}
+}
+
+func TestStoppingEndsLongPollsAndFinishesCalls(t *testing.T) {
+	s := start(t, admission.DefaultRate)
+	agent := s.Agent("soc")
+	token, held := agent.Grant.Token, agent.Expect("held", "isolate", `{}`).ID
+	person, err := s.As("alice").Session(t.Context())
+	gatetest.Check(t, err)
+	arrived, release := s.hold()
+	var polls, calls sync.WaitGroup
+	calls.Go(func() { s.Send(token, "POST /v1/tools/note", `{}`).Want(t, 200, "succeeded") })
+	calls.Go(func() { s.Send(token, "POST /mcp?wait=10m", mcpCall("note", `{}`, "")).Want(t, 200, "succeeded") })
+	s.eventually("both calls reach the upstream", func() bool { return arrived.Load() == 2 })
+	polls.Go(func() { s.Send(token, "GET /v1/actions/"+held+"?wait=1m", "").Want(t, 202, "held") })
+	polls.Go(func() {
+		s.Send(token, "POST /mcp", mcpCall("action_status", `{"id":"`+held+`","wait_seconds":45}`, "")).Want(t, 200, "held")
+	})
+	polls.Go(func() {
+		s.Send(person.Token, fmt.Sprint("GET /v1/events?wait=1m&from=", s.Core().View().Size), "").Want(t, 200, `"events":[]`)
+	})
+	s.wantMetrics("places_taken 4")
+	s.eventually("the poll for events is under way", func() bool { return waitingIn("awaitEntry") })
+
+	calls.Go(s.stop)
+	polls.Wait() // they would outlast the upstream's timeout, and then the calls would fail
+	release()
+	calls.Wait()
+}
+
+// waitingIn reports whether any goroutine is inside a function of this name.
+func waitingIn(function string) bool {
+	var stacks strings.Builder
+	_ = pprof.Lookup("goroutine").WriteTo(&stacks, 1) // it writes to memory
+	return strings.Contains(stacks.String(), function)
+}
