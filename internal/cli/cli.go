@@ -49,6 +49,7 @@ Commands that talk to a gate read the environment:
 	root.Version, root.SilenceErrors, root.SilenceUsage = version.String(), true, true
 	root.PersistentFlags().Bool("json", false, "print data as JSON")
 	cobra.EnableCommandSorting = false
+	addCompletion(root)
 
 	cmd, err := root.ExecuteContextC(context.Background())
 	failed, ran := errors.AsType[failure](err)
