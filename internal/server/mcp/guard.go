@@ -115,7 +115,7 @@ func parse(body []byte) (m message, fault *action.Reason) {
 	if fault = contract.CheckJSON(m.envelope); fault == nil && err != nil {
 		fault = action.Because(action.MalformedRequest, "this is not a JSON-RPC message: %.200s", err)
 	}
-	return m, cmp.Or(fault, wrongCase(m.Others, "jsonrpc", "id", "method", "params"), wrongCase(m.Params.Others, "name", "arguments", "_meta"))
+	return m, cmp.Or(fault, wrongCase(m.Others, "jsonrpc", "id", "method", "params"), wrongCase(m.Params.Others, "name", "taskId", "arguments", "_meta"))
 }
 
 // wrongCase refuses what the SDK would skip, and a parser that ignores case would obey.

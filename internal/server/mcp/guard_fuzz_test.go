@@ -12,7 +12,7 @@ func FuzzParse(f *testing.F) {
 	const call = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"pay","arguments":{"a":1}}}`
 	for _, edit := range [][2]string{
 		{"", ""}, {`{"jsonrpc"`, `[{"jsonrpc"`}, {`"name"`, `"name":"read","Name"`}, {`"a":1`, `"a":1,"a":2`}, {`"id":1`, `"id":{"a":1}`},
-		{`"id":1`, `"params":{"name":"read"}`}, {`"arguments"`, `"arguments":{},"argumentſ"`},
+		{`"id":1`, `"params":{"name":"read"}`}, {`"arguments"`, `"arguments":{},"argumentſ"`}, {`"name":"pay"`, `"taskId":"a","TaskId":"b"`},
 		{`"method"`, `"x":{"params":{"name":"pay","arguments":{"a":1}}},"method"`},
 	} {
 		f.Add([]byte(strings.Replace(call, edit[0], edit[1], 1)))
