@@ -25,6 +25,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/server"
 	"github.com/countersign-gate/countersign/internal/server/admission"
+	"github.com/countersign-gate/countersign/internal/server/door"
 	"github.com/countersign-gate/countersign/internal/strict"
 )
 
@@ -93,7 +94,7 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 	if err != nil {
 		return nil, errors.Join(err, a.unlock())
 	}
-	options := gate.Options{Now: o.Now, Clock: guarded, AcceptDate: o.AcceptDate, Log: cmp.Or(o.Log, slog.Default()), EasyAuth: o.EasyAuth, Keys: ring, MovedAt: k.MovedAt, Anchor: datadir.Anchor(o.Data, o.Anchor), Documents: a.documents, Rail: rail.At}
+	options := gate.Options{Now: o.Now, Clock: guarded, AcceptDate: o.AcceptDate, Log: cmp.Or(o.Log, slog.Default()), EasyAuth: o.EasyAuth, Keys: ring, MovedAt: k.MovedAt, Anchor: datadir.Anchor(o.Data, o.Anchor), Documents: a.documents, Rail: rail.At, AroundSend: door.AroundSend}
 	if a.Gate, err = gate.New(l, options); err != nil {
 		return nil, errors.Join(err, l.Close(), a.unlock())
 	}

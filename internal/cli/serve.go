@@ -52,6 +52,7 @@ func serveCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&s.options.Anchor, "anchor", "", "the `folder` for checkpoints, which must not go back in time with the database (default: DIR.anchor)")
 	flags.BoolVar(&s.options.EasyAuth, "easyauth", false, "believe the principal header of Azure App Service authentication")
+	flags.StringVar(&s.options.AcceptDate, "accept-date", "", "today's `date`, as YYYY-MM-DD, to accept a clock that is far ahead of when the gate last ran")
 	flags.IntVar(&s.rate, "rate", admission.DefaultRate, "how many `requests` a minute each task, workload or person may make")
 	flags.DurationVar(&s.drain, "drain", 0, "once told to stop, go on serving this long with /readyz failing, like 10s")
 	flags.StringVar(&s.metricsAddress, "metrics-listen", "", "serve Prometheus metrics at this `address`; off loopback it needs TLS")
@@ -70,7 +71,10 @@ func (s *service) check() error {
 		return err
 	}
 	host, _, _ := net.SplitHostPort(s.at.address)
+	_, notADate := time.Parse(time.DateOnly, s.options.AcceptDate)
 	switch {
+	case s.options.AcceptDate != "" && notADate != nil:
+		return usagef("--accept-date: write today's date, as YYYY-MM-DD")
 	case s.options.EasyAuth && !origin.IsLoopback(host):
 		return usagef("--easyauth believes an unsigned header, so only the platform may reach the gate; listen on 127.0.0.1")
 	case s.rate < 1 || s.rate > highestRate:

@@ -187,7 +187,7 @@ func (s *site) hold() (arrived *atomic.Int64, release func()) {
 	return arrived, release
 }
 
-func wantLater(t *testing.T, what string, r gatetest.Reply, status int) { //nolint:unparam // the helper serves 503 too
+func wantLater(t *testing.T, what string, r gatetest.Reply, status int) {
 	t.Helper()
 	if r.Status != status || r.Header.Get("Retry-After") == "" || strings.Contains(r.Body, `"state"`) || strings.Contains(r.Body, ":true") {
 		t.Errorf("%s: got %d, Retry-After %q, %.300s; want %d", what, r.Status, r.Header.Get("Retry-After"), r.Body, status)

@@ -5,11 +5,13 @@ import (
 	"runtime/pprof"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/gatetest"
 	"github.com/countersign-gate/countersign/internal/server/admission"
+	"github.com/countersign-gate/countersign/internal/state"
 )
 
 // slowRate is enough for what a test needs done, and comes back too slowly to matter.
@@ -55,6 +57,14 @@ func TestATaskPaysForResults(t *testing.T) {
 	answered := s.token()
 	s.Send(answered, "POST /v1/tools/note", `{"text":"much"}`).Want(t, 200)
 	wantLater(t, "after a large answer", s.Send(answered, "GET /v1/tools", ""), 429)
+
+	_, release := s.hold()
+	unanswered := s.token()
+	s.Send(unanswered, "POST /mcp?wait=0s", mcpCall("note", `{"text":"much"}`, "")).Want(t, 200, "running")
+	s.wantMetrics("places_taken 0")
+	release()
+	s.wantMetrics(`actions_total{state="succeeded"} 2`)
+	wantLater(t, "after a large result that it did not wait for", s.Send(unanswered, "GET /v1/tools", ""), 429)
 }
 
 func TestLongPollsAreBoundedAndStopNobodyElse(t *testing.T) {
@@ -78,6 +88,41 @@ func TestLongPollsAreBoundedAndStopNobodyElse(t *testing.T) {
 	polls.Wait()
 	s.wantMetrics("places_taken 0", `turned_away_total{cause="concurrency"} 4`)
 	noisy.Expect("succeeded", "health", `{}`)
+}
+
+func TestAFullQueueIsToldAtEveryDoor(t *testing.T) {
+	s := start(t, admission.DefaultRate)
+	token, stalled := s.token(), make(chan struct{})
+	filler, err := s.Core().Authenticate(s.token())
+	gatetest.Check(t, err)
+	s.Send(token, "GET /v1/tools", "").Want(t, 200) // so that its task need not be read during the stall
+	var fillers sync.WaitGroup
+	defer fillers.Wait()
+	defer close(stalled)
+	var committing, full atomic.Bool
+	s.AroundCommit(func(commit func() error) error {
+		committing.Store(true)
+		<-stalled
+		return commit()
+	})
+	fill := func() {
+		if _, err := s.Core().Call(state.Call{Caller: filler, Tool: "other"}); err != nil {
+			full.Store(true)
+		}
+	}
+	fillers.Go(fill)
+	s.eventually("the writer is stalled", committing.Load)
+	s.eventually("the queue is full", func() bool {
+		for range 500 {
+			fillers.Go(fill)
+		}
+		return full.Load()
+	})
+	for line, body := range agentDoors {
+		wantLater(t, line, s.Send(token, line, body), 503)
+	}
+	wantLater(t, "a call with progress", s.Send(token, "POST /mcp", mcpCall("health", `{}`, `"progressToken":1`)).Want(t, 503, `"code":"busy"`), 503)
+	s.wantMetrics(`turned_away_total{cause="gate"} 5`)
 }
 
 func TestStrangersAreTurnedAwayAndKeepNoSignerOut(t *testing.T) {

@@ -83,9 +83,9 @@ func TestTracesContinueTheCallersAndEndAtTheGate(t *testing.T) {
 	var made client.Action
 	gatetest.Check(t, json.Unmarshal([]byte(reply.Body), &made))
 	for n, want := range map[int][]string{
-		1: {"POST /v1/tools/{name} gen_ai.tool.name=note countersign.task.id=" + agent.Grant.ID + " countersign.action.id=" + made.ID +
+		1: {"upstream countersign.outcome=succeeded", "POST /v1/tools/{name} gen_ai.tool.name=note countersign.task.id=" + agent.Grant.ID + " countersign.action.id=" + made.ID +
 			" countersign.action.state=succeeded http.request.method=POST http.route=/v1/tools/{name} http.response.status_code=200"},
-		2: {"POST /mcp mcp.method.name=tools/call gen_ai.tool.name=note"},
+		2: {"upstream", "POST /mcp mcp.method.name=tools/call gen_ai.tool.name=note"},
 		3: nil,
 		4: {"countersign.action.state=allowed"},
 		5: {"countersign.action.state=denied countersign.reason.code=unexpected_field"},

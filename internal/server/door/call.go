@@ -23,8 +23,8 @@ func CallWithin(ctx context.Context, g *gate.Gate, call state.Call, progress fun
 	if err != nil {
 		return nil, err
 	}
-	if reason := Overloaded(made); reason != nil {
-		admission.Of(ctx).Note(reason)
+	if HoldsTooMany(made) {
+		admission.Of(ctx).Note(made.Reason())
 	}
 	if span := tracing.From(ctx); span != nil {
 		if tool := g.View().Config.Tools[call.Tool]; tool != nil { // any other name is the agent's own text
@@ -42,14 +42,9 @@ func CallWithin(ctx context.Context, g *gate.Gate, call state.Call, progress fun
 	return made, nil
 }
 
-// Overloaded returns the reason of an action that was stopped by a bound on load, or nil.
-func Overloaded(a *state.Action) *action.Reason {
-	if a.State == action.Denied || a.State == action.Failed {
-		if reason := a.Reason(); reason != nil && isOverload(reason.Code) {
-			return reason
-		}
-	}
-	return nil
+// HoldsTooMany reports whether an action was denied because its task has too many held.
+func HoldsTooMany(a *state.Action) bool {
+	return a.State == action.Denied && a.Proposed.Code == action.TooManyRequests
 }
 
 // AroundSend times what a connector does for a request, and counts a result that the request did not wait for.

@@ -38,22 +38,12 @@ func Later(w http.ResponseWriter, reason *action.Reason) (status int) {
 	if !isOverload(reason.Code) && reason.Code != action.Unavailable {
 		return 0
 	}
-	if w.Header().Get("Retry-After") != "" { // the desk has turned it away, and counted it
-		return statuses[reason.Code]
+	if w.Header().Get("Retry-After") == "" { // else the desk has turned it away, and counted it
+		w.Header().Set("Retry-After", "1")
+		if pass, ok := w.(*admission.Pass); ok && isOverload(reason.Code) {
+			pass.Note(reason)
+		}
 	}
-	if pass, ok := w.(*admission.Pass); ok && isOverload(reason.Code) {
-		pass.Note(reason)
-	}
-	return RetryAfter(w, reason)
-}
-
-// RetryAfter sets that header for a reason of the gate's own, and returns its status.
-func RetryAfter(w http.ResponseWriter, reason *action.Reason) (status int) {
-	seconds := "1"
-	if reason.Code == action.TooManyRequests { // room for held actions comes only as people sign
-		seconds = "60"
-	}
-	w.Header().Set("Retry-After", seconds)
 	return statuses[reason.Code]
 }
 

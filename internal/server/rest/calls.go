@@ -31,8 +31,9 @@ func (a api) call(x *exchange) error {
 		status = http.StatusUnauthorized
 	} else if made.State == action.Denied && made.Proposed.Code == action.TooLarge {
 		status = http.StatusRequestEntityTooLarge
-	} else if reason := door.Overloaded(made); reason != nil {
-		status = door.RetryAfter(x.ResponseWriter, reason)
+	} else if door.HoldsTooMany(made) {
+		status = http.StatusTooManyRequests
+		x.ResponseWriter.Header().Set("Retry-After", "60") // there is room only as people decide
 	}
 	return a.replyAction(x, status, made)
 }
