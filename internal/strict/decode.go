@@ -67,17 +67,25 @@ func (p Place) decode(raw jsontext.Value, v reflect.Value) {
 		v.SetString(text)
 	case reflect.Bool:
 		if raw.Kind() != 't' && raw.Kind() != 'f' {
-			p.Errorf("expected true or false")
+			p.Errorf("expected true or false%s", unquoted(raw))
 		}
 		v.SetBool(raw.Kind() == 't')
 	default:
 		n, err := strconv.ParseInt(string(raw), 10, 32)
 		if err != nil || n < 1 {
-			p.Errorf("expected a whole number, 1 or more")
+			p.Errorf("expected a whole number, 1 or more%s", unquoted(raw))
 			return
 		}
 		v.SetInt(n)
 	}
+}
+
+// unquoted ends the message for a number or a truth value that would be one without its quotes.
+func unquoted(raw jsontext.Value) string {
+	if raw.Kind() == '"' && jsontext.Value(raw[1:len(raw)-1]).IsValid() {
+		return ", without quotes"
+	}
+	return ""
 }
 
 func (p Place) decodeStruct(raw jsontext.Value, v reflect.Value) {

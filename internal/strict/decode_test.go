@@ -40,6 +40,7 @@ func TestDecodeReportsEveryMistakeInFileOrder(t *testing.T) {
   labels: [k]
   port: 0
 - text
+- {port: "80", open: 'true'}
 `)
 	const want = `1:3: 0.name: expected text
 2:3: 0.port: expected a whole number, 1 or more
@@ -48,7 +49,9 @@ func TestDecodeReportsEveryMistakeInFileOrder(t *testing.T) {
 5:13: 1.tags.1: expected text
 6:3: 1.labels: expected names, each with a colon and its value
 7:3: 1.port: expected a whole number, 1 or more
-8:3: 2: expected keys with values; use one of: address, labels, name, open, port, tags`
+8:3: 2: expected keys with values; use one of: address, labels, name, open, port, tags
+9:4: 3.port: expected a whole number, 1 or more, without quotes
+9:16: 3.open: expected true or false, without quotes`
 	if err == nil || err.Error() != want {
 		t.Errorf("got\n%v\nwant\n%s", err, want)
 	}

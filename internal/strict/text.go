@@ -16,6 +16,7 @@ var snares = []struct {
 }{
 	{regexp.MustCompile(`([\x00\x{FFFD}])`), "this is not UTF-8 text; save the file as UTF-8"},
 	{regexp.MustCompile(`(?m)(?:^ *|\w:)(\x{A0})`), "this is a no-break space, as copied from a web page; type a plain space"},
+	{regexp.MustCompile("(?m)^(```)"), "this is a Markdown fence, as copied from a page or a chat; remove it, and its twin"},
 }
 
 // text returns the source as UTF-8 with Unix line ends, or false after reporting why it cannot be read.

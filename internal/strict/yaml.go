@@ -2,6 +2,7 @@ package strict
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/goccy/go-yaml"
@@ -38,7 +39,9 @@ func (r *Report) FromYAML(source []byte) jsontext.Value {
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
 		at := syntax.GetToken().Position
 		r.positions[""] = position{at.Line, at.Column}
-		err = errors.New(syntax.GetMessage())
+		if err = errors.New(syntax.GetMessage()); strings.Contains(syntax.GetMessage(), "'\t'") {
+			err = errors.New("this line is indented with a tab; use spaces")
+		}
 	}
 	if err != nil {
 		root.Errorf("not valid YAML: %v", err)
@@ -50,7 +53,11 @@ func (r *Report) FromYAML(source []byte) jsontext.Value {
 			bodies = append(bodies, doc.Body)
 		}
 	}
-	if len(bodies) != 1 {
+	if len(bodies) == 0 {
+		root.Errorf("the file is empty, or has only comments")
+		return nil
+	}
+	if len(bodies) > 1 {
 		root.Errorf("expected one YAML document, found %d", len(bodies))
 		return nil
 	}

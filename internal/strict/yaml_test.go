@@ -17,6 +17,7 @@ func TestYAMLBecomesJSON(t *testing.T) {
 		"a: |\n  x\n  ---\nb: >-\n  y\n  z\n":       `{"a":"x\n---\n","b":"y z"}`,
 		"a: \"x\r\n  y\"\r\n":                       `{"a":"x y"}`,
 		"# c\n%YAML 1.2\n---\na: 1\n...\n# end\n":   `{"a":1}`,
+		"a: |\n  ```\n":                             "{\"a\":\"```\\n\"}",
 		"a: 1\n---\n":                               `{"a":1}`,
 		"a: Société\u00a0Acme":                      "{\"a\":\"Société\u00a0Acme\"}",
 		strings.Repeat("-\n", 200) + "- 1":          "[" + strings.Repeat("null,", 200) + "1]",
@@ -34,13 +35,14 @@ func TestYAMLMistakesNameTheirCause(t *testing.T) {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 8))
 	}
 	for name, c := range map[string]struct{ source, want string }{
-		"empty":                   {"# nothing\n", "1:1: expected one YAML document, found 0"},
+		"empty":                   {"# nothing\n", "1:1: the file is empty"},
 		"two documents":           {"a: 1\n---\nb: 2", "3:1: a second YAML document"},
 		"after an empty document": {"a: 1\n---\n---\nb: 2", "4:1: a second YAML document"},
 		"duplicate":               {"a: 1\nb: {é: 1, é: 2}", "2:11: b.é: this key is written twice"},
 		"duplicate in quotes":     {"a: 1\n'a': 2", "2:1: a: this key is written twice"},
 		"CRLF and comments":       {"a: 1\r\n# c\r\n# d\r\na: 2\r\n", "4:1: a: this key is written twice"},
-		"tab":                     {"a:\n\tb: 1", `2:1: not valid YAML: found character '` + "\t"},
+		"tab":                     {"a:\n\tb: 1", "2:1: not valid YAML: this line is indented with a tab"},
+		"fence":                   {"```yaml\na: 1\n```\n", "1:1: this is a Markdown fence"},
 		"Latin-1":                 {"a: 1\nb: caf\xe9", "2:7: this is not UTF-8"},
 		"UTF-16 without a mark":   {"a\x00:\x00 \x001\x00", "1:2: this is not UTF-8"},
 		"no-break space":          {"a: 1\nb:\u00a02", "2:3: this is a no-break space"},

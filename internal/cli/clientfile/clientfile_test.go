@@ -58,8 +58,9 @@ func TestAMistakeIsPlacedAndNotQuoted(t *testing.T) {
 	for text, want := range map[string]string{
 		"{\"mcpServers\": {\n\"a\": {\"env\": {\"K\": hunter2}}}}": ":2: this is not JSON",
 		"{\"mcpServers\": {\"a\": {},\n\n\"a\": {}}}":              ":3: this name is written twice",
-		`{"servers": []}`: `no "mcpServers"`,
-		"":                ":1: this is not JSON",
+		`{"servers": []}`:  `no "mcpServers"`,
+		"":                 ":1: the file is empty",
+		"```json\n{}\n```": ":1: this is a Markdown fence",
 	} {
 		if _, err := read(t, text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q gives %v; want %q", text, err, want)

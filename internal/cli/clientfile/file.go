@@ -135,8 +135,13 @@ func Read(path string) (f *File, err error) {
 		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 			at = min(int(syntax.ByteOffset), len(f.text))
 		}
-		if errors.Is(err, jsontext.ErrDuplicateName) {
+		switch rest := bytes.TrimSpace(f.text[at:]); {
+		case errors.Is(err, jsontext.ErrDuplicateName):
 			why = "this name is written twice"
+		case len(bytes.TrimSpace(strictly)) == 0:
+			why = "the file is empty"
+		case bytes.HasPrefix(rest, []byte("```")):
+			why = "this is a Markdown fence, as copied from a page or a chat"
 		}
 		return nil, fmt.Errorf("%s:%d: %s; correct it", path, 1+bytes.Count(f.text[:at], []byte("\n")), why)
 	}
