@@ -39,7 +39,7 @@ func TestEveryHistoryKeepsThePromises(t *testing.T) {
 		// Payments have several names here, so that many get to the bank between two changes.
 		t.Repeat(map[string]func(*rapid.T){
 			"propose": h.propose, "propose more": h.propose, "propose again": h.proposeAgain,
-			"sign": h.sign, "sign in full": h.signInFull, "send": h.send, "pay": h.pay, "finish": h.finish, "hear": h.hear, "hear more": h.hear,
+			"sign": h.sign, "sign twice": h.signTwice, "sign in full": h.signInFull, "send": h.send, "pay": h.pay, "finish": h.finish, "hear": h.hear, "hear more": h.hear,
 			"settle": h.settle, "stop": h.stop, "wait": h.wait, "govern": h.govern,
 		})
 		h.end()
@@ -196,9 +196,18 @@ var anyKey = []string{"alice", "bob", "alice-spare", "bob-spare", "erin", "carol
 func (h *history) sign(t *rapid.T) {
 	run := []*record{h.some(t, action.Held, action.Approved)}
 	if rapid.Bool().Draw(t, "all that is held") {
-		run = slices.Concat(run, slices.DeleteFunc(h.all(action.Held), func(r *record) bool { return r == run[0] }))
+		run = slices.Concat(run, slices.DeleteFunc(h.all(action.Held), func(r *record) bool { return r == run[0] || r.payment == nil }))
 	}
 	h.approve(pick(t, "key", anyKey...), run...)
+}
+
+// signTwice hides a second signature of one person's in a run, where another line makes it worth recording.
+func (h *history) signTwice(t *rapid.T) {
+	first := h.ask(t, anyPayment(t))
+	h.approve(pick(t, "key", "alice", "alice-spare"), first)
+	if second := h.ask(t, anyPayment(t)); second != first {
+		h.approve("alice", first, second)
+	}
 }
 
 func (h *history) signInFull(t *rapid.T) { h.carry(h.some(t, action.Held)) }
