@@ -11,7 +11,7 @@ linters:
         # The layers are those of docs/architecture.md. The core imports only itself.
         core:
           list-mode: lax
-          files: ["!$test", "**/internal/{action,builtin,config,contract,entry,iban,invoice,money,notice,op,origin,payables,policy,provenance,sheet,signature,state,strict,visible}/**"]
+          files: ["!$test", "**/internal/{action,builtin,config,contract,entry,iban,invoice,money,notice,op,origin,payables,policy,provenance,sheet,signature,state,strict,visible,wallet}/**"]
           deny:
             - { pkg: os, desc: the core does no I/O }
             - { pkg: net/http, desc: the core does no I/O }
@@ -38,6 +38,7 @@ linters:
             - github.com/countersign-gate/countersign/internal/state$
             - github.com/countersign-gate/countersign/internal/strict$
             - github.com/countersign-gate/countersign/internal/visible$
+            - github.com/countersign-gate/countersign/internal/wallet$
         # Each rule below exempts those who may import a layer, and denies it to everyone else.
         commands:
           files: ["!$test", "!**/cmd/countersign/**", "!**/internal/cli/**"]
@@ -91,7 +92,7 @@ linters:
           deny:
             - { pkg: github.com/countersign-gate/countersign/internal/connector/, desc: the gate is handed its kinds }
         connector:
-          files: ["!$test", "!**/internal/{gate,connector}/**"]
+          files: ["!$test", "!**/internal/{gate,rail,connector}/**"]
           deny:
             - { pkg: github.com/countersign-gate/countersign/internal/connector$, desc: imports point down }
         ledger-and-identity:
@@ -104,11 +105,16 @@ linters:
           deny:
             - { pkg: github.com/countersign-gate/countersign/internal/connector/credentials, desc: only a connector holds an upstream's secrets }
             - { pkg: github.com/countersign-gate/countersign/internal/connector/transfer, desc: this is for bank connectors }
+        chain-libraries:
+          files: ["!$test", "!**/internal/connector/evm/{relay,evmtest}/**"]
+          deny:
+            - { pkg: github.com/ethereum/go-ethereum, desc: only the rail links it }
         stand-ins:
           files: ["!$test", "!**/bench/**", "!**/internal/{demo,gatetest}/**"]
           deny:
             - { pkg: github.com/countersign-gate/countersign/internal/agent/modeltest, desc: this is for tests and the demo }
             - { pkg: github.com/countersign-gate/countersign/internal/connector/azure/azuretest, desc: this is for tests and the demo }
+            - { pkg: github.com/countersign-gate/countersign/internal/connector/evm/evmtest, desc: this is for tests and the demo }
             - { pkg: github.com/countersign-gate/countersign/internal/connector/sepa/banktest, desc: this is for tests and the demo }
             - { pkg: github.com/countersign-gate/countersign/internal/connector/treasury/treasurytest, desc: this is for tests and the demo }
             - { pkg: github.com/countersign-gate/countersign/internal/gatetest, desc: this is for tests and the demo }

@@ -32,7 +32,8 @@ install_programs() {
 	have initdb || missing+=(postgresql)
 	have xmllint || missing+=(libxml2-utils)
 	have ssh-keygen && have ssh-agent || missing+=(openssh-client)
-	have prlimit || missing+=(util-linux)
+	have prlimit && have unshare || missing+=(util-linux)
+	have mount || missing+=(mount)
 	have script || missing+=(bsdutils)
 	have chromium || have chromium-browser || have google-chrome || missing+=(chromium)
 	((${#missing[@]})) || return 0
@@ -93,7 +94,7 @@ start_postgres() {
 		--auth scram-sha-256 --encoding UTF8 --locale C --no-sync >/dev/null
 	port=$(node -e 'const s = net.createServer().listen(0, "127.0.0.1", () => { console.log(String(s.address().port)); s.close() })')
 	as_database_owner pg_ctl start --silent --wait --pgdata "$cluster/data" --log "$cluster/log" \
-		--options "-c listen_addresses=127.0.0.1 -c port=$port -c unix_socket_directories= -c max_connections=300" ||
+		--options "-c listen_addresses=127.0.0.1 -c port=$port -c unix_socket_directories= -c max_connections=600" ||
 		fail "PostgreSQL did not start: $(cat "$cluster/log")"
 	database="postgres://countersign:$password@127.0.0.1:$port/postgres?sslmode=disable"
 }
@@ -111,6 +112,9 @@ start_postgres
 
 echo "== Types of the scripts"
 e2e/node_modules/.bin/tsc --project tsconfig.json --checkJs
+
+echo "== The contracts' bytecode, from their source"
+node e2e/compile-contracts.mjs
 
 # -count=1, because Go's test cache sees neither the built binary nor the database.
 echo "== With outside programs"

@@ -12,10 +12,12 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/contract"
 	"github.com/countersign-gate/countersign/internal/iban"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/strict"
 	"github.com/countersign-gate/countersign/internal/visible"
+	"github.com/countersign-gate/countersign/internal/wallet"
 )
 
 // ListTool is the `with` of a tool that works on a list.
@@ -45,7 +47,9 @@ func (s *Settings) bindList(at strict.Place, tool op.Tool) *op.Operation {
 	}
 	l := list{with.List, definition}
 	required, optional := []string{l.Key}, []string{"name"}
-	if l.OfPayees() {
+	if l.OfWallets() {
+		required, optional = []string{l.Key, "name"}, []string{"supplier", "replaces"}
+	} else if l.OfPayees() {
 		required, optional = []string{"iban", "name"}, []string{"supplier", "bic", "latin_name", "replaces"}
 	}
 	switch tool.Operation {
@@ -74,6 +78,7 @@ func (s *Settings) bindList(at strict.Place, tool op.Tool) *op.Operation {
 
 var fieldHelp = map[string]string{
 	"iban":       "The account, with or without spaces.",
+	"wallet":     "The address on the chain, with the capitals that are its checksum.",
 	"supplier":   "Who is paid, if that differs from the name. Limits and duplicate checks count by supplier.",
 	"replaces":   "The supplier's old account, if this one takes its place.",
 	"latin_name": "The holder's name in Latin letters, as their bank has it, if the name is in another script.",
@@ -117,6 +122,9 @@ func (l list) fields(args jsontext.Value) (map[string]string, error) {
 
 func (l list) field(name, value string) (string, error) {
 	switch {
+	case l.OfWallets() && (name == l.Key || name == "replaces"):
+		address, err := wallet.Parse(value)
+		return address.String(), err
 	case l.OfPayees() && (name == "iban" || name == "replaces"):
 		account, err := iban.Parse(value)
 		return account.String(), err
@@ -133,6 +141,12 @@ func (l list) row(args jsontext.Value, in Gate) (*op.Row, map[string]string, err
 	normal, err := l.fields(args)
 	if err != nil {
 		return nil, nil, err
+	}
+	if l.OfWallets() {
+		given, _ := contract.Values(args, l.Key)
+		if _, err := wallet.ParseChecked(given[0]); err != nil { // the contract requires it
+			return nil, nil, op.Invalid(l.Key, err)
+		}
 	}
 	if l.OfPayees() {
 		normal["supplier"] = cmp.Or(normal["supplier"], normal["name"])

@@ -33,7 +33,7 @@ func Main() int {
 		demoCommand(), checkCommand(), initCommand(), serveCommand(), applyCommand(), configCommand(),
 		listCommand(), peopleCommand(), taskCommand(), toolsCommand(), callCommand(), agentCommand(),
 		pendingCommand(), actionsCommand(), showCommand(), signCommand(), refuseCommand(), settleCommand(), freezeCommand(), unfreezeCommand(),
-		runCommand(), statementCommand(), paymentsCommand(), paidCommand(), overrideCommand(),
+		runCommand(), statementCommand(), paymentsCommand(), paidCommand(), overrideCommand(), vaultCommand(),
 		auditCommand(), verifyCommand(), invoiceCommand(), sanitizeCommand(),
 	)
 	root.AddCommand(backupCommands()...)

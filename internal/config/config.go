@@ -156,8 +156,8 @@ func (c *compiler) lists() {
 		if !listName.MatchString(name) {
 			at.Errorf("a list's name has lower-case letters, digits and underscores, and begins with a letter")
 		}
-		if strings.EqualFold(list.Key, "iban") {
-			list.Key = "iban" // in any other spelling it would be a list whose accounts nobody checks
+		if payees := (op.List{Key: strings.ToLower(list.Key)}); payees.OfPayees() {
+			list.Key = payees.Key // in any other spelling it would be a list whose accounts nobody checks
 		}
 		if !plainName.MatchString(list.Key) {
 			at.At("key").Errorf("name the field that identifies an entry, like iban or host")

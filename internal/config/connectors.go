@@ -39,8 +39,10 @@ func (c *compiler) connectors() {
 		if movesMoney {
 			c.checkPaymentGuards(at, spec, funded.PayeeArgument())
 		}
-		if spec.Rail != "" {
-			spec.Rail = railURL(at.At("rail"), spec.Rail, movesMoney)
+		if _, railed := settings.(op.Railed); spec.Rail != "" {
+			spec.Rail = railURL(at.At("rail"), spec.Rail, movesMoney || railed)
+		} else if railed {
+			at.At("rail").Errorf("only countersign-rail speaks to a chain; add its URL, like rail: http://localhost:8471")
 		}
 		if !at.Failed() {
 			var err error
@@ -56,7 +58,7 @@ func railURL(at strict.Place, text string, movesMoney bool) string {
 	u, err := origin.Parse(strings.TrimSuffix(text, "/"))
 	switch {
 	case !movesMoney:
-		at.Errorf("only a payment connector can stand behind a rail")
+		at.Errorf("only a payment connector, or one for a chain, can stand behind a rail")
 	case err != nil:
 		at.Errorf("%v", err)
 	case u.Path != "":

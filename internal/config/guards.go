@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/policy"
 	"github.com/countersign-gate/countersign/internal/strict"
 )
@@ -42,6 +43,9 @@ func (c *compiler) guards(at strict.Place, t *Tool, spec *ToolSpec) {
 	}
 	t.Limits = c.limitsOf(t, spec.Limits)
 	scope := policy.Scope{Contract: t.Contract, MovesMoney: t.Account != "", Lists: slices.Sorted(maps.Keys(c.doc.Lists))}
+	if funded, pays := t.Settings.(op.Funded); pays {
+		scope.Currencies = funded.Currencies()
+	}
 	for i, rule := range spec.Rules {
 		at := at.At("rules").Item(i)
 		switch {

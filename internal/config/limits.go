@@ -36,6 +36,8 @@ func checkLimits(at strict.Place, limits []op.Limit, settings op.Settings) {
 			at.Errorf("each and total are for what moves money; use count")
 		case !count && !slices.Contains(funded.Currencies(), l.Each.Currency()+l.Total.Currency()):
 			at.Errorf("nothing is paid in this currency here, so the limit would cap nothing; %s", strict.Choices(funded.Currencies()))
+		case l.Each.HasDust() || l.Total.HasDust():
+			at.Errorf("a limit counts in millionths of a token; write at most 6 decimals")
 		case each && (l.Per != 0 || l.By != ""):
 			at.Errorf("each caps a single payment, and takes no per or by; use total for a sum")
 		case !each && l.Per == 0:
@@ -59,7 +61,7 @@ func (c *compiler) limitsOf(tool *Tool, own []op.Limit) (limits []Limit) {
 		at := c.root.At("connectors", name)
 		if funded, ok := c.Connectors[name].(op.Funded); ok && funded.Account() == tool.Account && tool.Account != "" {
 			add(at, AccountScope(tool.Account), spec.Limits)
-		} else if name == tool.Connector {
+		} else if name == tool.Connector && !ok {
 			add(at, "connector "+name, spec.Limits)
 		}
 	}

@@ -1,6 +1,9 @@
 package config
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/countersign-gate/countersign/internal/builtin"
 	"github.com/countersign-gate/countersign/internal/op"
 )
@@ -41,5 +44,23 @@ func (c *compiler) ownTools() {
 		add(builtin.ListImport, list)
 		// A rule may use a list to forbid, and then taking an entry away widens access.
 		add(builtin.ListRemove, list).Tightens = !readByRules[list]
+	}
+	c.vaultTools()
+}
+
+// vaultTools adds the tools by which people govern each vault, such as vault.pause. The vault's own
+// signers may no longer be those of any tool, so it is the vault that says who must sign, and how many.
+func (c *compiler) vaultTools() {
+	people := slices.DeleteFunc(slices.Sorted(maps.Keys(c.doc.People)), func(name string) bool { return slices.Contains(c.Readers, name) })
+	for name, settings := range sorted(c.Connectors) {
+		if _, vaulted := settings.(op.Vaulted); !vaulted {
+			continue
+		}
+		for _, operation := range []string{op.VaultUpdate, op.VaultResume, op.VaultPause} {
+			use := name + "." + operation
+			if tool := c.tool(c.root.At("connectors", name), use, &ToolSpec{Use: use}); tool != nil {
+				tool.Own, tool.Signers, tool.Quorum = true, people, 1
+			}
+		}
 	}
 }

@@ -127,9 +127,12 @@ func (c *compiler) tool(at strict.Place, name string, spec *ToolSpec) *Tool {
 	checkLimits(at, spec.Limits, settings)
 	c.signers(at, t, spec)
 
-	t.Operation = settings.Bind(at, op.Tool{Operation: t.OperationName, With: spec.With, Input: spec.Input, Pin: spec.Pin, OnList: connector.OnList})
+	t.Operation = settings.Bind(at, op.Tool{Connector: t.Connector, Operation: t.OperationName, With: spec.With, Input: spec.Input, Pin: spec.Pin, OnList: connector.OnList})
 	if t.Operation == nil {
 		return nil
+	}
+	if t.Operation.Unfunded {
+		t.Account = ""
 	}
 	spec.Effect = cmp.Or(spec.Effect, t.Operation.Effect, action.Irreversible)
 	if spec.Effect.LaxerThan(t.Operation.Effect) && !at.At("effect").Failed() {

@@ -1,6 +1,7 @@
 package entry
 
 import (
+	"slices"
 	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
@@ -163,6 +164,8 @@ type Hold struct {
 	DeviceBound bool `json:"device_bound,omitzero"`
 	// NotAlone is a person whose signature is not enough by itself.
 	NotAlone string `json:"not_alone,omitzero"`
+	// Keys, if set, has the fingerprints of the only keys that can approve, since the upstream checks signatures itself.
+	Keys []string `json:"keys,omitempty"`
 	// ByItself forbids signing the action together with others.
 	ByItself bool `json:"by_itself,omitzero"`
 	// Delay is how long after its signature the action can still be vetoed.
@@ -174,6 +177,9 @@ type Hold struct {
 	// Repeat is the keyed hash by which the same call finds this action again.
 	Repeat action.Hash `json:"repeat"`
 }
+
+// Takes reports whether the upstream would take an approval by the key with this fingerprint.
+func (h *Hold) Takes(key string) bool { return h.Keys == nil || slices.Contains(h.Keys, key) }
 
 // Repeated is a call that was answered with an earlier action.
 type Repeated struct {

@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"crypto/rand"
+	"slices"
 	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
@@ -98,14 +99,21 @@ func (g *Gate) Draft(ctx context.Context, who state.Principal, decision signatur
 	}
 	statement.Cover(lines)
 	draft := &Draft{Statement: statement.Bytes()}
+	lacking := action.Because(action.NotPermitted, "this needs a key that is bound to one device, such as a security key, and you have enrolled none")
 	draft.Challenge, draft.Ticket = signature.Challenge(draft.Statement), g.issuer().Ticket(draft.Statement, g.Now())
-	for _, holder := range view.Roster {
-		if holder.Name == who.Name && holder.Passkey != nil && (holder.DeviceBound || !deviceBound) {
+	for key, holder := range view.Roster {
+		refused := func(a *state.Action) bool { return decision == signature.Approve && !a.Proposed.Hold.Takes(key) }
+		if holder.Name != who.Name || holder.Passkey == nil || !holder.DeviceBound && deviceBound {
+			continue
+		}
+		if slices.ContainsFunc(actions, refused) {
+			lacking = action.Because(action.NotPermitted, "the vault had none of your passkeys when this was proposed; its signers must update it first, and the agent then propose this again")
+		} else {
 			draft.Credentials = append(draft.Credentials, holder.Passkey.ID)
 		}
 	}
 	if draft.Credentials == nil {
-		return nil, action.Because(action.NotPermitted, "this needs a key that is bound to one device, such as a security key, and you have enrolled none")
+		return nil, lacking
 	}
 	return draft, nil
 }

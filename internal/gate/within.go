@@ -23,6 +23,7 @@ func (g *Gate) CallWithin(ctx context.Context, call state.Call, progress func(do
 	}
 	defer func() { free() }()
 	call.Fault = cmp.Or(call.Fault, g.quarantine(ctx, &call))
+	g.foresee(&call)
 	checkInTurn(&call, g.View().Config)
 	call.Source = g.sourceOf(&call)
 	if call.Alarms, err = g.warnOfFiles(&call); err == nil {

@@ -34,7 +34,7 @@ func TestParseNamesTheCause(t *testing.T) {
 		"2,350 EUR": "comma", "1e3 EUR": "plain decimal", "-5 EUR": "negative", "0 EUR": "zero", "0.00 EUR": "zero",
 		"1.005 EUR": "3 decimals", "1.000 EUR": "3 decimals", "1.5 JPY": "1 decimals", "+5 EUR": "plain decimal",
 		"5. EUR": "plain decimal", ".5 EUR": "plain decimal", "1.2.3 EUR": "plain decimal", "٥ EUR": "plain decimal",
-		"NaN EUR": "plain decimal", "99999999999999999999 EUR": "too large", "5 EURO": "not a currency", "5": "and a currency",
+		"NaN EUR": "plain decimal", "99999999999999999999 EUR": "too large", "5 E$": "not a currency", "5": "and a currency",
 	} {
 		if _, err := money.ParseText(text); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("ParseText(%q) = %v; want an error with %q", text, err, cause)

@@ -58,6 +58,14 @@ type Row struct {
 	Retires string   `json:"retires,omitzero"`
 }
 
+// Kind is what people call the account in a row of payees.
+func (r Row) Kind() string {
+	if r.Fields["wallet"] != "" {
+		return "wallet"
+	}
+	return "bank account"
+}
+
 // A Freeze stops everything that is not yet running.
 type Freeze struct {
 	Because string `json:"because,omitzero"`

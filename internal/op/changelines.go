@@ -13,7 +13,7 @@ func (c *Change) title() string {
 	switch {
 	case c.Add != nil && len(c.Add.Rows) == 1 && c.Add.Rows[0].Retires != "":
 		row := c.Add.Rows[0]
-		return fmt.Sprintf("Change the bank account of %s to %s", row.Fields["supplier"], grouped(row.Key))
+		return fmt.Sprintf("Change the %s of %s to %s", row.Kind(), row.Fields["supplier"], grouped(row.Key))
 	case c.Add != nil:
 		return fmt.Sprintf("Add %s to the list %s", c.Add.subject(), c.Add.List)
 	case c.Remove != nil:

@@ -27,6 +27,8 @@ func (r *Request) Title() string {
 		return fmt.Sprintf("Pay %s to %s, invoice %s", p.Amount.Grouped(), p.Name, p.Invoice)
 	case r.Change != nil:
 		return r.Change.title()
+	case r.Summary != "":
+		return r.Summary
 	}
 	return "Call with " + Abbreviate(string(r.Args), 100)
 }

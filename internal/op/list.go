@@ -5,22 +5,29 @@ import (
 	"strings"
 
 	"github.com/countersign-gate/countersign/internal/iban"
+	"github.com/countersign-gate/countersign/internal/wallet"
 )
 
 // A List is the definition of a list. Its entries come from signed actions.
 type List struct {
-	// Key names the field that identifies an entry. "iban" makes it a list of payees.
+	// Key names the field that identifies an entry. "iban" or "wallet" makes it a list of payees.
 	Key        string    `json:"key"`
 	CoolingOff *Duration `json:"cooling_off,omitzero"`
 	// Trusted makes its entries trusted values, as they are anyway once an on_list uses it.
 	Trusted bool `json:"trusted,omitzero"`
 }
 
-// OfPayees reports whether the entries are bank accounts.
-func (l List) OfPayees() bool { return l.Key == "iban" }
+// OfPayees reports whether the entries are accounts that can be paid.
+func (l List) OfPayees() bool { return l.Key == "iban" || l.OfWallets() }
 
-// Normalize returns value as it would stand on the list. Only an IBAN has several spellings.
+// OfWallets reports whether the entries are addresses on a chain.
+func (l List) OfWallets() bool { return l.Key == "wallet" }
+
+// Normalize returns value as it would stand on the list. Only an account has several spellings.
 func (l List) Normalize(value string) string {
+	if l.OfWallets() {
+		return wallet.Normalize(value)
+	}
 	if l.OfPayees() {
 		if account, err := iban.Parse(value); err == nil {
 			return account.String()

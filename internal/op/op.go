@@ -45,6 +45,7 @@ type Catalog interface {
 
 // A Tool is what the configuration says of one use of an operation.
 type Tool struct {
+	Connector string
 	Operation string
 	With      jsontext.Value
 	// Input is the operator's schema, for an operation that has none of its own.
@@ -62,6 +63,8 @@ type Operation struct {
 	Effect action.Effect
 	// Writes keeps an operation whose effect the operator declares from being declared a read.
 	Writes bool
+	// Unfunded marks an operation of a Funded connector that pays nothing, so the account's limits are not its own.
+	Unfunded bool
 	// BoundBy names a binding that holds even where the contract lacks that argument, and then denies the tool.
 	BoundBy string
 	// Input is the operation's own schema. It is nil where the operator writes one.

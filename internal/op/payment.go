@@ -1,6 +1,7 @@
 package op
 
 import (
+	"errors"
 	"strconv"
 	"strings"
 	"unicode"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/money"
+	"github.com/countersign-gate/countersign/internal/visible"
 )
 
 // A Payment is what every rail has in common.
@@ -42,6 +44,14 @@ func (p *Payment) BusinessKeys() (bySupplier, byAccount []string) {
 func (p *Payment) Reference() string {
 	bySupplier, _ := p.BusinessKeys()
 	return strings.ToUpper(action.Sum([]byte(strings.Join(bySupplier, "\n"))).String()[:32])
+}
+
+// CheckInvoice says why text cannot be an invoice's number.
+func CheckInvoice(number string) error {
+	if err := visible.Check(number); err != nil || FoldInvoice(number) != "" {
+		return err
+	}
+	return errors.New("an invoice's number needs at least one letter or digit")
 }
 
 // FoldText drops the differences of case, outer space and Unicode form.

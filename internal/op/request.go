@@ -16,6 +16,8 @@ type Request struct {
 	Payment *Payment `json:"payment,omitzero"`
 	// Change is set when the gate itself changes.
 	Change *Change `json:"change,omitzero"`
+	// Summary says in one line what any other request does, where its connector can.
+	Summary string `json:"summary,omitzero"`
 	// Details is the rest of what the connector will send, in the connector's own form.
 	Details jsontext.Value `json:"details,omitzero"`
 	// Binding is for a rail that checks signatures without parsing the request.

@@ -29,7 +29,7 @@ type reads struct {
 }
 
 // inspect fills in r, and finds the faults that the type checker cannot.
-func (r *reads) inspect(checked *cel.Ast) *cel.Issues {
+func (r *reads) inspect(checked *cel.Ast, s Scope) *cel.Issues {
 	tree, source := checked.NativeRep(), []rune(checked.Source().Content())
 	issues := cel.NewIssuesWithSourceInfo(common.NewErrors(checked.Source()), tree.SourceInfo())
 	if result := checked.OutputType(); result.Kind() != types.BoolKind && result.Kind() != types.DynKind {
@@ -53,7 +53,7 @@ func (r *reads) inspect(checked *cel.Ast) *cel.Issues {
 		case e.Kind() == ast.CallKind && e.AsCall().FunctionName() == trustedFunction:
 			err = r.noteSources(e.AsCall().Args()[2:])
 		case e.Kind() == ast.CallKind:
-			err = checkLiterals(e.AsCall())
+			err = checkLiterals(e.AsCall(), s)
 		case e.Kind() == ast.LiteralKind && e.Type().Kind() == types.DoubleKind:
 			written, _ := tree.SourceInfo().GetOffsetRange(e.ID())
 			err, _ = exactDouble(decimalLiteral.FindString(string(source[written.Start:]))).Value().(error)
@@ -94,7 +94,7 @@ func (r *reads) noteList(lists ast.NavigableExpr) error {
 }
 
 // checkLiterals checks the text that a call takes last: an amount, a pattern or a time zone.
-func checkLiterals(call ast.CallExpr) error {
+func checkLiterals(call ast.CallExpr, s Scope) error {
 	args := call.Args()
 	if len(args) == 0 {
 		return nil
@@ -103,7 +103,10 @@ func checkLiterals(call ast.CallExpr) error {
 	var err error
 	switch function := call.FunctionName(); {
 	case function == "money" && literal:
-		_, err = money.ParseText(string(text))
+		var amount money.Amount
+		if amount, err = money.ParseText(string(text)); amount.IsToken() && !slices.Contains(s.Currencies, amount.Currency()) {
+			err = fmt.Errorf("%q is not a currency, nor a token that this tool pays; use an ISO 4217 code such as EUR", amount.Currency())
+		}
 	case function == overloads.Matches && !literal:
 		err = errors.New("a pattern must be written in the rule, in quotes, since its cost must be known")
 	case function == overloads.Matches:

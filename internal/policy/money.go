@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"fmt"
 	"reflect"
 
@@ -50,7 +49,7 @@ func (a amount) Compare(other ref.Val) ref.Val {
 	case a.Currency() != b.Currency():
 		return types.NewErr("%s and %s are in different currencies, so neither is larger; test the currency first", a, b)
 	}
-	return types.Int(cmp.Compare(a.Minor(), b.Minor()))
+	return types.Int(a.Amount.Compare(b.Amount))
 }
 
 func (a amount) ConvertToType(to ref.Type) ref.Val {

@@ -25,6 +25,8 @@ const maxMessage = 240
 type Scope struct {
 	Contract   *contract.Contract // nil for a tool with no arguments
 	MovesMoney bool
+	// Currencies are those that the tool pays in. A rule can name no other token.
+	Currencies []string
 	Lists      []string
 }
 
@@ -68,7 +70,7 @@ func Compile(expr string, s Scope) (*Condition, error) {
 	}
 	checked, issues := env.Compile(expr)
 	if issues.Err() == nil {
-		issues = c.reads.inspect(checked)
+		issues = c.reads.inspect(checked, s)
 	}
 	if issues.Err() != nil {
 		return nil, firstFault(issues, s)

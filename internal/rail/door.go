@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/connector"
 	link "github.com/countersign-gate/countersign/internal/connector/rail"
 	"github.com/countersign-gate/countersign/internal/datadir"
 	"github.com/countersign-gate/countersign/internal/gate"
@@ -27,6 +28,8 @@ func (d gateDoor) register(mux *http.ServeMux) {
 	mux.Handle("POST "+link.Rehearsals, vouched(d, d.rehearse))
 	mux.Handle("POST "+link.Deliveries, vouched(d, d.deliver))
 	mux.Handle("POST "+link.Inquiries, vouched(d, d.inquire))
+	mux.Handle("POST "+link.Foresights, vouched(d, d.foresee))
+	mux.Handle("POST "+link.Surveys, vouched(d, d.survey))
 }
 
 func vouched[Request any](d gateDoor, answer func(context.Context, *Request) (link.Reply, error)) http.HandlerFunc {
@@ -101,4 +104,21 @@ func (d gateDoor) inquire(ctx context.Context, i *link.Inquiry) (reply link.Repl
 	}
 	actions, err := d.Adopted(ctx, i.Actions)
 	return link.Reply{Answers: link.AnswersOf(actions)}, err
+}
+
+func (d gateDoor) foresee(ctx context.Context, q *connector.Question) (link.Reply, error) {
+	foresight, err := d.Foresee(ctx, q)
+	return link.Reply{Foresight: foresight, Reason: reasonOf(err)}, nil
+}
+
+func (d gateDoor) survey(ctx context.Context, q *connector.Question) (link.Reply, error) {
+	survey, err := d.Survey(ctx, q)
+	return link.Reply{Survey: survey, Reason: reasonOf(err)}, nil
+}
+
+func reasonOf(err error) *action.Reason {
+	if err == nil {
+		return nil
+	}
+	return action.ReasonFor(err, action.Unavailable)
 }

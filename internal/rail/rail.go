@@ -12,16 +12,20 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/countersign-gate/countersign/internal/connector/evm"
 	"github.com/countersign-gate/countersign/internal/connector/kinds"
 	"github.com/countersign-gate/countersign/internal/datadir"
 	"github.com/countersign-gate/countersign/internal/gate"
 	"github.com/countersign-gate/countersign/internal/ledger"
+	"github.com/countersign-gate/countersign/internal/state"
 )
 
 // Options say where a rail keeps its state.
 type Options struct {
 	// Data is the folder for the rail's keys and its log.
 	Data string
+	// Relay opens the connectors to a chain. It is handed in, so that no other program links its libraries.
+	Relay evm.Relay
 	// Log, Now and AroundCommit may be left unset.
 	Log          *slog.Logger
 	Now          func() time.Time
@@ -32,7 +36,7 @@ func (o Options) ledger(k *datadir.Keyring) ledger.Options {
 	if o.Now == nil {
 		o.Now = time.Now
 	}
-	return ledger.Options{Kinds: kinds.All, Now: o.Now, SealKey: k.SealKey, AroundCommit: o.AroundCommit}
+	return ledger.Options{Kinds: kinds.With(o.Relay), Now: o.Now, SealKey: k.SealKey, AroundCommit: o.AroundCommit}
 }
 
 // A Rail is ready to be served.
@@ -42,26 +46,45 @@ type Rail struct {
 	unlock  func() error
 }
 
-// Open opens a rail that Init made.
-func Open(ctx context.Context, o Options) (*Rail, error) {
+// openLedger opens the log of a rail that Init made, and locks its folder.
+func openLedger(ctx context.Context, o Options) (l *ledger.Ledger, ring *datadir.Keyring, unlock func() error, _ error) {
 	k, err := datadir.ReadKeys(o.Data)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && !k.Rail {
 		err = fmt.Errorf("%s holds no rail's keys; for a new rail run `countersign-rail init`", o.Data)
 	}
+	if err == nil {
+		unlock, err = datadir.Lock(o.Data)
+	}
 	if err != nil {
-		return nil, err
+		return nil, nil, nil, err
 	}
-	r, ring := new(Rail), k.Ring(o.Data)
-	if r.unlock, err = datadir.Lock(o.Data); err != nil {
-		return nil, err
-	}
-	l, err := ledger.Open(ctx, datadir.SQLite(o.Data), o.ledger(ring))
+	ring = k.Ring(o.Data)
+	l, err = ledger.Open(ctx, datadir.SQLite(o.Data), o.ledger(ring))
 	if errors.Is(err, ledger.ErrNoLog) {
 		err = fmt.Errorf("%s has a rail's keys, but its log is missing; make a new rail in another folder, from a new export: %w", o.Data, err)
 	}
 	if err != nil {
-		return nil, errors.Join(err, r.unlock())
+		return nil, nil, nil, errors.Join(err, unlock())
 	}
+	return l, ring, unlock, nil
+}
+
+// Inspect hands over the configuration and roster of a rail that is not running, and keeps it from starting meanwhile.
+func Inspect(ctx context.Context, o Options, use func(*state.Head) error) error {
+	l, _, unlock, err := openLedger(ctx, o)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(&l.View().Head), l.Close(), unlock())
+}
+
+// Open opens a rail that Init made.
+func Open(ctx context.Context, o Options) (*Rail, error) {
+	l, ring, unlock, err := openLedger(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	r := &Rail{unlock: unlock}
 	options := gate.Options{Now: o.ledger(ring).Now, Log: cmp.Or(o.Log, slog.Default()), Keys: ring, Anchor: datadir.Anchor(o.Data, "")}
 	if r.Gate, err = gate.New(l, options); err != nil {
 		return nil, errors.Join(err, l.Close(), r.unlock())

@@ -119,6 +119,9 @@ func root(lines []Line) tlog.Hash {
 		leaf, _ := binary.Append(nil, binary.BigEndian, &lines[0]) // every field has a fixed size
 		return tlog.RecordHash(leaf)
 	}
-	split := 1 << (bits.Len(uint(len(lines)-1)) - 1)
+	split := leftOf(len(lines))
 	return tlog.NodeHash(root(lines[:split]), root(lines[split:]))
 }
+
+// leftOf returns how many of n leaves the left subtree takes.
+func leftOf(n int) int { return 1 << (bits.Len(uint(n-1)) - 1) }

@@ -241,7 +241,7 @@ func (p *proposal) weighDossier(d Dossier) *action.Reason {
 	return nil
 }
 
-// mayAdopt lets in changes, and payments through this very rail that are newer than it, each id once.
+// mayAdopt lets in changes, and signed requests through this very rail that are newer than it, each id once.
 func (s *State) mayAdopt(origin action.ID, tool *config.Tool, request *op.Request) *action.Reason {
 	follows := s.Founded.Follows
 	switch {
@@ -251,7 +251,7 @@ func (s *State) mayAdopt(origin action.ID, tool *config.Tool, request *op.Reques
 		return action.Because(action.NotPermitted, "the rail's configuration has no such tool")
 	case request.Change != nil && tool.Connector == builtin.Name && ConcernsRails(request.Change):
 		return nil
-	case request.Payment == nil || s.Config.Document.Connectors[tool.Connector].Rail != follows.URL:
+	case !tool.Effect.NeedsSignature() || s.Config.Document.Connectors[tool.Connector].Rail != follows.URL:
 		return action.Because(action.NotPermitted, "the rail's configuration does not send %s through %s", tool.Name, follows.URL)
 	case origin.Index() < follows.From:
 		return action.Because(action.NotPermitted, "action %s is older than this rail, and may have been paid without it; propose it again", origin)

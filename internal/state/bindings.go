@@ -13,6 +13,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/iban"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/strict"
+	"github.com/countersign-gate/countersign/internal/wallet"
 )
 
 // IdleBindings names, in order, the task's bindings that can stop no call of its role.
@@ -94,6 +95,8 @@ func withinBindings(task *Task, tool *config.Tool, request *op.Request) *action.
 			}
 		case name == "iban":
 			fold = iban.Compact
+		case name == "wallet":
+			fold = wallet.Normalize
 		case name == "invoice" && request.Payment != nil:
 			fold = op.FoldInvoice
 		}

@@ -27,6 +27,8 @@ type Call struct {
 	Planted []string
 	// Alarms are what the gate has found outside the log that a signer must know.
 	Alarms []string
+	// Foresight is what the upstream says of the request, where it can be asked beforehand.
+	Foresight *op.Foresight
 	// Fault is set by a door that could not even read the call.
 	Fault   *action.Reason
 	Entropy action.Entropy

@@ -24,6 +24,8 @@ type verdict struct {
 	// Panel has a quorum of zero if nobody need sign.
 	Panel
 	because []string
+	// keys, if set, are the only ones that the upstream takes.
+	keys []string
 	// tracer is set if a rule can ask where a value came from.
 	tracer *tracer
 	entry.Charges

@@ -52,6 +52,11 @@ func (h *Head) PanelOf(a *Action) Panel {
 	if tool != nil {
 		p = h.panel(tool, a.Change())
 	}
+	if hold.Keys != nil && tool != nil && tool.Own { // a vault's own signers govern it
+		p.Signers = slices.DeleteFunc(slices.Clone(p.Signers), func(name string) bool {
+			return !slices.ContainsFunc(hold.Keys, func(key string) bool { return h.Roster[key].Name == name })
+		})
+	}
 	p.Quorum, p.DeviceBound, p.NotAlone = max(p.Quorum, hold.Quorum, 1), hold.DeviceBound, hold.NotAlone
 	return p
 }

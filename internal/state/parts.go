@@ -10,11 +10,9 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/builtin"
-	"github.com/countersign-gate/countersign/internal/iban"
 	"github.com/countersign-gate/countersign/internal/money"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/strict"
-	"github.com/countersign-gate/countersign/internal/visible"
 )
 
 // maxParts is the highest part that a transfer's contract takes.
@@ -37,10 +35,7 @@ func (h *Head) funding(connector string) (funded op.Funded, payees string, err e
 }
 
 func invoiceNumber(text string) (string, error) {
-	if op.FoldInvoice(text) == "" {
-		return "", errors.New("an invoice's number needs at least one letter or digit")
-	}
-	return strings.TrimSpace(text), visible.Check(text)
+	return strings.TrimSpace(text), op.CheckInvoice(text)
 }
 
 func (in inputs) Override(args builtin.OverrideArgs) (*op.Change, error) {
@@ -50,9 +45,9 @@ func (in inputs) Override(args builtin.OverrideArgs) (*op.Change, error) {
 	}
 	payee := in.s.listed(payees, args.IBAN)
 	if payee == nil {
-		return nil, op.NotOnList("iban", args.IBAN, payees)
+		return nil, op.NotOnList(from.PayeeArgument(), args.IBAN, payees)
 	}
-	part := op.Payment{From: from.Account(), To: iban.Compact(args.IBAN), Name: payee.Fields["name"], Supplier: payee.Fields["supplier"]}
+	part := op.Payment{From: from.Account(), To: payee.Fields[from.PayeeArgument()], Name: payee.Fields["name"], Supplier: payee.Fields["supplier"]}
 	if part.Invoice, err = invoiceNumber(args.Invoice); err != nil {
 		return nil, op.Invalid("invoice", err)
 	}

@@ -30,11 +30,13 @@ type Order struct {
 	// Signed and Task are for a connector whose upstream checks signatures itself. An action that needed none has neither.
 	Signed *Action
 	Task   *Task
+	// Terms are those under which a request to a vault was decided.
+	Terms *op.Terms
 }
 
 func newPermit(id action.ID, tool *config.Tool, request *op.Request, signed *Action, task *Task) *Permit {
 	p := &Permit{id: id, tool: tool}
-	p.order.Store(&Order{id, tool.OperationName, tool.Effect, request, signed, task})
+	p.order.Store(&Order{id, tool.OperationName, tool.Effect, request, signed, task, nil})
 	return p
 }
 
@@ -68,7 +70,11 @@ func (s *State) Authorize(ids []action.ID) (permits []*Permit) {
 		case !s.quorate(a, v.Panel):
 			s.end(id, action.Denied, entry.Caller{}, errNoQuorum)
 		default:
-			permits = append(permits, newPermit(id, tool, request, a, s.taskFor(a.Proposal())))
+			permit := newPermit(id, tool, request, a, s.taskFor(a.Proposal()))
+			if _, vaulted := tool.Settings.(op.Vaulted); vaulted {
+				permit.order.Load().Terms = new(s.Terms(tool.Connector))
+			}
+			permits = append(permits, permit)
 		}
 	}
 	return permits

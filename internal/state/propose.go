@@ -91,6 +91,12 @@ func (p *proposal) weigh() (earlier *Action, reason *action.Reason) {
 	if reason != nil {
 		return nil, reason
 	}
+	if foresight := p.call.Foresight; foresight != nil {
+		if foresight.Denial != nil {
+			return nil, foresight.Denial
+		}
+		verdict.Quorum, verdict.keys = max(verdict.Quorum, foresight.Quorum), foresight.Keys
+	}
 	p.facts.Charges = verdict.Charges
 	if reason := p.notePlanted(who.Run); reason != nil {
 		return nil, reason
@@ -183,7 +189,7 @@ func (p *proposal) hold(v verdict, repeat action.Hash) *action.Reason {
 	}
 	change := p.request.Change
 	p.facts.Hold = &entry.Hold{
-		Quorum: v.Quorum, Deadline: deadline, DeviceBound: v.DeviceBound, NotAlone: v.NotAlone, Delay: op.Duration(p.tool.Delay), Line: line, Repeat: repeat,
+		Quorum: v.Quorum, Deadline: deadline, DeviceBound: v.DeviceBound, NotAlone: v.NotAlone, Keys: v.keys, Delay: op.Duration(p.tool.Delay), Line: line, Repeat: repeat,
 		// Entries of a list may come in runs. Any other change to the gate must not hide in one.
 		ByItself: p.payload.Alarms != nil || change != nil && change.Add == nil && change.Remove == nil,
 	}

@@ -116,6 +116,8 @@ func (s *State) mayDecide(a *Action, name string, d *decision) *action.Reason {
 		return s.StoppedByFreeze(tool)
 	case slices.Contains(s.approvers(a, asStrong), name):
 		return action.Because(action.Duplicate, "%s has signed action %s already; a quorum counts people, not signatures", name, a.ID)
+	case !a.Proposed.Hold.Takes(d.key):
+		return action.Because(action.NotPermitted, "a vault checks the signatures of action %s itself, and takes only the passkeys that it has; sign with one of those, at %s/actions/%[1]s", a.ID, s.Config.Document.URL)
 	case panel.DeviceBound && !s.Roster[d.key].DeviceBound:
 		return action.Because(action.NotPermitted, "action %s needs a key that is bound to one device, such as a security key; this one can be copied or synced", a.ID)
 	case !s.Now.Add(time.Duration(a.Proposed.Hold.Delay)).Before(a.Proposed.Hold.Deadline) && a.Proposed.Hold.Delay > 0:

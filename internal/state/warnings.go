@@ -2,6 +2,7 @@ package state
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/countersign-gate/countersign/internal/action"
@@ -14,6 +15,9 @@ import (
 // An alarm costs the signer a touch of its own, so nothing ordinary may be one.
 func (p *proposal) warn() {
 	p.payload.Alarms = slices.Clone(p.call.Alarms)
+	if foresight := p.call.Foresight; foresight != nil {
+		p.payload.Warnings = append(p.payload.Warnings, foresight.Warnings...)
+	}
 	deceptive := func(line op.Line) bool { return visible.Deceptive(line.Label) || visible.Deceptive(line.Value) }
 	if slices.ContainsFunc(p.request.Lines(), deceptive) || visible.Deceptive(p.payload.Note) {
 		p.alarm("hidden text: the request or the agent's note has invisible characters, which are spelt out like <U+200B>")
@@ -47,6 +51,11 @@ func (p *proposal) warnOfMove(change *op.Reconfiguration) {
 	host := signature.RelyingParty(p.Config.Document.URL)
 	if err == nil && signature.RelyingParty(next.Document.URL) != host && slices.ContainsFunc(p.Enrolled, func(key op.Key) bool { return key.Passkey != nil }) {
 		p.alarm("new host: every passkey is tied to " + host + " and will stop working; only SSH keys and the recovery key could sign for new ones")
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Config.Connectors)) {
+		if _, vaulted := p.Config.Connectors[name].(op.Vaulted); vaulted && err == nil && next.Document.URL != p.Config.Document.URL {
+			p.alarm("new url: the vault of " + name + " takes only signatures made at " + p.Config.Document.URL + "; empty it first, since nothing can leave it afterwards")
+		}
 	}
 }
 

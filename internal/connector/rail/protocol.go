@@ -4,6 +4,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
 )
 
@@ -17,6 +18,9 @@ const (
 	Deliveries = "/rail/v1/deliveries"
 	// Inquiries takes an Inquiry.
 	Inquiries = "/rail/v1/inquiries"
+	// Foresights and Surveys take a connector.Question.
+	Foresights = "/rail/v1/foresights"
+	Surveys    = "/rail/v1/surveys"
 )
 
 // MaxBytes bounds a request and a reply. The largest change, or a full run, needs under half of it.
@@ -54,6 +58,9 @@ type Reply struct {
 	Reason *action.Reason `json:"reason,omitzero"`
 	// Answers has nothing for an action that the rail has never been brought.
 	Answers map[action.ID]Answer `json:"answers,omitempty"`
+	// One of these answers a question, unless Reason says why not.
+	Foresight *op.Foresight `json:"foresight,omitzero"`
+	Survey    *op.Survey    `json:"survey,omitzero"`
 }
 
 // An Answer is how one action stands at the rail.

@@ -3,7 +3,6 @@ package transfer
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -17,7 +16,6 @@ import (
 	"github.com/countersign-gate/countersign/internal/money"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/strict"
-	"github.com/countersign-gate/countersign/internal/visible"
 )
 
 // PayeeArgument names the argument that must be on the list of payees.
@@ -121,11 +119,8 @@ func (a *Args) normalize(proposed time.Time) (money.Amount, error) {
 		return amount, op.Invalid("amount", err)
 	}
 	a.IBAN, a.Amount, a.Currency, a.Invoice = account.String(), amount.Number(), amount.Currency(), strings.TrimSpace(a.Invoice)
-	if err := visible.Check(a.Invoice); err != nil {
+	if err := op.CheckInvoice(a.Invoice); err != nil {
 		return amount, op.Invalid("invoice", err)
-	}
-	if op.FoldInvoice(a.Invoice) == "" {
-		return amount, op.Invalid("invoice", errors.New("needs at least one letter or digit"))
 	}
 	if a.ExecuteOn == "" {
 		return amount, nil

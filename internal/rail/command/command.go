@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/countersign-gate/countersign/internal/connector/evm/relay"
 	"github.com/countersign-gate/countersign/internal/origin"
 	"github.com/countersign-gate/countersign/internal/rail"
 	"github.com/countersign-gate/countersign/internal/server/port"
@@ -21,17 +22,19 @@ import (
 // Run runs a command line, and returns 0 for done, 1 for failed, and 2 for wrong usage.
 func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer) int {
 	root := &cobra.Command{
-		Use: "countersign-rail", Short: "Hold a bank's credential or outbox apart from the gate, and pay only what people have signed",
+		Use: "countersign-rail", Short: "Hold a bank's credential or outbox, or a chain's key, apart from the gate, and pay only what people have signed",
 		SilenceErrors: true, SilenceUsage: true, CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
 	status := 2
-	for _, cmd := range []*cobra.Command{initCommand(), serveCommand()} {
+	for _, cmd := range []*cobra.Command{initCommand(), serveCommand(), keygenCommand(), deployCommand()} {
 		run := cmd.RunE
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
 			status = 1
 			return run(cmd, args)
 		}
-		cobra.CheckErr(cmd.MarkFlagRequired("data"))
+		if cmd.Flag("data") != nil {
+			cobra.CheckErr(cmd.MarkFlagRequired("data"))
+		}
 		root.AddCommand(cmd)
 	}
 	root.SetArgs(args)
@@ -61,6 +64,7 @@ func serveCommand() *cobra.Command {
 	var address, certFile, keyFile string
 	cmd := &cobra.Command{Use: "serve --data DIR", Short: "Run the rail", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
 		options.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+		options.Relay = relay.New(options.Data)
 		r, err := rail.Open(cmd.Context(), options)
 		if err != nil {
 			return err

@@ -44,7 +44,7 @@ func initCommand() *cobra.Command {
 			if checkpointFile == "" {
 				say(out, "Only the gate vouches for this export. Have each person compare their fingerprints with their own keys, or pass --key and --checkpoint from before you had any doubt of it.")
 			}
-			if yes || agrees(cmd.Context(), cmd.InOrStdin(), cmd.ErrOrStderr()) {
+			if yes || agrees(cmd.Context(), cmd.InOrStdin(), cmd.ErrOrStderr(), "Obey these keys, within these caps?") {
 				return nil
 			}
 			return errors.New("no rail was made; answer yes, or pass --yes")
@@ -67,8 +67,8 @@ func initCommand() *cobra.Command {
 	return cmd
 }
 
-func agrees(ctx context.Context, in io.Reader, errOut io.Writer) bool {
-	fmt.Fprint(errOut, "Obey these keys, within these caps? [y/N] ")
+func agrees(ctx context.Context, in io.Reader, errOut io.Writer, question string) bool {
+	fmt.Fprint(errOut, question+" [y/N] ")
 	answers := make(chan string, 1)
 	go func() {
 		answer, _ := bufio.NewReader(in).ReadString('\n') // the end of input is a no
@@ -101,11 +101,15 @@ func describe(out io.Writer, pin *rail.Pin) {
 	pays := false
 	for _, name := range slices.Sorted(maps.Keys(pin.Config.Tools)) {
 		tool := pin.Config.Tools[name]
-		if doc.Connectors[tool.Connector].Rail != follows.URL {
+		if doc.Connectors[tool.Connector].Rail != follows.URL || tool.Own {
 			continue
 		}
 		pays = true
-		say(out, "The tool %s pays from %s, and needs %d of: %s", name, tool.Account, tool.Quorum, strings.Join(tool.Signers, ", "))
+		does := "pays from " + tool.Account
+		if tool.Account == "" {
+			does = "uses " + doc.Tools[name].Use
+		}
+		say(out, "The tool %s %s, and needs %d of: %s", name, does, tool.Quorum, strings.Join(tool.Signers, ", "))
 		for _, limit := range tool.Limits {
 			say(out, "  at most %s", limit.Limit)
 		}

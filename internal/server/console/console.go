@@ -50,6 +50,9 @@ func Routes(g *gate.Gate) map[string]http.Handler {
 		"POST /runs/paid":        c.private(c.importPaid),
 		"GET /runs/settled.csv":  c.private(c.exportSettled),
 
+		"GET /vaults":                     c.private(c.vaultsPage),
+		"POST /vaults/{name}/{operation}": c.private(c.proposeToVault),
+
 		"GET /tasks":              c.private(c.tasks),
 		"POST /tasks":             c.private(c.startTask),
 		"GET /tasks/{id}":         c.live(c.task),

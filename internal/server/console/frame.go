@@ -24,7 +24,7 @@ type frame struct {
 type tab struct{ Path, Name, Icon string }
 
 var tabs = []tab{
-	{"/", "To sign", "pen"}, {"/runs", "Bank", "bank"}, {"/settle", "Settle", "question"}, {"/denied", "Denied", "denied"}, {"/tasks", "Tasks", "agent"},
+	{"/", "To sign", "pen"}, {"/runs", "Bank", "bank"}, {"/vaults", "Vault", "key"}, {"/settle", "Settle", "question"}, {"/denied", "Denied", "denied"}, {"/tasks", "Tasks", "agent"},
 	{"/lists", "Lists", "list"}, {"/limits", "Limits", "limit"}, {"/log", "Log", "log"}, {"/people", "People", "people"},
 }
 
@@ -62,10 +62,11 @@ func (c console) frame(x *exchange) (*frame, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.Held, f.Unknown, f.Tabs, f.Restored = int64(held), int64(unknown), tabs, restored != nil
-	if c.payers() == nil {
-		f.Tabs = slices.DeleteFunc(slices.Clone(tabs), func(t tab) bool { return t.Path == "/runs" || t.Path == "/settle" && unknown == 0 })
-	}
+	f.Held, f.Unknown, f.Restored = int64(held), int64(unknown), restored != nil
+	payers, vaults := len(c.payers()), len(c.vaults())
+	f.Tabs = slices.DeleteFunc(slices.Clone(tabs), func(t tab) bool {
+		return t.Path == "/runs" && payers == vaults || t.Path == "/vaults" && vaults == 0 || t.Path == "/settle" && payers == 0 && unknown == 0
+	})
 	recoveries, err := c.gate.Recoveries(x.Context(), x.who)
 	for _, a := range recoveries {
 		if announced := recoveryOf(a); announced != nil {

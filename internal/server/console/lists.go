@@ -29,7 +29,7 @@ func (l namedList) About() string {
 
 // KeyName is the key as people write it.
 func (l namedList) KeyName() string {
-	if l.OfPayees() {
+	if l.OfPayees() && !l.OfWallets() {
 		return "IBAN"
 	}
 	return l.Key
@@ -123,6 +123,12 @@ type formField struct {
 func newEntryForm(l namedList, replaces string, value func(field string) string) entryForm {
 	fields := []formField{{Name: l.Key, Label: capitalised(l.Key), Required: true, Code: true}}
 	switch {
+	case l.OfWallets():
+		fields = []formField{
+			{Name: "name", Label: "Holder", Help: "Signers read this name beside each payment.", Required: true},
+			{Name: "wallet", Label: "Wallet", Help: "Paste it as it is: its capitals are a checksum. Once it is signed, update the vault.", Required: true, Code: true},
+			{Name: "supplier", Label: "Supplier", Help: "Only if it is not the holder. Limits and duplicate checks count by supplier."},
+		}
 	case l.OfPayees():
 		fields = []formField{
 			{Name: "name", Label: "Account holder", Help: "As the bank knows them. Payments carry this name.", Required: true},

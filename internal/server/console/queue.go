@@ -113,7 +113,7 @@ func (q *queuePage) summary() string {
 
 // newRunLine reports false for an action that must be signed alone, or that is too long to be read as one line of many.
 func (q *queuePage) newRunLine(b gate.Briefing) (runLine, bool) {
-	if b.ByItself || b.Proposed.Governs || len(b.Alarms) > 0 {
+	if b.ByItself || b.Proposed.Governs || b.Request.Summary != "" || len(b.Alarms) > 0 {
 		return runLine{}, false
 	}
 	line, lines := runLine{ID: b.ID.String(), Check: checkOf(b)}, []op.Line(nil)
@@ -168,7 +168,7 @@ func severalAccounts(c *config.Config) bool {
 // routine reports whether a payment's detail adds nothing to its payee, account and invoice.
 func routine(p *op.Payment, l op.Line) bool {
 	return l.Label == "reference" && (l.Value == p.Invoice || l.Value == "Invoice "+p.Invoice) ||
-		l.Label == "bic" || l.Label == "name_in_file"
+		l.Label == "bic" || l.Label == "name_in_file" || l.Label == "token_contract"
 }
 
 // finished returns what became of the latest actions that were held.

@@ -32,6 +32,9 @@ func (p *actionPage) describe(r *op.Request) {
 		leads("amount", p.Payment.Amount)
 		leads("payee", payment.Name)
 	}
+	if r.Summary != "" {
+		p.Title = brief(r.Summary)
+	}
 	if change := r.Change; change != nil {
 		p.Title = brief(r.Title())
 		switch key := cmp.Or(change.Enrol, change.Recover); {
@@ -54,7 +57,7 @@ func (p *actionPage) describe(r *op.Request) {
 				p.Comparisons = append(p.Comparisons, compare(row)...)
 			}
 			if rows := change.Add.Rows; len(rows) == 1 && rows[0].Retires != "" {
-				p.Title = "Change the bank account of " + text(rows[0].Fields["supplier"])
+				p.Title = text("Change the "+rows[0].Kind()+" of ") + text(rows[0].Fields["supplier"])
 				leads("iban", account(rows[0].Key))
 				leads("old account, which goes", account(rows[0].Retires))
 			}
@@ -68,7 +71,7 @@ func (p *actionPage) describe(r *op.Request) {
 // labelOf dresses the labels that the gate itself chose. An argument's name stays as it is spelt.
 func labelOf(r *op.Request, line op.Line) string {
 	switch {
-	case r.Payment == nil && r.Change == nil:
+	case r.Payment == nil && r.Change == nil && r.Summary == "":
 		return line.Label
 	case line.Label == "iban" || line.Label == "bic":
 		return strings.ToUpper(line.Label)

@@ -24,6 +24,8 @@ func settlementOf(b gate.Briefing) *settlement {
 	switch {
 	case !a.Settleable(action.Failed):
 		return nil
+	case onChain(b) && a.State.Unsettled():
+		s.Advice = "The rail follows it until a final block decides, so there is rarely anything to settle. A vault pays each invoice to a wallet only once."
 	case a.State == action.Submitted:
 		s.Advice = "It has left the gate, and no statement has shown yet whether it went through. Ask the bank first."
 	case a.State == action.Unknown:
@@ -36,6 +38,8 @@ func settlementOf(b gate.Briefing) *settlement {
 	}
 	return s
 }
+
+func onChain(b gate.Briefing) bool { return b.Request != nil && !b.Request.Binding.IsZero() }
 
 func sentWith(a *state.Action) []action.ID {
 	if dispatch := a.Dispatch(); dispatch != nil {

@@ -27,7 +27,7 @@ func title(b gate.Briefing) template.HTML {
 			}
 			return html
 		}
-		if r.Change != nil {
+		if r.Change != nil || r.Summary != "" {
 			return brief(r.Title())
 		}
 		args = r.Args
@@ -63,11 +63,16 @@ func askedPayment(args []op.Line) *paymentWords {
 	for _, line := range args {
 		values[line.Label] = line.Value
 	}
+	to := values["iban"]
 	amount, err := money.Parse(values["amount"], values["currency"])
-	if err != nil || values["iban"] == "" || values["invoice"] == "" {
+	if to == "" {
+		to = values["wallet"]
+		amount, err = money.ParseToken(values["amount"], values["currency"], money.TokenDecimals)
+	}
+	if err != nil || to == "" || values["invoice"] == "" {
 		return nil
 	}
-	return &paymentWords{amount, account(values["iban"]), values["invoice"]}
+	return &paymentWords{amount, account(to), values["invoice"]}
 }
 
 // argumentLines leaves out arguments that are too large to take apart for one row.

@@ -221,7 +221,9 @@ function tally() {
     if (!amount) continue;
     const [number, currency] = amount.split(" ");
     const [whole, fraction = ""] = number.split(".");
-    totals.set(currency, { minor: (totals.get(currency)?.minor ?? 0n) + BigInt(whole + fraction), decimals: fraction.length });
+    // A token's amounts have as many decimals as each needs.
+    const sum = totals.get(currency) ?? { minor: 0n, decimals: 0 }, decimals = Math.max(sum.decimals, fraction.length);
+    totals.set(currency, { minor: sum.minor * 10n ** BigInt(decimals - sum.decimals) + BigInt(whole + fraction.padEnd(decimals, "0")), decimals });
   }
   const sums = [...totals.entries()].sort(([a], [b]) => a.localeCompare(b)).map(([currency, sum]) => `${grouped(sum.minor, sum.decimals)}\u00a0${currency}`);
   write("[data-tally=count]", `${lines.length} of ${offered} ticked`);
