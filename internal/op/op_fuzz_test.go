@@ -1,6 +1,7 @@
 package op_test
 
 import (
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -31,7 +32,7 @@ func FuzzDuration(f *testing.F) {
 
 // However an invoice's number or a supplier's name is typed again, its business key is the same.
 func FuzzFold(f *testing.F) {
-	for _, seed := range []string{"INV-003317", "1-23", "Müller & Söhne", "Straße ½", "ＩＮＶ１２", "ǅ ᾳ"} {
+	for _, seed := range []string{"INV-003317", "1-23", "Müller & Söhne", "Straße ½", "ＩＮＶ１２", "ǅ ᾳ", "Işık 7", "ᏣᎳᎩ"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -51,6 +52,10 @@ func FuzzParseRequest(f *testing.F) {
 	f.Add(`{"args":{"a":1.10},"payment":{"from":"A","to":"B","name":"N","supplier":"S","amount":"1.00 EUR","invoice":"1","part":2},"details":{"a":["\u202e",{"b":null}]}}`)
 	f.Add(`{"args":{},"change":{"freeze":{"because":"x"}}}`)
 	f.Add(`{"args":null,"change":{}}`)
+	for _, change := range reflect.VisibleFields(reflect.TypeFor[op.Change]()) {
+		name, _, _ := strings.Cut(change.Tag.Get("json"), ",")
+		f.Add(`{"args":{},"change":{"` + name + `":{}}}`)
+	}
 	f.Fuzz(func(t *testing.T, stored string) {
 		request, err := op.ParseRequest([]byte(stored))
 		if err != nil {

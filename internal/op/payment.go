@@ -56,7 +56,8 @@ func CheckInvoice(number string) error {
 
 // FoldText drops the differences of case, outer space and Unicode form.
 func FoldText(text string) string {
-	return strings.TrimSpace(cases.Fold().String(norm.NFKD.String(text)))
+	// Folding alone leaves a dotless ı apart from its capital, and only swaps the cases of Cherokee.
+	return strings.TrimSpace(cases.Fold().String(strings.ToUpper(norm.NFKD.String(text))))
 }
 
 // FoldName keeps only a name's letters and digits, without case or accents.

@@ -1,6 +1,8 @@
 package op
 
 import (
+	"errors"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -39,7 +41,11 @@ func NewRequest(args, details any) (*Request, error) {
 // know, since a reader that skipped one would show less than is signed.
 func ParseRequest(stored []byte) (*Request, error) {
 	var r Request
-	return &r, json.Unmarshal(stored, &r, json.RejectUnknownMembers(true))
+	err := json.Unmarshal(stored, &r, json.RejectUnknownMembers(true))
+	if err == nil && r.Change != nil && r.Change.Override != nil && len(r.Change.Override.Parts) == 0 {
+		err = errors.New("an override has at least one part")
+	}
+	return &r, err
 }
 
 // Encode returns the same JSON for the same value every time.
