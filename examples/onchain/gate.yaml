@@ -14,9 +14,10 @@ connectors:
   payouts:
     type: evm
     rail: http://localhost:8471
-    chain_id: 31337
-    rpc: { file: rpc.url }     # this and the key are read only where the rail runs
-    key: { file: rail.key }    # it pays for gas, and can move no token
+    chain:
+      id: 31337
+      rpc: { file: rpc.url }     # this and the key are read only where the rail runs
+      key: { file: rail.key }    # it pays for gas, and can move no token
     # vault: the address that countersign-rail deploy prints
     tokens:
       TRIAL: { address: 0x5FbDB2315678afecb367f032d93F642f64180aa3, decimals: 18 }

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/countersign-gate/countersign/internal/clock"
 	"github.com/countersign-gate/countersign/internal/connector/evm"
 	"github.com/countersign-gate/countersign/internal/connector/kinds"
 	"github.com/countersign-gate/countersign/internal/datadir"
@@ -26,6 +27,8 @@ type Options struct {
 	Data string
 	// Relay opens the connectors to a chain. It is handed in, so that no other program links its libraries.
 	Relay evm.Relay
+	// AcceptDate is the operator's word for today's date, where the clock is far ahead of the log.
+	AcceptDate string
 	// Log, Now and AroundCommit may be left unset.
 	Log          *slog.Logger
 	Now          func() time.Time
@@ -80,12 +83,17 @@ func Inspect(ctx context.Context, o Options, use func(*state.Head) error) error 
 
 // Open opens a rail that Init made.
 func Open(ctx context.Context, o Options) (*Rail, error) {
+	var guarded *clock.Clock
+	if o.Now == nil {
+		guarded = clock.New(time.Now)
+		o.Now = guarded.Now
+	}
 	l, ring, unlock, err := openLedger(ctx, o)
 	if err != nil {
 		return nil, err
 	}
 	r := &Rail{unlock: unlock}
-	options := gate.Options{Now: o.ledger(ring).Now, Log: cmp.Or(o.Log, slog.Default()), Keys: ring, Anchor: datadir.Anchor(o.Data, "")}
+	options := gate.Options{Now: o.Now, Clock: guarded, AcceptDate: o.AcceptDate, Log: cmp.Or(o.Log, slog.Default()), Keys: ring, Anchor: datadir.Anchor(o.Data, "")}
 	if r.Gate, err = gate.New(l, options); err != nil {
 		return nil, errors.Join(err, l.Close(), r.unlock())
 	}

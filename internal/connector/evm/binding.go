@@ -44,7 +44,7 @@ type (
 func (v *Vault) binding(what string, digest action.Hash) action.Hash {
 	var tag action.Hash
 	copy(tag[:], what)
-	return sum(tag[:], number(v.ChainID), word(v.Address[:]), digest[:])
+	return sum(tag[:], number(uint64(v.ChainID)), word(v.Address[:]), digest[:])
 }
 
 func (p *Payment) words() []byte {

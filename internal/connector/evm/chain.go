@@ -4,6 +4,7 @@ package evm
 
 import (
 	"errors"
+	"strconv"
 
 	"github.com/countersign-gate/countersign/internal/connector"
 	"github.com/countersign-gate/countersign/internal/op"
@@ -20,15 +21,28 @@ var errNoRelay = errors.New("only countersign-rail speaks to a chain")
 
 // Chain is what both connectors need in order to send a transaction.
 type Chain struct {
-	ChainID uint64 `json:"chain_id"`
+	ChainID Number `json:"id"`
 	// RPC is a secret, since a provider's URL has its key in it.
 	RPC op.Secret `json:"rpc"`
 	// Key signs transactions and pays for their gas.
 	Key op.Secret `json:"key"`
 	// MaxFeeGwei is the most that a unit of gas may cost.
-	MaxFeeGwei uint32 `json:"max_fee_gwei"`
+	MaxFeeGwei int `json:"max_fee_gwei"`
 
 	relay Relay
+}
+
+// A Number is a setting that may be zero, or larger than other settings' numbers.
+type Number uint64
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (n *Number) UnmarshalText(text []byte) error {
+	const bits = 53 // what every reader of JSON keeps
+	parsed, err := strconv.ParseUint(string(text), 10, bits)
+	if *n = Number(parsed); err != nil {
+		return errors.New("expected a whole number, in decimal")
+	}
+	return nil
 }
 
 func newChain(relay Relay) Chain { return Chain{MaxFeeGwei: 100, relay: relay} }
@@ -37,12 +51,9 @@ func newChain(relay Relay) Chain { return Chain{MaxFeeGwei: 100, relay: relay} }
 func (*Chain) Railed() {}
 
 func (c *Chain) resolve(at strict.Place, dir string) {
-	if c.ChainID == 0 && !at.At("chain_id").Failed() {
-		at.At("chain_id").Errorf("write the chain's number, like 1 for Ethereum or 31337 for anvil")
+	if at = at.At("chain"); c.ChainID == 0 && !at.At("id").Failed() {
+		at.At("id").Errorf("write the chain's number, like 1 for Ethereum or 31337 for anvil")
 	}
 	c.RPC.Resolve(at.At("rpc"), dir)
 	c.Key.Resolve(at.At("key"), dir)
-	if c.MaxFeeGwei == 0 {
-		at.At("max_fee_gwei").Errorf("must be at least 1")
-	}
 }

@@ -124,7 +124,7 @@ func (v *Vault) TermsOf(terms op.Terms, relayer wallet.Address) (Terms, error) {
 		if !known {
 			return t, fmt.Errorf("the vault does not pay %s", amount.Currency())
 		}
-		units, _ := amount.Units(*token.Decimals) // no payment is finer than the token, so the rest of a cap lets nothing through
+		units, _ := amount.Units(token.Places()) // no payment is finer than the token, so the rest of a cap lets nothing through
 		t.Caps = append(t.Caps, Cap{token.Address, big.NewInt(int64((time.Duration(limit.Per) + time.Second - 1) / time.Second)), units})
 	}
 	switch people := len(Fingerprints(terms)); {

@@ -46,7 +46,7 @@ func (v *Vault) CheckRecord(raw jsontext.Value, _ string, orders []state.Order) 
 	switch {
 	case r.Refusal != "" && r.Call.Data == nil:
 		return nil
-	case r.ChainID != v.ChainID || r.Call.To != v.Address:
+	case r.ChainID != uint64(v.ChainID) || r.Call.To != v.Address:
 		return errors.New("the transaction is for another chain or another contract")
 	case request.Payment == nil:
 		return nil

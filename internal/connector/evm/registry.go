@@ -26,7 +26,7 @@ const (
 
 // Registry configures the identity registry of an ERC-3643 token. No contract checks its signatures: the rail does.
 type Registry struct {
-	Chain `json:",embed"`
+	Chain `json:"chain"`
 	Token wallet.Address `json:"token"`
 	// Issuer is the contract in whose name claims are made.
 	Issuer wallet.Address `json:"claim_issuer,omitzero"`
@@ -112,7 +112,7 @@ func (r *Registry) prepare(operation string, raw jsontext.Value) (*op.Request, e
 	if err != nil {
 		return nil, err
 	}
-	h := Holder{Country: args.Country, Topic: args.Topic, Evidence: strings.TrimSpace(args.Evidence), Token: r.Token, Issuer: r.Issuer, ChainID: r.ChainID}
+	h := Holder{Country: args.Country, Topic: args.Topic, Evidence: strings.TrimSpace(args.Evidence), Token: r.Token, Issuer: r.Issuer, ChainID: uint64(r.ChainID)}
 	if h.Wallet, err = wallet.ParseChecked(args.Wallet); err != nil {
 		return nil, op.Invalid("wallet", err)
 	}

@@ -83,7 +83,7 @@ func (v *Vault) normalize(args *transferArgs) (amount money.Amount, _ error) {
 	if !known {
 		return amount, op.Invalid("currency", fmt.Errorf("the vault does not pay %q; %s", args.Currency, strict.Choices(v.Currencies())))
 	}
-	if amount, err = money.ParseToken(args.Amount, symbol, *token.Decimals); err != nil {
+	if amount, err = money.ParseToken(args.Amount, symbol, token.Places()); err != nil {
 		return amount, op.Invalid("amount", err)
 	}
 	args.Wallet, args.Amount, args.Currency, args.Invoice = to.String(), amount.Number(), symbol, strings.TrimSpace(args.Invoice)
@@ -106,9 +106,9 @@ func (v *Vault) PaymentOf(p *op.Payment) (*Payment, error) {
 	if !known {
 		return nil, fmt.Errorf("the vault does not pay %s", p.Amount.Currency())
 	}
-	units, exact := p.Amount.Units(*token.Decimals)
+	units, exact := p.Amount.Units(token.Places())
 	if !exact {
-		return nil, fmt.Errorf("%s is finer than the token's %d decimals", p.Amount, *token.Decimals)
+		return nil, fmt.Errorf("%s is finer than the token's %d decimals", p.Amount, token.Places())
 	}
 	if payee == v.Address || payee == token.Address {
 		return nil, op.Invalid("wallet", errors.New("this is the address of the vault or of the token itself, and not a payee's"))

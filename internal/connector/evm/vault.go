@@ -18,7 +18,7 @@ const Transfer = "transfer"
 
 // Vault configures a contract that holds tokens.
 type Vault struct {
-	Chain `json:",embed"`
+	Chain `json:"chain"`
 	// Address is zero until the vault has been deployed.
 	Address wallet.Address   `json:"vault,omitzero"`
 	Tokens  map[string]Token `json:"tokens"`
@@ -27,8 +27,11 @@ type Vault struct {
 // A Token is an ERC-20 contract.
 type Token struct {
 	Address  wallet.Address `json:"address"`
-	Decimals *int           `json:"decimals"`
+	Decimals *Number        `json:"decimals"`
 }
+
+// Places returns the decimals of a token whose settings have been resolved.
+func (t Token) Places() int { return int(*t.Decimals) }
 
 // NewVault returns the type of connector that pays tokens. Anywhere but at a rail, relay is nil.
 func NewVault(relay Relay) func() op.Settings {
@@ -54,7 +57,7 @@ func (v *Vault) Resolve(at strict.Place, dir string) {
 			at.At("address").Errorf("write the address of the token's contract")
 		case named[token.Address] != "":
 			at.At("address").Errorf("this is the address of %s too, and a second name would be a way round its limits", named[token.Address])
-		case token.Decimals == nil || *token.Decimals < 0 || *token.Decimals > money.TokenDecimals:
+		case token.Decimals == nil || *token.Decimals > money.TokenDecimals:
 			at.At("decimals").Errorf("write the token's decimals, from 0 to %d", money.TokenDecimals)
 		}
 		named[token.Address] = symbol

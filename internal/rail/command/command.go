@@ -85,6 +85,7 @@ func serveCommand() *cobra.Command {
 	}}
 	cmd.Flags().StringVar(&options.Data, "data", "", "the `folder` that init made")
 	cmd.Flags().StringVar(&address, "listen", "", "the `address` to listen on; off loopback it needs TLS (default: the URL's port, on loopback)")
+	cmd.Flags().StringVar(&options.AcceptDate, "accept-date", "", "today's `date`, to start though the clock is far ahead of the log")
 	cmd.Flags().StringVar(&certFile, "tls-cert", "", "the certificate chain, as a PEM `file`")
 	cmd.Flags().StringVar(&keyFile, "tls-key", "", "its private key, as a PEM `file`")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")

@@ -165,7 +165,7 @@ type message struct {
 // A Receipt says what came of a transaction.
 type Receipt struct {
 	Status, GasUsed hexutil.Uint64
-	ContractAddress common.Address
+	ContractAddress *common.Address
 }
 
 // Transact sends data as any account, with enough gas, and mines a block if none takes it at once.
@@ -204,7 +204,7 @@ func (c *Chain) Deploy(bytecode, takes string, args ...any) wallet.Address {
 	if receipt.Status != 1 {
 		c.t.Fatal("the deployment reverted")
 	}
-	return wallet.Address(receipt.ContractAddress)
+	return wallet.Address(*receipt.ContractAddress)
 }
 
 // TrialToken deploys the example's token.

@@ -53,9 +53,7 @@ roles:
 const vaultConnector = `payouts:
     type: evm
     rail: %s
-    chain_id: 31337
-    rpc: { file: rpc.url }
-    key: { file: rail.key }
+    chain: { id: 31337, rpc: { file: rpc.url }, key: { file: rail.key } }
     # vault
     tokens: { TRIAL: { address: %s, decimals: 18 } }
     on_list: { wallet: wallets }

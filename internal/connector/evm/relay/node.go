@@ -53,7 +53,7 @@ func dial(chain *evm.Chain) (*node, error) {
 	if _, err := origin.Parse(u.Scheme + "://" + u.Host); err != nil {
 		return nil, fmt.Errorf("rpc: %w", err)
 	}
-	n := &node{chainID: chain.ChainID, maxFee: new(big.Int).Mul(big.NewInt(int64(chain.MaxFeeGwei)), big.NewInt(params.GWei)), hider: hiderOf(u)}
+	n := &node{chainID: uint64(chain.ChainID), maxFee: new(big.Int).Mul(big.NewInt(int64(chain.MaxFeeGwei)), big.NewInt(params.GWei)), hider: hiderOf(u)}
 	digits, err := connector.Reveal(chain.Key)
 	if err != nil {
 		return nil, fmt.Errorf("key: %w", err)
@@ -107,7 +107,7 @@ func (n *node) block(ctx context.Context, which string) (b block, err error) {
 func (n *node) checkChain(ctx context.Context) error {
 	id, err := n.client.ChainID(ctx)
 	if err == nil && id.Cmp(new(big.Int).SetUint64(n.chainID)) != 0 {
-		err = fmt.Errorf("the node is on chain %s, and chain_id says %d", id, n.chainID)
+		err = fmt.Errorf("the node is on chain %s, and the configuration says %d", id, n.chainID)
 	}
 	return err
 }

@@ -14,9 +14,7 @@ import (
 const registryConnector = `holders:
     type: erc3643
     rail: %s
-    chain_id: 31337
-    rpc: { file: rpc.url }
-    key: { file: agent.key }
+    chain: { id: 31337, rpc: { file: rpc.url }, key: { file: agent.key } }
     token: %s
     claim_issuer: %s`
 

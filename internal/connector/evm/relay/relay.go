@@ -62,12 +62,12 @@ func (r *Relay) sender(chain *evm.Chain, env connector.Env, plan planner) (*send
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.journals[chain.ChainID] == nil {
-		if r.journals[chain.ChainID], err = openJournal(filepath.Join(r.dir, fmt.Sprint("chain-", chain.ChainID))); err != nil {
+	if r.journals[n.chainID] == nil {
+		if r.journals[n.chainID], err = openJournal(filepath.Join(r.dir, fmt.Sprint("chain-", chain.ChainID))); err != nil {
 			return nil, err
 		}
 	}
-	return &sender{n, r.journals[chain.ChainID], env.Now, plan}, nil
+	return &sender{n, r.journals[n.chainID], env.Now, plan}, nil
 }
 
 // Capacity implements connector.Connector.

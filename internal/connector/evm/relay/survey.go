@@ -49,7 +49,7 @@ func (v *vault) survey(r *reading, q *connector.Question) (*op.Survey, error) {
 	var balances []string
 	for _, symbol := range v.settings.Currencies() {
 		token := v.settings.Tokens[symbol]
-		balances = append(balances, money.FormatUnits(r.number(token.Address, balanceOf, v.settings.Address), *token.Decimals, symbol))
+		balances = append(balances, money.FormatUnits(r.number(token.Address, balanceOf, v.settings.Address), token.Places(), symbol))
 	}
 	gas, err := v.client.BalanceAt(r.ctx, common.Address(v.from), nil)
 	if err != nil {
@@ -139,7 +139,7 @@ func (v *vault) capsInWords(caps []evm.Cap) string {
 		words[i] = fmt.Sprintf("%s units of %s", c.Amount, c.Token)
 		for symbol, token := range v.settings.Tokens {
 			if token.Address == c.Token {
-				words[i] = money.FormatUnits(c.Amount, *token.Decimals, symbol)
+				words[i] = money.FormatUnits(c.Amount, token.Places(), symbol)
 			}
 		}
 		if c.Window.Sign() == 0 {

@@ -32,8 +32,8 @@ var (
 func checkDecimals(r *reading, settings *evm.Vault, symbols ...string) error {
 	for _, symbol := range symbols {
 		token := settings.Tokens[symbol]
-		if its := get[uint8](r, token.Address, decimals); int(its) != *token.Decimals {
-			return r.refuse("%s has %d decimals on the chain, and the configuration says %d; correct it", symbol, its, *token.Decimals)
+		if its := get[uint8](r, token.Address, decimals); int(its) != token.Places() {
+			return r.refuse("%s has %d decimals on the chain, and the configuration says %d; correct it", symbol, its, token.Places())
 		}
 	}
 	return r.err
@@ -42,7 +42,7 @@ func checkDecimals(r *reading, settings *evm.Vault, symbols ...string) error {
 // foreseeTransfer tries the token's transfer as the vault would make it, and explains a refusal.
 func foreseeTransfer(r *reading, settings *evm.Vault, p *evm.Payment, symbol string) error {
 	inWords := func(units *big.Int) string {
-		return money.FormatUnits(units, *settings.Tokens[symbol].Decimals, symbol)
+		return money.FormatUnits(units, settings.Tokens[symbol].Places(), symbol)
 	}
 	from := settings.Address
 	balance := r.number(p.Token, balanceOf, from)

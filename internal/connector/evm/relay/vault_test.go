@@ -199,6 +199,6 @@ func TestWrongDecimalsPayNothing(t *testing.T) {
 	r.apply("decimals: 18", "decimals: 6")
 	r.pay("denied not_payable TRIAL has 18 decimals on the chain", northwind, "1", "INV-1")
 	r.govern("denied wrong_state TRIAL has 18 decimals on the chain", op.VaultUpdate)
-	r.apply("chain_id: 31337", "chain_id: 1")
+	r.apply("id: 31337", "id: 1")
 	r.pay("denied unavailable the node is on chain 31337", northwind, "1", "INV-1")
 }
