@@ -123,7 +123,7 @@ func (e *estate) trustAndRead(ctx context.Context) error {
 	if err := e.writeConfig(); err != nil {
 		return err
 	}
-	if _, err := proposeAndSign("apply", configFile)(ctx, e); err != nil {
+	if _, err := e.apply(ctx, configFile); err != nil {
 		return err
 	}
 	grant, err := e.controller.StartTask(ctx, client.TaskRequest{Role: "clerk"})

@@ -62,8 +62,8 @@ var features = []feature{
 	{"REST: read a document", post(theReader, "/v1/tools/document", `{"id":{KiB}}`, 200), lastWords},
 	{"MCP: read a document", overMCP(theReader, "mcp_document", `{"id":{KiB}}`), lastWords},
 	{"`task start`", cli("task", "start", "agent"), "ey"},
-	{"`list add`, and `sign`", proposeAndSign("list", "add", "payees", "name=Supplier {n}", "iban={new payee}"), "succeeded"},
-	{"`apply`, and `sign`", applyAndSign, "succeeded"},
+	{"`list add`, and `sign`", addPayee, "succeeded"},
+	{"`apply`, and its signature", applyAndSign, "succeeded"},
 }
 
 const aNote = `{"id":{n},"iban":"{last payee}","priority":3,"text":"The supplier asks for a copy."}`

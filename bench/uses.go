@@ -102,18 +102,40 @@ func saved(args ...string) use {
 	}
 }
 
-func proposeAndSign(args ...string) use {
-	return func(ctx context.Context, e *estate) ([]byte, error) {
-		out, err := e.command(ctx, append(e.spellAll(args), "--json")...)
-		if err != nil {
-			return nil, err
-		}
-		var change client.Action
-		if err := json.Unmarshal(out, &change); err != nil {
-			return nil, err
-		}
-		return e.command(ctx, "sign", "--yes", change.ID)
+// propose runs a command that holds a change, and returns its id.
+func (e *estate) propose(ctx context.Context, args ...string) (string, error) {
+	out, err := e.command(ctx, append(e.spellAll(args), "--json")...)
+	if err != nil {
+		return "", err
 	}
+	var change client.Action
+	err = json.Unmarshal(out, &change)
+	return change.ID, err
+}
+
+func addPayee(ctx context.Context, e *estate) ([]byte, error) {
+	id, err := e.propose(ctx, "list", "add", "payees", "name=Supplier {n}", "iban={new payee}")
+	if err != nil {
+		return nil, err
+	}
+	return e.command(ctx, "sign", "--yes", id)
+}
+
+// apply signs through the client, since `sign` would first wait for a replay, which is timed by itself.
+func (e *estate) apply(ctx context.Context, file string) ([]byte, error) {
+	id, err := e.propose(ctx, "apply", file)
+	if err != nil {
+		return nil, err
+	}
+	held, err := e.controller.Details(ctx, []string{id})
+	if err != nil {
+		return nil, err
+	}
+	signed, err := e.sign(ctx, held, client.Succeeded)
+	if err != nil {
+		return nil, err
+	}
+	return []byte(signed[0].State), nil
 }
 
 // applyAndSign widens the configuration a little more each time.
@@ -126,5 +148,5 @@ func applyAndSign(ctx context.Context, e *estate) ([]byte, error) {
 	if err := os.WriteFile(e.path("wider.yaml"), config, 0o600); err != nil {
 		return nil, err
 	}
-	return proposeAndSign("apply", "wider.yaml")(ctx, e)
+	return e.apply(ctx, "wider.yaml")
 }
