@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -58,10 +59,13 @@ func (r Reader) sift(ctx context.Context, f Filter) (found []*state.Action, err 
 				matches = append(matches, c.index)
 			}
 		}
-		for some := range slices.Chunk(matches, 64) {
-			actions, err := r.actionsWhere(ctx, `actions a`, `a.idx IN `+listOf(some)+` ORDER BY a.idx`+f.direction())
+		for some := range slices.Chunk(matches, atOnce) {
+			actions, err := r.ActionsAt(ctx, some)
 			if err != nil {
 				return nil, err
+			}
+			if !f.OldestFirst {
+				slices.Reverse(actions)
 			}
 			if found = append(found, slices.DeleteFunc(actions, func(a *state.Action) bool { return !f.Payee.named(a) })...); want > 0 && len(found) >= want {
 				return found[:want], nil
@@ -109,27 +113,23 @@ func (r Reader) noteSigner(ctx context.Context, batch []candidate, person string
 			later = append(later, c.later...)
 		}
 	}
-	if later == nil {
-		return nil
-	}
 	var index int64
 	signed, prefix := map[int64]bool{}, []byte(`{"signed":{"person":"`+person+`"`)
-	err := r.each(ctx, `SELECT idx FROM entries WHERE idx IN `+listOf(later)+` AND substr(facts, 1, `+strconv.Itoa(len(prefix))+`) = $1`, []any{prefix}, []any{&index}, func() error {
-		signed[index] = true
-		return nil
-	})
+	query := fmt.Sprintf(`SELECT idx FROM entries WHERE idx%s AND substr(facts, 1, $%d) = $%d`, amongIndexes, atOnce+1, atOnce+2)
+	slices.Sort(later)
+	for some := range slices.Chunk(slices.Compact(later), atOnce) {
+		err := r.each(ctx, query, append(padded(some), len(prefix), prefix), []any{&index}, func() error {
+			signed[index] = true
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
 	for i, c := range batch {
 		batch[i].byPerson = c.byPerson || slices.ContainsFunc(c.later, func(index int64) bool { return signed[index] })
 	}
-	return err
-}
-
-func listOf(indexes []int64) string {
-	texts := make([]string, len(indexes))
-	for i, index := range indexes {
-		texts[i] = strconv.FormatInt(index, 10)
-	}
-	return "(" + strings.Join(texts, ",") + ")"
+	return nil
 }
 
 // asText makes what someone typed fit for either database.
