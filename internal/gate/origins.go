@@ -13,11 +13,13 @@ import (
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/contract"
-	"github.com/countersign-gate/countersign/internal/ledger"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/provenance"
 	"github.com/countersign-gate/countersign/internal/state"
 )
+
+// trailPage is how many calls are read at once. A result can be large.
+const trailPage = 64
 
 // A trail is a task's provenance.Trail, as far as the log has been read into it.
 type trail struct {
@@ -29,6 +31,8 @@ type trail struct {
 	open map[int64]bool
 	// seen is a size of the log up to which open is up to date.
 	seen int64
+	// firstErased is the index of the first call that has lost its payload, or zero.
+	firstErased int64
 	size atomic.Int64
 }
 
@@ -42,7 +46,7 @@ func (g *Gate) trailOf(ctx context.Context, task action.ID) (*trail, error) {
 	}
 	t.mu.Lock()
 	if inForce := g.View().Config; t.under != inForce {
-		t.Trail, t.under, t.next, t.open = provenance.Trail{}, inForce, 0, map[int64]bool{}
+		t.Trail, t.under, t.next, t.firstErased, t.open = provenance.Trail{}, inForce, 0, 0, map[int64]bool{}
 	}
 	if err := g.extend(ctx, t, task); err != nil {
 		t.mu.Unlock()
@@ -68,40 +72,40 @@ func (g *Gate) extend(ctx context.Context, t *trail, task action.ID) error {
 	if err != nil {
 		return err
 	}
-	for _, index := range changed {
-		if _, open := t.open[index]; !open {
-			continue
-		}
-		a, err := g.ledger.ActionAt(ctx, index)
-		if a == nil {
+	changed = slices.DeleteFunc(changed, func(index int64) bool { _, open := t.open[index]; return !open })
+	slices.Sort(changed)
+	for page := range slices.Chunk(slices.Compact(changed), trailPage) {
+		if err := g.noteAll(ctx, t, page); err != nil {
 			return err
 		}
-		t.note(a)
 	}
 	t.seen = size
 	calls, err := g.ledger.Standings(ctx, task, t.next)
 	if err != nil {
 		return err
 	}
-	const pageSize = 64 // a result can be large
-	for page := range slices.Chunk(calls, pageSize) {
-		if err := g.notePage(ctx, t, task, page); err != nil {
+	for page := range slices.Chunk(calls, trailPage) {
+		var unread []int64
+		for _, call := range page {
+			if !call.State.Waiting() && call.State != action.Allowed { // those have sent and read nothing
+				unread = append(unread, call.Index)
+			}
+		}
+		if err := g.noteAll(ctx, t, unread); err != nil {
 			return err
+		}
+		for _, call := range page {
+			if call.State.Waiting() {
+				t.open[call.Index] = false
+			}
 		}
 		t.next = page[len(page)-1].Index + 1
 	}
 	return nil
 }
 
-// notePage reads no entries if all the calls wait, since those have sent and read nothing.
-func (g *Gate) notePage(ctx context.Context, t *trail, task action.ID, page []ledger.Standing) error {
-	if !slices.ContainsFunc(page, func(s ledger.Standing) bool { return !s.State.Waiting() }) {
-		for _, s := range page {
-			t.open[s.Index] = false
-		}
-		return nil
-	}
-	calls, err := g.ledger.Actions(ctx, ledger.Filter{Task: task, From: page[0].Index, Until: page[len(page)-1].Index + 1, OldestFirst: true})
+func (g *Gate) noteAll(ctx context.Context, t *trail, indexes []int64) error {
+	calls, err := g.ledger.ActionsAt(ctx, indexes)
 	for _, a := range calls {
 		t.note(a)
 	}
@@ -119,6 +123,9 @@ func (g *Gate) mayHaveChanged(ctx context.Context, t *trail, size int64) ([]int6
 
 func (t *trail) note(a *state.Action) {
 	index := a.ID.Index()
+	if a.Proposal().Erased && (t.firstErased == 0 || index < t.firstErased) {
+		t.firstErased = index
+	}
 	noted := t.open[index]
 	if a.State.Waiting() {
 		t.open[index] = false
@@ -209,6 +216,8 @@ func (g *Gate) trace(call *state.Call) error {
 type Traced struct {
 	provenance.Value
 	Origin provenance.Origin
+	// AfterErasure is set if an earlier call of the task has been erased, so the origin may be gone.
+	AfterErasure bool
 }
 
 // Origins returns to a person where the values in an agent's call came from, going by what the task had read by then.
@@ -246,7 +255,7 @@ func (g *Gate) Origins(ctx context.Context, who state.Principal, a *state.Action
 		if !isGiven && err == nil {
 			origin, err = g.find(ctx, t, origin.Value, a.Proposal().Index, &searches)
 		}
-		traced = append(traced, Traced{value, origin})
+		traced = append(traced, Traced{value, origin, t.firstErased != 0 && t.firstErased < a.ID.Index()})
 	}
 	return traced, err
 }

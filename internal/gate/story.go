@@ -3,10 +3,11 @@ package gate
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/builtin"
 	"github.com/countersign-gate/countersign/internal/entry"
-	"github.com/countersign-gate/countersign/internal/ledger"
 	"github.com/countersign-gate/countersign/internal/state"
 )
 
@@ -106,11 +107,13 @@ func (g *Gate) addAuthority(ctx context.Context, s *Story, last int64) (err erro
 	if s.Restorations, err = g.ledger.Restorations(ctx, g.View().Restored); err != nil {
 		return err
 	}
-	filter := ledger.Filter{Governs: true, States: []action.State{action.Succeeded}, OldestFirst: true, Limit: 200}
-	for {
-		page, err := g.ledger.Actions(ctx, filter)
-		if err != nil || len(page) == 0 {
-			s.Changes = slices.DeleteFunc(s.Changes, func(a *state.Action) bool { return a.Latest().Index > last })
+	indexes, err := g.ledger.ChangesBy(ctx, mayChangeAuthority)
+	if err != nil {
+		return err
+	}
+	for some := range slices.Chunk(indexes, 200) {
+		page, err := g.ledger.ActionsAt(ctx, some)
+		if err != nil {
 			return err
 		}
 		for _, a := range page {
@@ -121,6 +124,14 @@ func (g *Gate) addAuthority(ctx context.Context, s *Story, last int64) (err erro
 				}
 			}
 		}
-		filter.After = page[len(page)-1].ID
 	}
+	s.Changes = slices.DeleteFunc(s.Changes, func(a *state.Action) bool { return a.Latest().Index > last })
+	return nil
+}
+
+// mayChangeAuthority rules out, by name, the gate's own tools whose actions are many or large. A configured name tells nothing.
+func mayChangeAuthority(tool string) bool {
+	own, isOwn := strings.CutPrefix(tool, builtin.Name+".")
+	operation, _, _ := strings.Cut(own, ".")
+	return !isOwn || !slices.Contains([]string{builtin.ListAdd, builtin.ListImport, builtin.ListRemove, builtin.PaidImport, builtin.Settle, builtin.Override, builtin.Erase}, operation)
 }

@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 
+	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/entry"
 )
 
@@ -28,4 +29,18 @@ func (r Reader) Restorations(ctx context.Context, latest int64) (entries []*entr
 		return err
 	})
 	return entries, err
+}
+
+// ChangesBy returns, oldest first, the indexes of the changes that were made to the gate by the tools that matter. It reads no entry.
+func (r Reader) ChangesBy(ctx context.Context, matters func(tool string) bool) (indexes []int64, err error) {
+	var index int64
+	var tool string
+	tables, where, args := Filter{Governs: true, States: []action.State{action.Succeeded}, OldestFirst: true}.page()
+	err = r.each(ctx, `SELECT a.idx, a.tool FROM `+tables+` WHERE `+where, args, []any{&index, &tool}, func() error {
+		if matters(tool) {
+			indexes = append(indexes, index)
+		}
+		return nil
+	})
+	return indexes, err
 }
