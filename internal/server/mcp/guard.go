@@ -73,12 +73,21 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		reject(w, m.Others["id"], sdk.CodeHeaderMismatch, s.recordUnanswered(r, caller, m, why).Error())
 		return
 	}
+	v.response.ResponseWriter = w
+	form := formOf(r, &m)
+	if s.accepted.Contains(form) {
+		s.answerAtOnce(r, v, &m)
+		return
+	}
 	r = r.WithContext(context.WithValue(r.Context(), visitKey{}, v))
 	r.Body = io.NopCloser(bytes.NewReader(m.envelope))
-	if v.response.ResponseWriter = w; v.progressToken != nil {
+	if v.progressToken != nil {
 		s.streaming.ServeHTTP(&v.response, r)
 	} else {
 		s.plain.ServeHTTP(&v.response, r)
+	}
+	if v.answered.Load() && !form.IsZero() {
+		s.accepted.Add(form, struct{}{})
 	}
 	if !v.answered.Load() && r.Context().Err() == nil {
 		_ = s.recordUnanswered(r, caller, m, action.Because(action.MalformedRequest, "the call broke the rules of MCP, in its headers or its envelope"))

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -27,14 +28,19 @@ type server struct {
 	gate *gate.Gate
 	// streaming is for a call that asks to hear of its progress.
 	plain, streaming http.Handler
+	info             jsontext.Value
+	// accepted has the forms of the calls that the SDK has let through.
+	accepted *lru.Cache[action.Hash, struct{}]
 }
 
 // Routes returns /mcp, and the metadata that says how to authenticate there.
 func Routes(g *gate.Gate, version string) map[string]http.Handler {
-	s := &server{gate: g}
+	info := &sdk.Implementation{Name: "countersign", Version: version}
+	s := &server{gate: g, info: door.Encode(info)}
+	s.accepted, _ = lru.New[action.Hash, struct{}](1 << 14) // fails only for a size below one
 	capabilities := &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}}
 	capabilities.AddExtension(tasksExtension, nil)
-	protocol := sdk.NewServer(&sdk.Implementation{Name: "countersign", Version: version}, &sdk.ServerOptions{Instructions: instructions, Capabilities: capabilities})
+	protocol := sdk.NewServer(info, &sdk.ServerOptions{Instructions: instructions, Capabilities: capabilities})
 	protocol.AddReceivingMiddleware(s.answerTools)
 	s.addTasks(protocol)
 	handler := func(plain bool) http.Handler {
@@ -58,14 +64,7 @@ func (s *server) answerTools(next sdk.MethodHandler) sdk.MethodHandler {
 			return s.list(v.who), nil
 		case *sdk.CallToolRequest:
 			v.answered.Store(true)
-			if request.Params.Name != config.StatusTool {
-				return s.call(ctx, v, request)
-			}
-			a, err := s.status(ctx, v)
-			if err != nil {
-				return v.refusal(err)
-			}
-			return s.result(v, a, false), nil
+			return s.callTool(ctx, v, request.Params.Name, v.progressTo(ctx, request.Session))
 		}
 		// The SDK would answer these with empty lists, though the gate does not offer them.
 		if strings.HasPrefix(method, "prompts/") || strings.HasPrefix(method, "resources/") {
@@ -110,18 +109,28 @@ func (s *server) toolOf(v *visit, name string) *config.Tool {
 	return nil
 }
 
-func (s *server) call(ctx context.Context, v *visit, request *sdk.CallToolRequest) (sdk.Result, error) {
-	tool := s.toolOf(v, request.Params.Name)
-	var progress func(done, total float64)
-	if v.progressToken != nil {
-		progress = func(done, total float64) {
-			news := &sdk.ProgressNotificationParams{ProgressToken: json.RawMessage(v.progressToken), Progress: done, Total: total}
-			_ = request.Session.NotifyProgress(ctx, news) // the call goes on for a client that has gone
-		}
+func (v *visit) progressTo(ctx context.Context, session *sdk.ServerSession) func(done, total float64) {
+	if v.progressToken == nil {
+		return nil
 	}
+	return func(done, total float64) {
+		news := &sdk.ProgressNotificationParams{ProgressToken: json.RawMessage(v.progressToken), Progress: done, Total: total}
+		_ = session.NotifyProgress(ctx, news) // the call goes on for a client that has gone
+	}
+}
+
+func (s *server) callTool(ctx context.Context, v *visit, name string, progress func(done, total float64)) (sdk.Result, error) {
+	if name == config.StatusTool {
+		a, err := s.status(ctx, v)
+		if err != nil {
+			return v.refusal(err)
+		}
+		return s.result(v, a, false), nil
+	}
+	tool := s.toolOf(v, name)
 	waiting, cancel := context.WithTimeout(ctx, v.patience(tool))
 	defer cancel()
-	a, err := door.CallWithin(waiting, s.gate, state.Call{Caller: v.who.Caller, Tool: request.Params.Name, Body: v.arguments, IdempotencyKey: v.key}, progress)
+	a, err := door.CallWithin(waiting, s.gate, state.Call{Caller: v.who.Caller, Tool: name, Body: v.arguments, IdempotencyKey: v.key}, progress)
 	if err == nil && isWorking(a) && a.State != action.Held && waiting.Err() == nil { // it repeats a call that is under way
 		a, err = door.Await(waiting, s.gate, v.who, a.ID, v.patience(tool))
 	}

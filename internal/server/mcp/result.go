@@ -23,8 +23,8 @@ type toolResult struct {
 	sdk.ResultBase
 	Type       string             `json:"resultType,omitempty"`
 	Content    stdjson.RawMessage `json:"content"`
-	Structured stdjson.RawMessage `json:"structuredContent,omitempty"`
-	IsError    bool               `json:"isError,omitempty"`
+	Structured stdjson.RawMessage `json:"structuredContent,omitzero"`
+	IsError    bool               `json:"isError,omitzero"`
 }
 
 // relayed is what an MCP server answered, as the log keeps it.

@@ -31,7 +31,7 @@ type task struct {
 	Updated time.Time `json:"lastUpdatedAt"`
 	// TTL is null, since the log keeps an action for good.
 	TTL    *int64         `json:"ttlMs"`
-	Poll   int64          `json:"pollIntervalMs,omitempty"`
+	Poll   int64          `json:"pollIntervalMs,omitzero"`
 	Result *toolResult    `json:"result,omitempty"`
 	Error  *jsonrpc.Error `json:"error,omitempty"`
 }
