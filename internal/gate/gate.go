@@ -59,6 +59,7 @@ type Gate struct {
 	replays    replays
 	trails     *lru.Cache[action.ID, *trail]
 	slots      slots
+	errands    chan func()
 	importing  sync.Mutex
 
 	stopping   context.Context
@@ -68,7 +69,7 @@ type Gate struct {
 
 // New opens the connectors, and takes up whatever an earlier process left unfinished.
 func New(l *ledger.Ledger, options Options) (_ *Gate, err error) {
-	g := &Gate{options: options, ledger: l, federation: federation.New()}
+	g := &Gate{options: options, ledger: l, federation: federation.New(), errands: make(chan func())}
 	g.trails, _ = lru.New[action.ID, *trail](1 << 12) // fails only for a size below one
 	view := l.View()
 	g.stopping, g.stop = context.WithCancel(context.Background())

@@ -75,7 +75,7 @@ func (g *Gate) compareIfDue(w *pinWatch, upstream connector.Watcher, inForce *co
 
 // watcher returns nil for a connector that cannot be opened, which the sweep reports.
 func (g *Gate) watcher(tool *config.Tool) connector.Watcher {
-	c, err := g.named(tool.Connector)
+	c, err := g.connector(tool.Connector, tool.SettingsKey, tool.Settings)
 	if upstream, watches := c.(connector.Watcher); err == nil && watches {
 		return upstream
 	}

@@ -73,7 +73,7 @@ func (g *Gate) CallWithin(ctx context.Context, call state.Call, progress func(do
 	g.inHand.share(mine)
 	freeLater := free
 	free = func() {}
-	g.background.Go(func() {
+	g.runErrand(func() {
 		defer freeLater()
 		defer g.inHand.release(mine)
 		answer <- g.run(sending, a, permit, asked)
@@ -92,6 +92,28 @@ func (g *Gate) CallWithin(ctx context.Context, call state.Call, progress func(do
 			return a, nil
 		}
 	}
+}
+
+// runErrand works in the background, on a goroutine that has just done so if there is one, since its stack has grown to fit.
+func (g *Gate) runErrand(work func()) {
+	select {
+	case g.errands <- work:
+		return
+	default:
+	}
+	g.background.Go(func() {
+		for idle := time.NewTimer(time.Second); ; {
+			work()
+			idle.Reset(time.Second)
+			select {
+			case work = <-g.errands:
+			case <-idle.C:
+				return
+			case <-g.stopping.Done():
+				return
+			}
+		}
+	})
 }
 
 // run sends a running action that needed no signature, and returns it as the log then has it.
