@@ -71,25 +71,31 @@ func (l *Ledger) write() {
 		follow = ticker.C
 	}
 	for batch := make([]*job, 0, maxBatch); ; batch = batch[:0] {
+		var offered *job
 		select {
 		case j := <-l.urgent:
 			batch = append(batch, j)
-		case j := <-l.offered:
-			batch = append(batch, j)
+		case offered = <-l.offered:
 		case <-follow:
 		case <-l.halted:
 			if len(l.urgent)+len(l.offered) == 0 {
 				return
 			}
 		}
-		for _, queue := range []chan *job{l.urgent, l.offered} {
-			for len(batch) < maxBatch && len(queue) > 0 {
-				batch = append(batch, <-queue)
-			}
+		if batch = fill(batch, l.urgent); offered != nil {
+			batch = append(batch, offered)
 		}
+		batch = fill(batch, l.offered)
 		l.run(batch)
 		clear(batch)
 	}
+}
+
+func fill(batch []*job, queue chan *job) []*job {
+	for len(batch) < maxBatch && len(queue) > 0 {
+		batch = append(batch, <-queue)
+	}
+	return batch
 }
 
 func (l *Ledger) run(batch []*job) {
