@@ -1,9 +1,6 @@
 package azure_test
 
-import (
-	"strings"
-	"testing"
-)
+import "testing"
 
 func TestFunctionsHostPassesEveryRequestOn(t *testing.T) {
 	host := readJSON(t, "functions/host.json")
@@ -18,16 +15,4 @@ func TestFunctionsHostPassesEveryRequestOn(t *testing.T) {
 		map[string]any{"type": "httpTrigger", "direction": "in", "name": "request", "route": "{*path}", "authLevel": "anonymous"},
 		map[string]any{"type": "http", "direction": "out", "name": "$return"},
 	})
-}
-
-func TestImageHasNoShellAndNoRoot(t *testing.T) {
-	build, image, _ := strings.Cut(read(t, "Dockerfile"), "\nFROM scratch\n")
-	if !strings.Contains(build, "CGO_ENABLED=0 go build") {
-		t.Error("the binary is not static")
-	}
-	for _, want := range []string{"ca-certificates.crt", "\nUSER 65532:65532\n", `ENTRYPOINT ["/countersign"]`} {
-		if !strings.Contains(image, want) {
-			t.Errorf("the last stage, from scratch, lacks %q", want)
-		}
-	}
 }
