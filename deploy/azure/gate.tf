@@ -34,8 +34,8 @@ locals {
   }
 }
 
-# A rolling update keeps the old revision until the new one serves, and the new one
-# cannot serve while the old holds the database. So these changes replace the app.
+# A rolling update would run the old revision beside the new one, which a new seed or
+# a new format of the database does not allow. So these changes replace the app.
 resource "terraform_data" "revision" {
   input = [local.container, var.secret_versions, var.notify]
 }
@@ -114,8 +114,7 @@ resource "azurerm_container_app" "gate" {
         path = local.mount
       }
 
-      # Not /readyz: when the platform moves the replica, it must stop the old one while the
-      # new one waits for the database. The gate opens its port before it waits.
+      # Not /readyz: with one replica there is nowhere else to go, and its own 503 names the remedy.
       readiness_probe {
         transport               = "TCP"
         port                    = local.port
