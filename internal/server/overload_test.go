@@ -92,6 +92,9 @@ func TestLongPollsAreBoundedAndStopNobodyElse(t *testing.T) {
 
 func TestAFullQueueIsToldAtEveryDoor(t *testing.T) {
 	s := start(t, admission.DefaultRate)
+	if s.Options.Database != "" {
+		t.Skip("on PostgreSQL a stalled writer holds up reads too, and MCP reads before it calls")
+	}
 	token, stalled := s.token(), make(chan struct{})
 	filler, err := s.Core().Authenticate(s.token())
 	gatetest.Check(t, err)
