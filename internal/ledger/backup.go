@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -38,17 +39,47 @@ func Copy(ctx context.Context, from, to Database) error {
 	if theirs != ours {
 		return fmt.Errorf("the database has format %d, and this release writes %d; use the release that serves it", theirs, ours)
 	}
-	writing, err := target.BeginTx(ctx, nil)
+	conn, err := target.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	fill := func(writing *sql.Tx, table string) error { return copyTable(ctx, reading, writing, table) }
+	if file, ok := from.(SQLite); ok && isSQLite(to) {
+		// SQLite copies whole trees from an attached file, where a row at a time would search every index.
+		if err := attach(ctx, conn, file); err != nil {
+			return err
+		}
+		fill = func(writing *sql.Tx, table string) error {
+			_, err := writing.ExecContext(ctx, `INSERT INTO main.`+table+` SELECT * FROM source.`+table)
+			return err
+		}
+	}
+	writing, err := conn.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
 	defer writing.Rollback() //nolint:errcheck // after a commit there is nothing to undo
 	for _, table := range tableNames() {
-		if err := copyTable(ctx, reading, writing, table); err != nil {
+		if err := fill(writing, table); err != nil {
 			return fmt.Errorf("copying %s: %w", table, err)
 		}
 	}
 	return writing.Commit()
+}
+
+func isSQLite(database Database) bool {
+	_, is := database.(SQLite)
+	return is
+}
+
+// attach makes a file readable as source. One transaction reads one moment of it.
+func attach(ctx context.Context, conn *sql.Conn, file SQLite) error {
+	absolute, err := filepath.Abs(string(file)) // so that it is never taken for a URI
+	if err == nil {
+		_, err = conn.ExecContext(ctx, `ATTACH $1 AS source`, absolute)
+	}
+	return err
 }
 
 // CheckEmpty refuses a database that Copy would refuse.
