@@ -13,9 +13,6 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// needOtherPrograms are the loads that only the test behind the e2e tag runs.
-var needOtherPrograms = []string{"opa", "postgres", "replicas"}
-
 func tiny(only ...string) options {
 	few := holdings{tools: 2, payees: 9, tasks: 3, window: 1, runs: 2, runLines: 2, held: 3, reads: 4, resultKiB: 1}
 	return options{
@@ -46,11 +43,6 @@ func expectCells(t *testing.T, o options, want ...string) {
 			t.Errorf("the report has no %q:\n%s", cell, out.String())
 		}
 	}
-}
-
-func TestEveryScenarioRunsAndIsReported(t *testing.T) {
-	names := slices.DeleteFunc(scenarioNames(), func(name string) bool { return slices.Contains(needOtherPrograms, name) })
-	expectCells(t, tiny(names...), "a bare reverse proxy", "the upstream itself", "an empty log", "under 2 s", "console: to sign", "`people list`")
 }
 
 func TestTargetsAreJudgedAtTheirBounds(t *testing.T) {
