@@ -60,6 +60,13 @@ install_tofu() {
 	echo "${packages[*]}" >"$COUNTERSIGN_TOFU/pinned"
 }
 
+# The benchmark's peer. Its test needs no particular release, and this one needs no build.
+install_opa() {
+	local home=${XDG_CACHE_HOME:-$HOME/.cache}/countersign/opa
+	[[ -x $home/bin/opa ]] || micromamba create --quiet --yes --prefix "$home" --override-channels --channel conda-forge opa=1.17.0
+	PATH=$PATH:$home/bin
+}
+
 # A witness and a checker of tiles, by other people. Go builds again only what has changed.
 install_log_tools() {
 	export COUNTERSIGN_TOOLS=${XDG_CACHE_HOME:-$HOME/.cache}/countersign/tools
@@ -107,6 +114,7 @@ packages_with() {
 install_programs
 install_npm_packages
 install_tofu
+install_opa
 install_log_tools
 start_postgres
 
