@@ -33,7 +33,7 @@ type trail struct {
 	seen int64
 	// firstErased is the index of the first call that has lost its payload, or zero.
 	firstErased int64
-	size atomic.Int64
+	size        atomic.Int64
 }
 
 // trailOf returns a task's trail locked and up to date. Trails are made only for tasks that need them.

@@ -48,13 +48,14 @@ func (in *inbox) list(ctx context.Context, folder fs.FS, args listArgs) op.Outco
 			break
 		}
 		row := listed{File: strings.ToValidUTF8(name, "\uFFFD"), standing: standing{State: "new"}}
-		if g, err := in.glance(ctx, folder, name); !utf8.ValidString(name) {
+		switch g, err := in.glance(ctx, folder, name); {
+		case !utf8.ValidString(name):
 			row.Reason = "the file's name is not UTF-8; rename it"
-		} else if err != nil && isGone(folder, name) {
+		case err != nil && isGone(folder, name):
 			continue
-		} else if err != nil {
+		case err != nil:
 			row.Reason = err.Error()
-		} else {
+		default:
 			row = g.row
 			if row.standing, err = in.standing(ctx, g.bill); err != nil {
 				return connector.NotSent("the invoices' states cannot be looked up; try again")
