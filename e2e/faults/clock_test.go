@@ -119,3 +119,21 @@ func TestClockLeapsAYearAhead(t *testing.T) {
 	r.await(waiting, client.Succeeded)
 	r.checkAtRest()
 }
+
+func TestOperatorAcceptsALeap(t *testing.T) {
+	t.Parallel()
+	r, _ := barredRig(t)
+	for _, p := range r.replicas {
+		p.kill()
+		p.setClock(year)
+	}
+	r.journal.write(func() { r.journal.ahead = year })
+	for _, p := range r.replicas {
+		p.start("--accept-date", time.Now().Add(year).UTC().Format(time.DateOnly))
+	}
+	r.signIn()
+	by := r.startTask(t.Context(), "")
+	r.expect(t.Context(), "succeeded", r.journal.want(by, "isolate", "host", 1))
+	r.expect(t.Context(), "succeeded", r.journal.want(by, "daily", "", 1))
+	r.checkAtRest()
+}
