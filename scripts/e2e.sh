@@ -34,6 +34,10 @@ install_programs() {
 	have ssh-keygen && have ssh-agent || missing+=(openssh-client)
 	have prlimit && have unshare || missing+=(util-linux)
 	have mount || missing+=(mount)
+	have nginx || [[ -x /usr/sbin/nginx ]] || missing+=(nginx)
+	have systemd-analyze || missing+=(systemd)
+	have zip || missing+=(zip)
+	have curl || missing+=(curl)
 	have script || missing+=(bsdutils)
 	have chromium || have chromium-browser || have google-chrome || missing+=(chromium)
 	((${#missing[@]})) || return 0

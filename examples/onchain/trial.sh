@@ -10,7 +10,7 @@ funder=0xf39Fd6e51aad88F6F4ce6aB8827279cffFb92266
 token=0x5FbDB2315678afecb367f032d93F642f64180aa3
 
 send() {
-	reply=$(curl --silent --show-error --noproxy '*' --header 'Content-Type: application/json' "$(cat rpc.url)" \
+	reply=$(curl --silent --show-error --retry 5 --retry-connrefused --noproxy '*' --header 'Content-Type: application/json' "$(cat rpc.url)" \
 		--data "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"eth_sendTransactionSync\",\"params\":[{\"from\":\"$funder\",$1}]}")
 	case $reply in
 	*'"status":"0x1"'*) ;;

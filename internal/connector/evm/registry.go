@@ -19,9 +19,10 @@ import (
 
 // The operations on a registry.
 const (
-	Register = "register"
-	Attest   = "attest"
-	Revoke   = "revoke"
+	Register   = "register"
+	Deregister = "deregister"
+	Attest     = "attest"
+	Revoke     = "revoke"
 )
 
 // Registry configures the identity registry of an ERC-3643 token. No contract checks its signatures: the rail does.
@@ -46,7 +47,7 @@ func (r *Registry) Resolve(at strict.Place, dir string) {
 }
 
 // Operations implements op.Settings.
-func (*Registry) Operations() []string { return []string{Register, Attest, Revoke} }
+func (*Registry) Operations() []string { return []string{Register, Deregister, Attest, Revoke} }
 
 // Open implements connector.Opener.
 func (r *Registry) Open(env connector.Env) (connector.Connector, error) {
@@ -80,7 +81,7 @@ const (
 // Bind implements op.Settings.
 func (r *Registry) Bind(at strict.Place, tool op.Tool) *op.Operation {
 	at.At("with").Decode(tool.With, &struct{}{})
-	if tool.Operation != Register && r.Issuer.IsZero() {
+	if (tool.Operation == Attest || tool.Operation == Revoke) && r.Issuer.IsZero() {
 		at.At("use").Errorf("a claim needs an issuer; add claim_issuer to the connector %s", tool.Connector)
 	}
 	o := &op.Operation{Effect: action.Widening, Prepare: func(raw jsontext.Value, _ op.Inputs) (*op.Request, error) { return r.prepare(tool.Operation, raw) }}
@@ -89,6 +90,9 @@ func (r *Registry) Bind(at strict.Place, tool op.Tool) *op.Operation {
 		o.Description = "Propose to register a wallet, with its identity, as a holder of the token."
 		o.Input = jsontext.Value(`{"type":"object","required":["wallet","identity","country","evidence"],"properties":{` + holderInput + `,` + evidenceInput +
 			`,"country":{"type":"integer","minimum":1,"maximum":999,"description":"The holder's country, as its ISO 3166 number."}}}`)
+	case Deregister:
+		o.Description, o.Effect = "Propose to take a holder out of the registry, so that they can receive no more of the token.", action.Irreversible
+		o.Input = jsontext.Value(`{"type":"object","required":["wallet","identity","evidence"],"properties":{` + holderInput + `,` + evidenceInput + `}}`)
 	case Attest:
 		o.Description = "Propose to issue a claim about a registered holder, such as that their identity has been checked."
 	case Revoke:
@@ -126,6 +130,8 @@ func (r *Registry) prepare(operation string, raw jsontext.Value) (*op.Request, e
 	switch _, err := h.TopicNumber(); {
 	case operation == Register:
 		summary, h.Issuer = fmt.Sprintf("Register %s as a holder of the token", h.Wallet), wallet.Address{}
+	case operation == Deregister:
+		summary, h.Issuer = fmt.Sprintf("Take %s out of the token's registry", h.Wallet), wallet.Address{}
 	case err != nil:
 		return nil, op.Invalid("topic", err)
 	case operation == Revoke:

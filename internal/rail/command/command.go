@@ -16,6 +16,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/origin"
 	"github.com/countersign-gate/countersign/internal/rail"
 	"github.com/countersign-gate/countersign/internal/server/port"
+	"github.com/countersign-gate/countersign/internal/version"
 	"github.com/countersign-gate/countersign/internal/visible"
 )
 
@@ -23,7 +24,7 @@ import (
 func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer) int {
 	root := &cobra.Command{
 		Use: "countersign-rail", Short: "Hold a bank's credential or outbox, or a chain's key, apart from the gate, and pay only what people have signed",
-		SilenceErrors: true, SilenceUsage: true, CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+		SilenceErrors: true, SilenceUsage: true, Version: version.String(),
 	}
 	status := 2
 	for _, cmd := range []*cobra.Command{initCommand(), serveCommand(), keygenCommand(), deployCommand()} {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/countersign-gate/countersign/internal/action"
@@ -73,6 +74,12 @@ func labelOf(r *op.Request, line op.Line) string {
 	switch {
 	case r.Payment == nil && r.Change == nil && r.Summary == "":
 		return line.Label
+	case r.Summary != "":
+		name, member, _ := strings.Cut(line.Label, ".")
+		if _, err := strconv.Atoi(member); err == nil { // an item of a list
+			member = ""
+		}
+		return capitalised(strings.TrimSpace(strings.ReplaceAll(name, "_", " ") + " " + member))
 	case line.Label == "iban" || line.Label == "bic":
 		return strings.ToUpper(line.Label)
 	case r.Change != nil && r.Change.Paid != nil: // the label has an invoice's number

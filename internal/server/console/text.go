@@ -11,6 +11,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/iban"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/visible"
+	"github.com/countersign-gate/countersign/internal/wallet"
 )
 
 // longText is the length from which a value could push its neighbours off a phone's screen.
@@ -141,7 +142,8 @@ type fact struct {
 func newFact(label, value string) fact {
 	value = account(value)
 	parsed, err := iban.Parse(value)
-	return fact{label, value, err == nil && parsed.Grouped() == value}
+	_, notAnAddress := wallet.ParseChecked(value)
+	return fact{label, value, err == nil && parsed.Grouped() == value || notAnAddress == nil}
 }
 
 // capitalised is for the gate's own words, which begin in ASCII.

@@ -4,11 +4,14 @@ import (
 	"math/big"
 	"os"
 	"path"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/go-json-experiment/json"
 
+	"github.com/countersign-gate/countersign/internal/connector/evm/relay"
 	"github.com/countersign-gate/countersign/internal/wallet"
 )
 
@@ -77,4 +80,16 @@ func (t *TREX) Restrict(country uint16) {
 	t.chain.Send(t.Compliance, "addModule", "address", module)
 	call := append(crypto.Keccak256([]byte("addCountryRestriction(uint16)"))[:4], common.BigToHash(big.NewInt(int64(country))).Bytes()...)
 	t.chain.Send(t.Compliance, "callModuleFunction", "bytes address", call, module)
+}
+
+// Respell has an identity's manager add its claim again, with another spelling of the same signature.
+func (t *TREX) Respell(identity wallet.Address) {
+	c, getClaim := t.chain, relay.Method("getClaim", "bytes32", "uint256 uint256 address bytes bytes string")
+	c.t.Helper()
+	id := crypto.Keccak256Hash(common.LeftPadBytes(t.Issuer[:], 32), common.BigToHash(big.NewInt(Topic)).Bytes())
+	claim, err := getClaim.Outputs.Unpack(Ask[hexutil.Bytes](c, "eth_call", message{From: Funder, To: &identity, Data: c.pack(getClaim, id)}, "latest"))
+	c.check(err)
+	signature := slices.Clone(claim[3].([]byte))
+	signature[crypto.RecoveryIDOffset] -= 27
+	c.Send(identity, "addClaim", "uint256 uint256 address bytes bytes string", claim[0], claim[1], claim[2], signature, claim[4], claim[5])
 }

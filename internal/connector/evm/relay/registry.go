@@ -22,6 +22,7 @@ import (
 var (
 	isAgent          = Method("isAgent", "address", "bool")
 	registerIdentity = Method("registerIdentity", "address address uint16", "")
+	deleteIdentity   = Method("deleteIdentity", "address", "")
 	issuersRegistry  = Method("issuersRegistry", "", "address")
 	hasClaimTopic    = Method("hasClaimTopic", "address uint256", "bool")
 	keyHasPurpose    = Method("keyHasPurpose", "bytes32 uint256", "bool")
@@ -73,12 +74,14 @@ func (g *registry) callFor(r *reading, operation string, request *op.Request, si
 	}
 	topic, err := h.TopicNumber()
 	switch {
-	case err != nil:
-		return nil, refuse("%v", err)
 	case registered.IsZero():
 		return nil, r.refuse("no identity is registered for %s; register one first", h.Wallet)
 	case registered != h.Identity:
 		return nil, r.refuse("the identity of %s is %s", h.Wallet, registered)
+	case operation == evm.Deregister:
+		return g.asAgent(r, callTo(at, deleteIdentity, h.Wallet), h.Wallet, wallet.Address{})
+	case err != nil:
+		return nil, refuse("%v", err)
 	}
 	issuer := g.settings.Issuer
 	c := claim{&h, topic, crypto.Keccak256Hash(must(Method("", "address uint256", "").Inputs.Pack(issuer, topic)))}
@@ -114,16 +117,18 @@ func (g *registry) holds(r *reading, identity wallet.Address, purpose *big.Int) 
 
 func (g *registry) register(r *reading, at, registered wallet.Address, h *evm.Holder) (*evm.Record, error) {
 	g.holds(r, h.Identity, claimKey) // what does not answer is no identity
-	switch {
-	case !registered.IsZero():
+	if !registered.IsZero() {
 		return nil, r.refuse("%s is registered already, with the identity %s", h.Wallet, registered)
-	case !get[bool](r, at, isAgent, g.from):
+	}
+	return g.asAgent(r, callTo(at, registerIdentity, h.Wallet, h.Identity, h.Country), h.Wallet, h.Identity)
+}
+
+// asAgent makes a call to the registry, after which a holder has this identity.
+func (g *registry) asAgent(r *reading, call evm.Call, holder, identity wallet.Address) (*evm.Record, error) {
+	if !get[bool](r, call.To, isAgent, g.from) {
 		return nil, r.refuse("the rail's key, %s, is no agent of the token's identity registry", g.from)
 	}
-	return &evm.Record{
-		Call:  callTo(at, registerIdentity, h.Wallet, h.Identity, h.Country),
-		Probe: callTo(at, identityOf, h.Wallet), Done: must(identityOf.Outputs.Pack(h.Identity)),
-	}, r.err
+	return &evm.Record{Call: call, Probe: callTo(call.To, identityOf, holder), Done: must(identityOf.Outputs.Pack(identity))}, r.err
 }
 
 func (g *registry) attest(r *reading, at wallet.Address, c claim, signed action.ID) (*evm.Record, error) {

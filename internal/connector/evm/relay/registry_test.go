@@ -19,6 +19,7 @@ const registryConnector = `holders:
     claim_issuer: %s`
 
 const registryTools = `register: { use: holders.register }
+  deregister: { use: holders.deregister }
   attest: { use: holders.attest }
   revoke: { use: holders.revoke }`
 
@@ -27,7 +28,7 @@ func TestAnERC3643TokenGoesOnlyToAHolderThatPeopleHaveAttested(t *testing.T) {
 	agent := r.newKey("agent.key")
 	trex := r.TREX(agent)
 	r.deploy(trex.Token)
-	r.apply("# more connectors", fmt.Sprintf(registryConnector, r.rail.URL, trex.Token, trex.Issuer), "# more tools", registryTools, "[find", "[find, register, attest, revoke")
+	r.apply("# more connectors", fmt.Sprintf(registryConnector, r.rail.URL, trex.Token, trex.Issuer), "# more tools", registryTools, "[find", "[find, register, deregister, attest, revoke")
 	register := func(want string, holder, identity wallet.Address) *client.Action {
 		t.Helper()
 		return r.call(want, "register", fmt.Sprintf(`{"wallet":%q,"identity":%q,"country":250,"evidence":"case 7"}`, holder, identity))
@@ -73,6 +74,14 @@ func TestAnERC3643TokenGoesOnlyToAHolderThatPeopleHaveAttested(t *testing.T) {
 	claim("denied wrong_state has no valid claim", "revoke", northwind, identity, evmtest.Topic)
 	carryOut(claim("held", "attest", northwind, identity, evmtest.Topic))
 	r.pay("held", northwind, "30", "INV-3")
+
+	// Whoever manages an identity can bring a revoked claim back, so only deregistering is proof against the holder.
+	carryOut(claim("held", "revoke", northwind, identity, evmtest.Topic))
+	trex.Respell(identity)
+	r.pay("held", northwind, "5", "INV-5")
+	carryOut(r.call("held", "deregister", fmt.Sprintf(`{"wallet":%q,"identity":%q,"evidence":"case 8"}`, northwind, identity)))
+	r.pay("denied not_payable no identity is registered", northwind, "6", "INV-6")
+	carryOut(register("held", northwind, identity))
 
 	// Each of these comes before the one above it in the token's own order of checks.
 	trex.Restrict(250)

@@ -4,13 +4,20 @@ package relay_test
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/ethereum/go-ethereum/accounts/abi"
+	"github.com/go-json-experiment/json"
+
 	"github.com/countersign-gate/countersign/client"
+	"github.com/countersign-gate/countersign/internal/bundle"
+	"github.com/countersign-gate/countersign/internal/connector/evm/contract"
 	"github.com/countersign-gate/countersign/internal/connector/evm/evmtest"
+	"github.com/countersign-gate/countersign/internal/connector/kinds"
 	"github.com/countersign-gate/countersign/internal/gatetest"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/signature"
@@ -51,6 +58,10 @@ func TestTheGatesChecksHoldForTokens(t *testing.T) {
 	r.sign("alice", removed.ID)
 	r.settles("denied not_on_list", removed)
 
+	proof, err := r.gate.As("erin").Bundle(t.Context(), run[0], false)
+	gatetest.Check(t, err)
+	_, err = bundle.Verify(proof, kinds.All, r.gate.LogKey)
+	gatetest.Check(t, err)
 	r.gate.Govern("erin", "gate.erase", `{"ids":["`+run[1]+`"],"because":"a test"}`)
 	r.verify()
 }
@@ -95,6 +106,76 @@ func TestTheVaultChangesOnlyByItsQuorum(t *testing.T) {
 	r.settles("succeeded", payment)
 	r.wantTransfers(evmtest.Paid(contoso, 6000))
 	r.verify()
+}
+
+func TestAChangeSentStraightToTheVault(t *testing.T) {
+	r := newRig(t)
+	r.Fund(evmtest.Stranger)
+	r.gate.Govern("erin", "gate.list_add.wallets", `{"wallet":"`+evmtest.Contoso.String()+`","name":"Contoso"}`)
+	update := r.govern("held", op.VaultUpdate)
+	signed := r.withheld(update).Data()
+	vault, err := abi.JSON(strings.NewReader(contract.ABI))
+	gatetest.Check(t, err)
+	edited := func(edit func(change, approvals reflect.Value)) []byte {
+		args, err := vault.Methods["update"].Inputs.Unpack(signed[4:])
+		gatetest.Check(t, err)
+		change, approvals := reflect.New(reflect.TypeOf(args[0])).Elem(), reflect.New(reflect.TypeOf(args[2])).Elem()
+		change.Set(reflect.ValueOf(args[0]))
+		approvals.Set(reflect.ValueOf(args[2]))
+		edit(change, approvals)
+		data, err := vault.Pack("update", change.Interface(), args[1], approvals.Interface())
+		gatetest.Check(t, err)
+		return data
+	}
+	wantRevert(t, r.Relay(r.relayer, r.vault, edited(func(_, approvals reflect.Value) { approvals.SetLen(1) })), "NoQuorum")
+	for _, path := range []string{"Epoch", "Add", "Resume", "Terms.Relayer", "Terms.Quorum", "Terms.Origin", "Terms.Keys", "Terms.Caps"} {
+		data := edited(func(field, _ reflect.Value) {
+			for name := range strings.SplitSeq(path, ".") {
+				field = field.FieldByName(name)
+			}
+			switch field.SetZero(); field.Kind() {
+			case reflect.Bool:
+				field.SetBool(true)
+			case reflect.Pointer:
+				field.Set(reflect.New(field.Type().Elem()))
+			}
+		})
+		if got := r.Relay(r.relayer, r.vault, data); got != "NotSigned" {
+			t.Errorf("with another %s the vault answered %q", path, got)
+		}
+	}
+	wantRevert(t, r.Relay(r.relayer, r.vault, edited(func(change, _ reflect.Value) { change.FieldByName("Remove").Set(change.FieldByName("Add")) })), "NotSigned")
+
+	wantRevert(t, r.Relay(evmtest.Stranger, r.vault, signed), "")
+	wantRevert(t, r.Relay(evmtest.Stranger, r.vault, signed), "TooEarly")
+	r.pay("denied not_payable has come from another key than its relayer's", northwind, "1", "INV-1")
+	r.Intercept(nil)
+	r.settles("succeeded", update)
+	r.pay("held", evmtest.Contoso, "1", "INV-1")
+}
+
+// The figures are those of docs/onchain.md. A signature's bytes move them a little.
+func TestGasPerPayment(t *testing.T) {
+	r := newRig(t)
+	costs := func(what string, documented int, a *client.Action) {
+		t.Helper()
+		var result struct {
+			Gas int `json:"gas_used"`
+		}
+		gatetest.Check(t, json.Unmarshal(r.settles("succeeded", a).Result, &result))
+		if t.Logf("%s: %d", what, result.Gas); max(result.Gas-documented, documented-result.Gas) > documented/50 {
+			t.Errorf("%s takes %d gas, and the manual says %d", what, result.Gas, documented)
+		}
+	}
+	costs("a first payment, signed by two", 245_000, r.signed(r.pay("held", northwind, "1", "INV-1")))
+	r.Do("evm_increaseTime", 60)
+	costs("a later one", 214_000, r.signed(r.pay("held", northwind, "1", "INV-2")))
+	r.apply("quorum: 2", "quorum: 1")
+	r.settles("succeeded", r.signed(r.govern("held", op.VaultUpdate)))
+	r.Do("evm_increaseTime", 60)
+	alone := r.pay("held", northwind, "1", "INV-3")
+	r.sign("alice", alone.ID)
+	costs("a later one, signed by one", 183_000, alone)
 }
 
 func TestOneSignerPausesAndAQuorumResumes(t *testing.T) {
