@@ -149,6 +149,11 @@ func TestAVaultPaysWhatPeopleSignInTheConsoleAndNothingElse(t *testing.T) {
 		before := p.touches()
 		p.open(f.origin)
 		p.tap("#tick-all")
+		if !await[bool](p, "the long amount", `const number = document.createRange(), text = document.querySelector(".amount.wide").firstChild;
+			number.setStart(text, 0); number.setEnd(text, text.data.indexOf(" "));
+			return number.getClientRects().length === 1 && document.documentElement.scrollWidth <= innerWidth`) {
+			t.Error("an amount of 18 decimals is broken in two, or leaves the screen")
+		}
 		p.see("#tally-totals", "1,250.500000000000000001 TRIAL")
 		p.tap("#sign")
 		p.see("#outcome", "2 ")
@@ -156,7 +161,8 @@ func TestAVaultPaysWhatPeopleSignInTheConsoleAndNothingElse(t *testing.T) {
 			t.Errorf("the run took %d touches", touches)
 		}
 	}
-	t.Logf("the first payment: %s; the second: %s", f.settled(run[0]).Result, f.settled(run[1]).Result)
+	f.settled(run[0])
+	f.settled(run[1])
 	paid := []string{evmtest.Northwind.String() + " 1250500000000000000000", evmtest.Northwind.String() + " 1"}
 	f.chain.WantTransfers(f.token, f.vault, paid...)
 	f.payTokens("denied duplicate", "1250.5", "INV-1")
@@ -180,8 +186,11 @@ func TestAVaultPaysWhatPeopleSignInTheConsoleAndNothingElse(t *testing.T) {
 	}
 	f.chain.Intercept(nil)
 	f.chain.WantTransfers(f.token, f.vault, paid...)
-	f.serveRail()
 	tx := <-caught
+	raw, err := tx.MarshalBinary()
+	gatetest.Check(t, err)
+	wantText(t, f.read("rail-data/chain-31337/open/"+killed.ID+".json"), base64.StdEncoding.EncodeToString(raw))
+	f.serveRail()
 	wantText(t, string(f.settled(killed).Result), tx.Hash().String())
 	paid = append(paid, evmtest.Paid(evmtest.Northwind, 3))
 	f.chain.WantTransfers(f.token, f.vault, paid...)

@@ -68,7 +68,12 @@ func (v *Vault) Resolve(at strict.Place, dir string) {
 func (*Vault) Operations() []string { return []string{Transfer} }
 
 // Account implements op.Funded, in the form of CAIP-10.
-func (v *Vault) Account() string { return fmt.Sprintf("eip155:%d:%s", v.ChainID, v.Address) }
+func (v *Vault) Account() string {
+	if v.Address.IsZero() {
+		return fmt.Sprintf("a vault that chain %d does not have yet", v.ChainID)
+	}
+	return fmt.Sprintf("eip155:%d:%s", v.ChainID, v.Address)
+}
 
 // Currencies implements op.Funded.
 func (v *Vault) Currencies() []string { return slices.Sorted(maps.Keys(v.Tokens)) }

@@ -23,6 +23,8 @@ var templateFuncs = template.FuncMap{
 	"prose":  prose,
 	"linked": linked,
 	"long":   func(s string) bool { return cut(s, longText) != s || strings.Count(s, "\n") > 5 },
+	// An amount with many decimals is set smaller, since one that broke in two could be read as its last digits.
+	"wide":   func(amount string) bool { return len(amount) > len("999,999,999.00 EUR") },
 	"length": func(s string) string { return number(int64(utf8.RuneCountInString(s))) },
 	"number": number,
 	"when":   when,

@@ -3,6 +3,7 @@
 package relay_test
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -25,6 +26,14 @@ import (
 	"github.com/countersign-gate/countersign/internal/signature"
 	"github.com/countersign-gate/countersign/internal/wallet"
 )
+
+// These tests mostly wait for gate and rail to ask again, so more of them fit than there are processors.
+func TestMain(m *testing.M) {
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 // alice, bob and carol have passkeys, dave has only an SSH key, and erin governs.
 const configuration = `
