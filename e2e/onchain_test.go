@@ -113,8 +113,7 @@ func (f *vaultFirm) settled(a *client.Action) *client.Action {
 		a = new(decode[client.Detail](f.t, f.run(f.as("operator", "show", a.ID, "--json"))).Action)
 		return !action.State(a.State).Unfinished()
 	})
-	gatetest.Want(f.t, a, "succeeded")
-	return a
+	return f.action("succeeded", f.as("operator", "show", a.ID, "--json"))
 }
 
 // signs has the phone's authenticator sign whatever it is handed, as it would for a gate in an intruder's hands.

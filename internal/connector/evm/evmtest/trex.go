@@ -78,7 +78,7 @@ func (t *TREX) Restrict(country uint16) {
 	t.chain.t.Helper()
 	module := t.chain.deployArtifact(trex+"compliance/modular/modules/CountryRestrictModule", "")
 	t.chain.Send(t.Compliance, "addModule", "address", module)
-	call := append(crypto.Keccak256([]byte("addCountryRestriction(uint16)"))[:4], common.BigToHash(big.NewInt(int64(country))).Bytes()...)
+	call := t.chain.pack(relay.Method("addCountryRestriction", "uint16", ""), country)
 	t.chain.Send(t.Compliance, "callModuleFunction", "bytes address", call, module)
 }
 
