@@ -80,7 +80,10 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 	makeHeadroom()
 	var guarded *clock.Clock
 	if o.Now == nil {
-		guarded = clock.New(failpoint.Now)
+		if o.Wall == nil {
+			o.Wall = failpoint.Now
+		}
+		guarded = clock.New(o.Wall)
 		o.Now = guarded.Now
 	}
 	ring := k.Ring(o.Data)

@@ -42,9 +42,9 @@ type Options struct {
 	AcceptDate string
 	// Founding is for Init alone.
 	Founding Founding
-	// Log, Now and AroundCommit may be left unset.
+	// Log, Now, Wall and AroundCommit may be left unset. Now is believed, and Wall is held against the time that has passed.
 	Log          *slog.Logger
-	Now          func() time.Time
+	Now, Wall    func() time.Time
 	AroundCommit func(commit func() error) error
 }
 

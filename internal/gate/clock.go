@@ -12,10 +12,15 @@ import (
 const (
 	// longestStop is how long a gate may have been stopped before its clock needs a second opinion.
 	longestStop = 45 * 24 * time.Hour
-	// horizonNote has the latest time at which the gate starts without one.
-	horizonNote = "horizon"
+	clockNote   = "clock"
 	forGood     = 100 * 365 * 24 * time.Hour
 )
+
+// A sighting is the last time at which the gate was seen to run, and the latest at which it starts without a second opinion.
+type sighting struct {
+	At      time.Time `json:"at"`
+	Horizon time.Time `json:"horizon"`
+}
 
 // Now is the gate's time. It is never before the log's last entry, even if the clock has stepped back.
 func (g *Gate) Now() time.Time {
@@ -33,8 +38,8 @@ func (g *Gate) checkClock() error {
 		return nil
 	}
 	now := c.Now()
-	horizon := recorded.Add(longestStop)
-	if _, err := g.ledger.Note(ctx, horizonNote, &horizon); err != nil {
+	last := sighting{recorded, recorded.Add(longestStop)}
+	if _, err := g.ledger.Note(ctx, clockNote, &last); err != nil {
 		return err
 	}
 	server, err := g.ledger.ServerTime(ctx)
@@ -42,8 +47,8 @@ func (g *Gate) checkClock() error {
 		return err
 	}
 	doubt := ""
-	if now.After(horizon) {
-		doubt = "when the gate last ran; its last entry is of " + recorded.Format(time.DateOnly)
+	if now.After(last.Horizon) {
+		doubt = "when the gate last ran, " + last.At.UTC().Format(time.DateTime)
 	} else if !server.IsZero() && now.Sub(server) > clock.Tolerance {
 		doubt = "the database's clock, which says " + server.UTC().Format(time.DateTime)
 	}
@@ -53,16 +58,18 @@ func (g *Gate) checkClock() error {
 			"Set the clock right or, if it is, start once with --accept-date %s", now.UTC().Format(time.DateTime), doubt, today)
 	}
 	c.NotBefore(recorded)
+	c.NotBefore(last.At)
 	return nil
 }
 
-// keepTime moves the horizon on, and draws it in when the clock leaps, so that a restart does not accept the leap.
+// keepTime notes each minute that the gate runs. At a leap it draws the horizon in, so that a restart does not accept it.
 func (g *Gate) keepTime() {
 	var noted time.Time
 	c, leapt, failures := g.options.Clock, false, failureLog{g, "the time could not be noted", ""}
 	for ok := c != nil; ok; ok = g.pause() {
 		now, leap := g.Now(), c.Leap()
-		if leapt == (leap > 0) && now.Sub(noted) < 24*time.Hour {
+		g.ledger.StandBack(leap > 0)
+		if leapt == (leap > 0) && (leapt || now.Sub(noted) < time.Minute) {
 			continue
 		}
 		horizon := now.Add(longestStop)
@@ -72,7 +79,7 @@ func (g *Gate) keepTime() {
 		} else if leapt {
 			g.options.Log.Info("the clock is right again")
 		}
-		err := g.ledger.SetNote(horizonNote, horizon, forGood)
+		err := g.ledger.SetNote(clockNote, sighting{now, horizon}, forGood)
 		if failures.note(err); err == nil {
 			noted, leapt = now, leap > 0
 		}

@@ -94,3 +94,8 @@ func TestApprovedPaymentIsDecidedAgainBeforeDispatch(t *testing.T) {
 	}
 	paidOnly(t, g)
 }
+
+func TestAgentProposesAPayee(t *testing.T) {
+	_, agent := payables(t)
+	agent.Expect("held", "add_payee", `{"iban":"`+stranger+`","name":"Stranger"}`)
+}

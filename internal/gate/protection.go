@@ -247,7 +247,8 @@ func (p *protection) appoint(posts []post, size int64) []*keeper {
 // protectLast covers the last outcomes of a gate that is stopping.
 func (g *Gate) protectLast() {
 	g.inHand.wait()
-	keepers, view := g.protection.keepers, g.View()
+	view := g.View()
+	keepers := g.protection.appoint(postsOf(view, g.options.Anchor), view.Size)
 	last, err := g.newRound(view)
 	if err != nil || slices.ContainsFunc(keepers, func(k *keeper) bool { return k.held.Lacking }) {
 		return

@@ -161,3 +161,76 @@ func TestWhatWouldStrandOtherReplicasIsRefused(t *testing.T) {
 	}
 	g.Agent("payables")
 }
+
+func TestReplicaThatRefusesADatabaseVouchesForNoOther(t *testing.T) {
+	g, agent := payables(t)
+	r := g.Replica()
+	r.Stop()
+	id, db := hold(agent, northwind, "1.00", "A1"), g.DB()
+	var keep, putBack string
+	for _, table := range strings.Fields("entries actions tasks claims meters marks seal changes") {
+		keep += fmt.Sprintf("CREATE TABLE old_%s AS SELECT * FROM %[1]s;", table)
+		putBack += fmt.Sprintf("DELETE FROM %s; INSERT INTO %[1]s SELECT * FROM old_%[1]s;", table)
+	}
+	_, err := db.Exec(keep)
+	check(t, err)
+	g.Sign("submitted", "alice", id)
+	_, err = db.Exec(putBack)
+	check(t, err)
+	eventually(t, "the replica noticed the rollback", func() bool { return g.Core().Ready(t.Context()) != nil })
+	time.Sleep(200 * time.Millisecond) // for its old session to end
+	for range 10 {
+		r.Options.Anchor = t.TempDir()
+		if opened, err := app.Open(t.Context(), r.Options); err == nil {
+			t.Fatal("a new replica serves the log that was rolled back", opened.Close())
+		}
+	}
+}
+
+func TestReplicaWhoseClockHasLeaptGivesUpTheLead(t *testing.T) {
+	g, _ := payables(t)
+	var leap atomic.Int64
+	g.Options.Now, g.Options.Wall = nil, func() time.Time { return time.Now().Round(0).Add(time.Duration(leap.Load())) }
+	g.Restart()
+	g.Options.Wall = time.Now
+	r := g.Replica()
+	leap.Store(int64(time.Hour))
+	eventually(t, "the other replica led", func() bool { return r.Core().Vitals().Leader })
+	if err := g.Core().Ready(t.Context()); err == nil || !strings.Contains(err.Error(), "leapt") {
+		t.Errorf("the replica with the wrong clock says %v", err)
+	}
+	r.Sign("submitted", "alice", hold(r.Agent("payables"), northwind, "1.00", "A1"))
+	leap.Store(0)
+	check(t, g.Core().Ready(t.Context()))
+}
+
+func TestReplicasThatStartTogetherMigrateOnce(t *testing.T) {
+	g, agent := payables(t)
+	all := []*gatetest.Gate{g, g.Replica(), g.Replica()}
+	hold(agent, northwind, "1.00", "A1")
+	for _, r := range all {
+		r.Stop()
+	}
+	db := g.DB()
+	_, err := db.Exec(`DROP TABLE changes, notes; ALTER TABLE actions DROP holder; ALTER TABLE tasks DROP held; DELETE FROM migrations WHERE version_id > 1`)
+	check(t, err)
+	var starts sync.WaitGroup
+	for _, r := range all {
+		starts.Go(func() {
+			opened, err := app.Open(t.Context(), r.Options)
+			if err == nil {
+				err = opened.Close()
+			}
+			if err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	starts.Wait()
+	var held int
+	if check(t, db.QueryRow(`SELECT sum(held) FROM tasks`).Scan(&held)); held != 1 {
+		t.Errorf("the tasks count %d held actions; want 1", held)
+	}
+	g.Restart()
+	g.Verify("alice")
+}

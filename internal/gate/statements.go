@@ -97,16 +97,30 @@ func (g *Gate) importStatement(ctx context.Context, by entry.Caller, bank, name 
 			return new(entry.Statement), nil
 		}
 	}
-	read, err := reconciler.Reconcile(ctx, file, size, books{g, funded.Account()})
-	if err != nil {
-		return nil, action.ReasonFor(err, action.InvalidArgument)
+	for {
+		before, err := g.ledger.Claim(ctx, view.LastImportKey())
+		if err != nil {
+			return nil, g.unavailable(err)
+		}
+		read, err := reconciler.Reconcile(ctx, file, size, books{g, funded.Account()})
+		if err != nil {
+			return nil, action.ReasonFor(err, action.InvalidArgument)
+		}
+		statement.Kind, statement.Entries, statement.Notes = read.Kind, read.Entries, read.Notes
+		news := make([]state.News, len(read.News))
+		for i, n := range read.News {
+			news[i] = state.News(n)
+		}
+		imported, err := do(g, func(s *state.State) (*entry.Statement, error) {
+			if s.LastImport() != cmp.Or(before, new(state.Claim)).Index { // by another replica, so it is matched again
+				return nil, nil
+			}
+			return s.Import(by, bank, statement, news), nil
+		})
+		if imported != nil || err != nil {
+			return imported, err
+		}
 	}
-	statement.Kind, statement.Entries, statement.Notes = read.Kind, read.Entries, read.Notes
-	news := make([]state.News, len(read.News))
-	for i, n := range read.News {
-		news[i] = state.News(n)
-	}
-	return do(g, func(s *state.State) (*entry.Statement, error) { return s.Import(by, bank, statement, news), nil })
 }
 
 // mayYetMatch reports whether a file left something unmatched, and so lately that the report which explains it may still come.

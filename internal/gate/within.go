@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/connector"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
@@ -22,30 +23,12 @@ func (g *Gate) CallWithin(ctx context.Context, call state.Call, progress func(do
 		return nil, err
 	}
 	defer func() { free() }()
-	call.Fault = cmp.Or(call.Fault, g.quarantine(ctx, &call))
-	g.foresee(&call)
-	checkInTurn(&call, g.View().Config)
-	call.Source = g.sourceOf(&call)
-	if call.Alarms, err = g.warnOfFiles(&call); err == nil {
-		err = g.trace(&call)
-	}
-	if err != nil {
-		return nil, err
-	}
-
 	mine := []action.ID{action.NewID(0, call.Entropy)}
 	g.inHand.take(mine)
 	defer g.inHand.release(mine)
 
-	var permit *state.Permit
-	writer, asked := g.ledger.Do, time.Now()
-	if call.Caller.IsAgent() {
-		writer = g.ledger.Offer
-	}
-	a, err := doBy(g, writer, func(s *state.State) (a *state.Action, _ error) {
-		a, permit = s.Propose(&call)
-		return a, nil
-	})
+	asked := time.Now()
+	a, permit, err := g.propose(ctx, call)
 	if err != nil {
 		return nil, err
 	}
@@ -92,6 +75,39 @@ func (g *Gate) CallWithin(ctx context.Context, call state.Call, progress func(do
 			return a, nil
 		}
 	}
+}
+
+// propose looks outside the writer for what the configuration asks about, and then has the call decided.
+// If that has changed meanwhile it looks again, since a new rule would find nothing to hold against the call.
+func (g *Gate) propose(ctx context.Context, asked state.Call) (a *state.Action, permit *state.Permit, err error) {
+	writer := g.ledger.Do
+	if asked.Caller.IsAgent() {
+		writer = g.ledger.Offer
+	}
+	for a == nil && err == nil {
+		call, under := asked, g.View().Config
+		if err := g.look(ctx, &call, under); err != nil {
+			return nil, nil, err
+		}
+		a, err = doBy(g, writer, func(s *state.State) (a *state.Action, _ error) {
+			if permit = nil; s.Config == under {
+				a, permit = s.Propose(&call)
+			}
+			return a, nil
+		})
+	}
+	return a, permit, err
+}
+
+func (g *Gate) look(ctx context.Context, call *state.Call, under *config.Config) (err error) {
+	call.Fault = cmp.Or(call.Fault, g.quarantine(ctx, call))
+	g.foresee(call)
+	checkInTurn(call, under)
+	call.Source = g.sourceOf(call)
+	if call.Alarms, err = g.warnOfFiles(call); err != nil {
+		return err
+	}
+	return g.trace(call)
 }
 
 // runErrand works in the background, on a goroutine that has just done so if there is one, since its stack has grown to fit.

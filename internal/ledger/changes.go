@@ -110,5 +110,6 @@ func (s *session) follow(missed [][]byte, seal []byte) (changes []*change, ok bo
 		}
 		changes = append(changes, c)
 	}
+	s.trim()
 	return changes, hmac.Equal(seal, s.currentSeal())
 }

@@ -46,6 +46,15 @@ func migrate(ctx context.Context, database Database, db *sql.DB) error {
 			return err
 		}
 		steps = append(steps, goose.NewGoMigration(int64(i+1), &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) error {
+			if shared, ok := database.(sharedDatabase); ok {
+				if err := shared.migrating(ctx, tx); err != nil {
+					return err
+				}
+			}
+			var done int // by a replica that started a moment earlier
+			if err := tx.QueryRowContext(ctx, `SELECT max(version_id) FROM migrations`).Scan(&done); err != nil || done > i {
+				return err
+			}
 			_, err := tx.ExecContext(ctx, words.Replace(string(script)))
 			return err
 		}}, nil))

@@ -58,8 +58,9 @@ type Ledger struct {
 
 	unsettled, erasures atomic.Uint64
 	// replica tells this process from others on a shared database.
-	replica int64
-	roll    atomic.Pointer[roll]
+	replica    int64
+	roll       atomic.Pointer[roll]
+	standsBack atomic.Bool
 
 	closing         sync.RWMutex
 	closed          bool

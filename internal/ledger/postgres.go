@@ -47,16 +47,34 @@ const (
 	longestExchange = 45 * time.Second
 )
 
-func (Postgres) join(ctx context.Context, conn *sql.Conn, replica int64) error {
-	// The lock is a shared one, since the server may not have noticed that this replica's last session has gone.
+func (Postgres) setUp(ctx context.Context, conn *sql.Conn) error {
 	_, err := conn.ExecContext(ctx, fmt.Sprintf(`
 		SET idle_session_timeout = %[1]d;
 		SET idle_in_transaction_session_timeout = %[1]d;
 		SET lock_timeout = %[2]d;
 		SET statement_timeout = '30s';
 		SET default_transaction_isolation = 'read committed';
-		SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
-		SELECT pg_advisory_lock_shared(%[3]s, %[4]d)`, silence.Milliseconds(), (silence+time.Second).Milliseconds(), lockSpace, replica))
+		SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`,
+		silence.Milliseconds(), (silence+time.Second).Milliseconds()))
+	return err
+}
+
+// The lock is a shared one, since the server may not have noticed that this replica's last session has gone.
+func (Postgres) join(ctx context.Context, conn *sql.Conn, replica int64) error {
+	_, err := conn.ExecContext(ctx, `SELECT pg_advisory_lock_shared(`+lockSpace+`, $1)`, replica)
+	return err
+}
+
+// The second lock is the one that a gate of format 1 holds while it serves.
+func (Postgres) migrating(ctx context.Context, tx *sql.Tx) error {
+	_, err := tx.ExecContext(ctx, `LOCK TABLE migrations IN EXCLUSIVE MODE`)
+	var alone bool
+	if err == nil {
+		err = tx.QueryRowContext(ctx, `SELECT coalesce(pg_try_advisory_xact_lock(to_regclass('entries')::oid::bigint), true)`).Scan(&alone)
+	}
+	if err == nil && !alone {
+		err = errors.New("an older release is serving from this database; stop it first")
+	}
 	return err
 }
 
@@ -92,10 +110,11 @@ func (url Postgres) since(ctx context.Context, conn *sql.Conn, turn bool, number
 	return url.since(ctx, conn, turn, number)
 }
 
-func (Postgres) rollCall(ctx context.Context, conn *sql.Conn, lead bool) (present []int64, leads bool, err error) {
+func (Postgres) rollCall(ctx context.Context, conn *sql.Conn, leading, wanted bool) (present []int64, leads bool, err error) {
 	var batch pgx.Batch
 	batch.Queue(`SELECT ARRAY(SELECT DISTINCT l.objid::bigint FROM `+ourLocks+` AND l.objid::int > 0),
-		CASE WHEN $1 THEN pg_try_advisory_lock(`+lockSpace+`, `+leadLock+`) ELSE false END`, lead).
+		CASE WHEN $1::boolean = $2::boolean THEN $1 WHEN $2 THEN pg_try_advisory_lock(`+lockSpace+`, `+leadLock+`)
+		ELSE NOT pg_advisory_unlock(`+lockSpace+`, `+leadLock+`) END`, leading, wanted).
 		QueryRow(func(row pgx.Row) error { return row.Scan(&present, &leads) })
 	err = exchange(ctx, conn, &batch)
 	return present, leads, err

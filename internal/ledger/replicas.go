@@ -26,13 +26,16 @@ const (
 // A sharedDatabase can have several writers, which take turns. A replica is present
 // for exactly as long as its writer's session, so one that is taken for dead can commit nothing.
 type sharedDatabase interface {
-	// join makes a replica present.
+	// setUp readies a writer's session, and join makes its replica present.
+	setUp(ctx context.Context, conn *sql.Conn) error
 	join(ctx context.Context, conn *sql.Conn, replica int64) error
 	// since returns the head's seal and the changes after a number. With turn set it first waits
 	// until nobody else writes, and keeps them out until the next commit, which may be empty.
 	since(ctx context.Context, conn *sql.Conn, turn bool, number int64) (seal []byte, changes [][]byte, err error)
-	// rollCall lists the replicas that are present, and takes the lead if that is wanted and nobody has it.
-	rollCall(ctx context.Context, conn *sql.Conn, lead bool) (present []int64, leads bool, err error)
+	// rollCall lists the replicas that are present, and takes the lead if nobody has it, or gives it up, as wanted.
+	rollCall(ctx context.Context, conn *sql.Conn, leading, wanted bool) (present []int64, leads bool, err error)
+	// migrating keeps everyone else away until the transaction ends.
+	migrating(ctx context.Context, tx *sql.Tx) error
 }
 
 // A crew is what one session knows of the replicas.
@@ -59,11 +62,11 @@ func (l *Ledger) callRoll(s *session) error {
 	if c == nil || at.Sub(c.roll.at) < rollCallEvery {
 		return nil
 	}
-	present, leads, err := c.rollCall(context.Background(), s.conn, !c.roll.leads && !l.options.Copy)
+	present, leads, err := c.rollCall(context.Background(), s.conn, c.roll.leads, !l.options.Copy && !l.standsBack.Load())
 	if err != nil {
 		return err
 	}
-	c.roll = &roll{slices.DeleteFunc(present, func(id int64) bool { return id == c.self }), leads || c.roll.leads, at}
+	c.roll = &roll{slices.DeleteFunc(present, func(id int64) bool { return id == c.self }), leads, at}
 	maps.DeleteFunc(c.missed, func(id int64, _ time.Time) bool { return slices.Contains(c.roll.others, id) })
 	l.roll.Store(c.roll)
 	return nil
@@ -91,6 +94,9 @@ func (l *Ledger) Leads() bool {
 	r := l.roll.Load()
 	return !l.Shared() || r.leads && time.Since(r.at) < silence/2
 }
+
+// StandBack keeps this replica from leading, or lets it again.
+func (l *Ledger) StandBack(back bool) { l.standsBack.Store(back) }
 
 // Refresh brings the View up to whatever any replica has committed.
 func (l *Ledger) Refresh() error {

@@ -123,7 +123,7 @@ func connect(ctx context.Context, database Database, options Options, replica in
 	s.state = state.New(options.Kinds, s, s)
 	if shared, ok := database.(sharedDatabase); ok {
 		s.crew = &crew{sharedDatabase: shared, self: replica, roll: new(roll), missed: map[int64]time.Time{}}
-		if err := shared.join(ctx, s.conn, replica); err != nil {
+		if err := shared.setUp(ctx, s.conn); err != nil {
 			s.close()
 			return nil, err
 		}
@@ -235,7 +235,6 @@ func (s *session) commit(c *change) (err error) {
 }
 
 func (s *session) committed() {
-	const most = 1 << 17
 	s.entries, s.reached, s.besides, s.noted, s.erased = nil, s.reached[:0], nil, nil, nil
 	s.noteGovernance()
 	// An action that waits for people is read afresh when they come.
@@ -243,6 +242,11 @@ func (s *session) committed() {
 		return a == nil || a.State != action.Running && a.State != action.Approved
 	})
 	maps.DeleteFunc(s.holders.rows, func(id action.ID, _ int64) bool { return s.actions.rows[id] == nil })
+	s.trim()
+}
+
+func (s *session) trim() {
+	const most = 1 << 17
 	s.actions.committed(most)
 	s.holders.committed(most)
 	s.tasks.committed(most / 8)

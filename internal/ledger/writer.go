@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -178,13 +179,13 @@ func (l *Ledger) catchUp(turn bool) (err error) {
 		}
 	}
 	s := l.session
-	if err := l.callRoll(s); err != nil {
-		return err
-	}
 	if !fresh && s.crew == nil {
 		return nil
 	}
 	if !fresh {
+		if err := l.callRoll(s); err != nil {
+			return err
+		}
 		seal, missed, err := s.crew.since(ctx, s.conn, turn, s.crew.changes)
 		if err != nil {
 			return err
@@ -196,7 +197,14 @@ func (l *Ledger) catchUp(turn bool) (err error) {
 			return nil
 		}
 	}
-	if err := l.load(ctx); err != nil || turn {
+	if err := l.load(ctx); err != nil {
+		return err
+	}
+	// Only now, since a replica's presence vouches for the database.
+	if fresh && s.crew != nil && !l.options.Copy {
+		err = s.crew.join(ctx, s.conn, l.replica)
+	}
+	if err = cmp.Or(err, l.callRoll(s)); err != nil || turn {
 		return err
 	}
 	return s.endTurn()

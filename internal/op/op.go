@@ -65,6 +65,8 @@ type Operation struct {
 	Writes bool
 	// Unfunded marks an operation of a Funded connector that pays nothing, so the account's limits are not its own.
 	Unfunded bool
+	// NoInputs promises that Prepare goes by the arguments alone. It may then be run early, and handed nil.
+	NoInputs bool
 	// BoundBy names a binding that holds even where the contract lacks that argument, and then denies the tool.
 	BoundBy string
 	// Input is the operation's own schema. It is nil where the operator writes one.

@@ -69,11 +69,8 @@ func (c *Call) Check(in *config.Config) {
 	if result.args != nil && tool.Holdable {
 		result.args, result.note = contract.SplitNote(result.args)
 	}
-	if result.args != nil && !tool.Own && tool.Account == "" {
-		var in noInputs
-		if request, stored, _ := prepare(tool, result.args, &in); !in.asked {
-			result.request, result.stored = request, stored
-		}
+	if result.args != nil && tool.Operation.NoInputs {
+		result.request, result.stored, _ = prepare(tool, result.args, nil) // Propose gives the reason in its turn
 	}
 	c.checked = result
 }

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/countersign-gate/countersign/internal/action"
@@ -51,6 +52,9 @@ func (h *Head) ImportKey(connector string, sum action.Hash) action.Hash {
 
 // LastImportKey is the claim that has the index of the latest import.
 func (h *Head) LastImportKey() action.Hash { return h.key("last import") }
+
+// LastImport returns that index, or zero.
+func (s *State) LastImport() int64 { return cmp.Or(s.store.Claim(s.LastImportKey()), new(Claim)).Index }
 
 // takes reports whether an upstream's word would change an action that stands in the given state.
 func (a *Action) takes(from action.State, acknowledged bool, news News) bool {

@@ -44,16 +44,3 @@ func prepareOnce(tool *config.Tool, args jsontext.Value, in op.Inputs) (*op.Requ
 	}
 	return request, stored, nil
 }
-
-// noInputs finds out whether Prepare needs more than the arguments.
-type noInputs struct{ asked bool }
-
-func (in *noInputs) Proposed() time.Time {
-	in.asked = true
-	return time.Time{}
-}
-
-func (in *noInputs) ListEntry(string, string) *op.ListEntry {
-	in.asked = true
-	return nil
-}

@@ -123,7 +123,7 @@ func (s *Settings) Bind(tool strict.Place, t op.Tool) *op.Operation {
 			}
 		}
 	}
-	return &op.Operation{Description: r.Method + " " + r.Path, Prepare: r.prepare}
+	return &op.Operation{Description: r.Method + " " + r.Path, NoInputs: true, Prepare: r.prepare}
 }
 
 func checkPath(at strict.Place, path string) {

@@ -65,7 +65,7 @@ func (*Settings) Bind(at strict.Place, t op.Tool) *op.Operation {
 			}
 		}
 	}
-	return &op.Operation{Description: pinned.Description, Pinned: pinned, Prepare: func(args jsontext.Value, _ op.Inputs) (*op.Request, error) {
+	return &op.Operation{Description: pinned.Description, Pinned: pinned, NoInputs: true, Prepare: func(args jsontext.Value, _ op.Inputs) (*op.Request, error) {
 		sent, err := withFixed(args, fixed)
 		if err != nil {
 			return nil, err
