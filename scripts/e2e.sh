@@ -30,6 +30,9 @@ install_programs() {
 	local missing=() sudo=()
 	find_postgres
 	have initdb || missing+=(postgresql)
+	have curl || missing+=(curl)
+	have jq || missing+=(jq)
+	have openssl || missing+=(openssl)
 	have xmllint || missing+=(libxml2-utils)
 	have ssh-keygen && have ssh-agent || missing+=(openssh-client)
 	have prlimit && have unshare || missing+=(util-linux)
