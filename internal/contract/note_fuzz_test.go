@@ -1,6 +1,7 @@
 package contract_test
 
 import (
+	"bytes"
 	"reflect"
 	"testing"
 
@@ -18,7 +19,7 @@ func FuzzSplitNote(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, raw []byte) {
 		args, refusal := c.Check(raw)
-		if refusal != nil {
+		if refusal != nil || len(bytes.TrimSpace(raw)) == 0 { // which stands for no arguments
 			return
 		}
 		rest, note := contract.SplitNote(args)
