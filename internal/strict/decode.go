@@ -82,7 +82,7 @@ func (p Place) decode(raw jsontext.Value, v reflect.Value) {
 
 // unquoted ends the message for a number or a truth value that would be one without its quotes.
 func unquoted(raw jsontext.Value) string {
-	if raw.Kind() == '"' && jsontext.Value(raw[1:len(raw)-1]).IsValid() {
+	if raw.Kind() == '"' && raw[1:len(raw)-1].IsValid() {
 		return ", without quotes"
 	}
 	return ""
