@@ -27,11 +27,12 @@ func (a api) call(x *exchange) error {
 		return err
 	}
 	status := statusOf(made.State)
-	if made.State == action.Denied && made.Proposed.Code == action.Unauthenticated {
+	switch denied := made.State == action.Denied; {
+	case denied && made.Proposed.Code == action.Unauthenticated:
 		status = http.StatusUnauthorized
-	} else if made.State == action.Denied && made.Proposed.Code == action.TooLarge {
+	case denied && made.Proposed.Code == action.TooLarge:
 		status = http.StatusRequestEntityTooLarge
-	} else if door.HoldsTooMany(made) {
+	case door.HoldsTooMany(made):
 		status = http.StatusTooManyRequests
 		x.ResponseWriter.Header().Set("Retry-After", "60") // there is room only as people decide
 	}
