@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/gatetest"
@@ -74,8 +75,11 @@ func TestLongPollsAreBoundedAndStopNobodyElse(t *testing.T) {
 	var polls sync.WaitGroup
 	for range 512 {
 		polls.Go(func() {
-			for s.Send(noisy.Grant.Token, "GET /v1/actions/"+held.ID+"?wait=1m", "").Status == 202 {
-				t.Log("a poll ran out")
+			for made, err := held, error(nil); made.Pending(); {
+				if made, err = noisy.Action(t.Context(), held.ID, time.Minute); err != nil {
+					t.Error(err)
+					return
+				}
 			}
 		})
 	}
@@ -205,7 +209,11 @@ func TestStoppingEndsLongPollsAndFinishesCalls(t *testing.T) {
 	calls.Go(func() { s.Send(token, "POST /v1/tools/note", `{}`).Want(t, 200, "succeeded") })
 	calls.Go(func() { s.Send(token, "POST /mcp?wait=10m", mcpCall("note", `{}`, "")).Want(t, 200, "succeeded") })
 	s.eventually("both calls reach the upstream", func() bool { return arrived.Load() == 2 })
-	polls.Go(func() { s.Send(token, "GET /v1/actions/"+held+"?wait=1m", "").Want(t, 202, "held") })
+	polls.Go(func() {
+		if made, err := agent.Action(t.Context(), held, time.Minute); err != nil || made.State != client.Held {
+			t.Errorf("got %+v, %v", made, err)
+		}
+	})
 	polls.Go(func() {
 		s.Send(token, "POST /mcp", mcpCall("action_status", `{"id":"`+held+`","wait_seconds":45}`, "")).Want(t, 200, "held")
 	})

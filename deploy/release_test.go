@@ -1,0 +1,30 @@
+//go:build e2e
+
+package deploy_test
+
+import (
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+func TestARelease(t *testing.T) {
+	first, second := t.TempDir(), t.TempDir()
+	platform := runtime.GOOS + "/" + runtime.GOARCH
+	sums := run(t, "..", "scripts/release.sh", "--quick", "v1.2.3", first, platform)
+	if again := run(t, "", "bash", "-c", `umask 077; TZ=Asia/Tokyo ../scripts/release.sh --quick v1.2.3 "$0" "$1"`, second, platform); again != sums {
+		t.Errorf("two builds differ:\n%s%s", sums, again)
+	}
+	name := "countersign_1.2.3_" + runtime.GOOS + "_" + runtime.GOARCH
+	run(t, first, "sha256sum", "--check", "--strict", "SHA256SUMS")
+	run(t, first, "tar", "--extract", "--file", name+".tar.gz")
+	for _, program := range []string{"countersign", "countersign-rail"} {
+		if got := run(t, "", filepath.Join(first, name, program), "--version"); got != program+" version v1.2.3\n" {
+			t.Errorf("got %q", got)
+		}
+		if got := run(t, filepath.Join(first, name, "completions"), "bash", "-ec", `. "./$0.bash"; complete -p "$0"`, program); !strings.Contains(got, "__start_") {
+			t.Errorf("got %q", got)
+		}
+	}
+}
