@@ -40,7 +40,6 @@ install_programs() {
 	have nginx || [[ -x /usr/sbin/nginx ]] || missing+=(nginx)
 	have systemd-analyze || missing+=(systemd)
 	have zip || missing+=(zip)
-	have curl || missing+=(curl)
 	have script || missing+=(bsdutils)
 	have chromium || have chromium-browser || have google-chrome || missing+=(chromium)
 	((${#missing[@]})) || return 0

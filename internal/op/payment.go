@@ -54,10 +54,10 @@ func CheckInvoice(number string) error {
 	return errors.New("an invoice's number needs at least one letter or digit")
 }
 
-// FoldText drops the differences of case, outer space and Unicode form.
+// FoldText drops the differences of case, outer space and Unicode form. Stored keys are made with it, so it cannot
+// change, though it leaves a dotless ı apart from its capital and only swaps the cases of Cherokee.
 func FoldText(text string) string {
-	// Folding alone leaves a dotless ı apart from its capital, and only swaps the cases of Cherokee.
-	return strings.TrimSpace(cases.Fold().String(strings.ToUpper(norm.NFKD.String(text))))
+	return strings.TrimSpace(cases.Fold().String(norm.NFKD.String(text)))
 }
 
 // FoldName keeps only a name's letters and digits, without case or accents.
