@@ -128,9 +128,11 @@ func run(ctx context.Context, o options, out, progress io.Writer) (err error) {
 	if result.fsync, err = timeFsync(r.dir); err != nil {
 		return err
 	}
+	defer result.write(out) // after a failure too, with what was measured until then
 	if result.loads, err = measureLoads(ctx, r, loads); err != nil {
 		return err
 	}
+	chartErr := result.drawChart()
 	if result.jobs, err = measureJobs(ctx, r, jobs); err != nil {
 		return err
 	}
@@ -145,6 +147,5 @@ func run(ctx context.Context, o options, out, progress io.Writer) (err error) {
 			return fmt.Errorf("%s: %w", longScenario, err)
 		}
 	}
-	result.write(out)
-	return errors.Join(r.mergeProfiles(ctx), result.drawChart())
+	return errors.Join(r.mergeProfiles(ctx), chartErr)
 }

@@ -32,8 +32,9 @@ func noted(n int) string { return `{"noted":` + strconv.Itoa(n) + `}` }
 
 func notedInWords(n int) string { return "Noted as " + strconv.Itoa(n) + "." }
 
+// payment gives all invoice numbers one length, so that a search for one finds no other.
 func payment(n int, iban string) string {
-	return `{"iban":"` + iban + `","amount":"12.50","currency":"EUR","invoice":"INV-` + strconv.Itoa(n) + `"}`
+	return `{"iban":"` + iban + `","amount":"12.50","currency":"EUR","invoice":"INV-` + strconv.Itoa(100_000_000+n) + `"}`
 }
 
 func restCall(r *rig, n int) exchange {

@@ -57,6 +57,7 @@ func measureWide(ctx context.Context, r *rig) (_ *wideResult, err error) {
 		row, failure := f.compare(ctx, estates, min(mostUses, 2*r.rounds-1))
 		if failure != nil { // the others go on, since filling the gates took long
 			err = errors.Join(err, fmt.Errorf("%s: %w", f.title, failure))
+			continue
 		}
 		result.rows = append(result.rows, row)
 	}
