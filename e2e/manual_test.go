@@ -52,6 +52,7 @@ var notRun = []struct{ page, begins, because string }{
 	{"docs/deploy-azure.md", "tofu output", "it needs an Azure subscription"},
 	{"docs/deploy-azure.md", "tofu apply", "it needs an Azure subscription"},
 	{"docs/deploy-azure.md", "(cd workflows", "it needs an Azure subscription"},
+	{"docs/reliability.md", "go test -tags e2e ./e2e/faults", "they take many minutes; the same tests run with fewer faults"},
 	{"docs/deploy-azure.md", "az role", "it needs an Azure subscription"},
 	{"docs/gating-tools.md", "sudo useradd", "it makes an account; TestMovingTheGateToItsOwnAccount does the same with two that need no names"},
 	{"docs/gating-tools.md", "old=~/.config", "it goes on from the block above, as that test does"},

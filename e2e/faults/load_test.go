@@ -32,16 +32,18 @@ const agents, requestsPerTask = 4, 60
 
 var mix = []string{"note", "note", "note", "wire", "wire", "wire", "refund", "refund", "refund", "pay", "pay", "pay", "pay", "lapse"}
 
-func (r *rig) startLoad() *load {
+func (r *rig) startLoad() *load { return r.startLoadOf(agents) }
+
+func (r *rig) startLoadOf(agents uint64) *load {
 	l, ctx := &load{rig: r, held: map[string]chan string{}}, r.t.Context()
 	asking, stopAsking := context.WithCancel(ctx)
 	var askers, signing sync.WaitGroup
 	for _, tool := range []string{"wire", "refund", "pay"} {
-		held := make(chan string, 8)
+		held := make(chan string, 2*agents)
 		l.held[tool] = held
 		signing.Go(func() { l.keepSigning(ctx, tool, held) })
 	}
-	for agent := range uint64(agents) {
+	for agent := range agents {
 		askers.Go(func() {
 			for dice := rand.New(rand.NewPCG(*seed, agent)); asking.Err() == nil; time.Sleep(time.Duration(dice.IntN(40)) * time.Millisecond) {
 				l.askOnce(ctx, dice)

@@ -22,7 +22,7 @@ func TestSoak(t *testing.T) {
 	}
 	t.Parallel()
 	r := newRig(t, setup{replicated: true})
-	l := r.startLoad()
+	l := r.startLoadOf(4 * agents)
 	const samples = 200
 	memory := make([][]int, len(r.replicas))
 	for tick := time.Tick(*soak / samples); len(memory[0]) < samples; {
