@@ -2,6 +2,9 @@ package server_test
 
 import (
 	"fmt"
+	"io"
+	"net"
+	"net/http"
 	"runtime/pprof"
 	"strings"
 	"sync"
@@ -152,6 +155,49 @@ func TestStrangersAreTurnedAwayAndKeepNoSignerOut(t *testing.T) {
 	challenge := s.Core().Challenge()
 	s.Send("", "POST /sign-in", encode(t, map[string]any{"challenge": []byte(challenge), "assertion": passkey.Assert([]byte(challenge))}), asJSON...).Want(t, 200)
 	s.sign(s.Agent("soc").Expect("held", "isolate", `{}`))
+}
+
+// Some clients and proxies send every body in chunks.
+func TestStrangersKeepOutNoSignInOfUntoldLength(t *testing.T) {
+	s := start(t, admission.DefaultRate)
+	inChunks := func(body string) int {
+		r, err := http.NewRequestWithContext(t.Context(), http.MethodPost, s.URL+"/oauth/token", io.MultiReader(strings.NewReader(body)))
+		gatetest.Check(t, err)
+		response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(r)
+		gatetest.Check(t, err)
+		response.Body.Close()
+		return response.StatusCode
+	}
+	exchange := "grant_type=urn:ietf:params:oauth:grant-type:token-exchange&subject_token_type=urn:ietf:params:oauth:token-type:jwt&subject_token=" + s.LogicApp()
+	large := "padding=" + strings.Repeat("a", 20<<10) + "&" + exchange
+	if status := inChunks(large); status != 200 {
+		t.Errorf("a large body, with room for it: got %d", status)
+	}
+	for range 3 {
+		stranger, err := new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(s.URL, "http://"))
+		gatetest.Check(t, err)
+		defer stranger.Close()
+		fmt.Fprint(stranger, "POST /v1/sessions HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1048576\r\nExpect: 100-continue\r\n\r\n")
+		_, err = stranger.Read(make([]byte, 1)) // it is told to go on once it has its places
+		gatetest.Check(t, err)
+	}
+	if small, large := inChunks(exchange), inChunks(large); small != 200 || large != 429 {
+		t.Errorf("got %d for a small body, and %d for a large one", small, large)
+	}
+}
+
+// Its challenge is used up, so it could not be sent again.
+func TestAGoodSignInIsNeverTurnedAway(t *testing.T) {
+	s := start(t, slowRate)
+	signIn := func() string {
+		alice, err := client.WithKey(s.URL, client.SignerKey(s.Keys.Signer("alice")))
+		gatetest.Check(t, err)
+		session, err := alice.Session(t.Context())
+		gatetest.Check(t, err)
+		return session.Token
+	}
+	s.Send(signIn(), "POST /v1/tasks", mebibyte).Want(t, 400)
+	wantLater(t, "the new token", s.Send(signIn(), "GET /v1/tasks", ""), 429)
 }
 
 func TestTheConsoleSaysWhenToComeBack(t *testing.T) {

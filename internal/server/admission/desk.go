@@ -92,6 +92,9 @@ type wrapped struct {
 func (h wrapped) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p := &Pass{Context: r.Context(), ResponseWriter: w, desk: h.desk, line: lineOf(r.Context())}
 	p.request = *r.WithContext(p) // inside the pass, so that there is one allocation
+	if r.ContentLength < 0 {
+		p.request.Body = &untold{r.Body, r.Body}
+	}
 	defer p.end()
 	h.next.ServeHTTP(p, &p.request)
 }

@@ -114,7 +114,13 @@ func (p *Pass) Stranger() error {
 
 // Receiving comes before a body is read into memory, and finds room for a stranger's.
 func (p *Pass) Receiving() *action.Reason {
-	if p == nil || p.admitted || p.bodyBytes() <= signInBytes {
+	if p == nil || p.admitted {
+		return nil
+	}
+	if body, ok := p.request.Body.(*untold); ok { // a sign-in that comes in chunks must need no places either
+		p.request.ContentLength = body.length(signInBytes)
+	}
+	if p.bodyBytes() <= signInBytes {
 		return nil
 	}
 	if own, all := p.take(p.desk.sources.of(sourceOf(&p.request), p.desk.now()), &p.desk.strangers); own > sourcePlaces || all > strangerPlaces {

@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"runtime/debug"
+	"sync"
 	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
@@ -44,7 +45,7 @@ func Check(routes http.Handler, checkAddress func(*http.Request) *action.Reason,
 	})
 }
 
-// finishTime is how long requests have to finish once the port is closed.
+// finishTime is how long requests keep their connections once the port is closed.
 const finishTime = time.Minute
 
 // Serve answers requests until ctx ends. Then long polls answer, and other requests under way finish.
@@ -56,8 +57,18 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler) err
 func ServeAndDrain(ctx context.Context, listener net.Listener, handler http.Handler, drain time.Duration) error {
 	stopping, stop := context.WithCancel(context.Background())
 	defer stop()
+	var open sync.WaitGroup
 	s := &http.Server{
 		Handler: handler,
+		ConnState: func(_ net.Conn, state http.ConnState) {
+			switch state {
+			case http.StateNew:
+				open.Add(1)
+			case http.StateClosed: // only once its handler has returned
+				open.Done()
+			default:
+			}
+		},
 		ConnContext: func(base context.Context, c net.Conn) context.Context {
 			line := lineOf(c)
 			line.Leaving, line.Stopping = ctx, stopping
@@ -88,6 +99,8 @@ func ServeAndDrain(ctx context.Context, listener net.Listener, handler http.Hand
 	if err := s.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
+	// A call goes on when its connection is cut, and its outcome is recorded only while the gate is open.
+	defer open.Wait()
 	return <-stopped
 }
 

@@ -69,6 +69,8 @@ func start(t *testing.T, drain time.Duration) *rig {
 			}
 		case "/hang":
 			<-in.Context().Done()
+		case "/upstream": // a call goes on without its caller
+			time.Sleep(5 * time.Minute)
 		case "/ready":
 			if admission.Leaving(in.Context()) {
 				w.WriteHeader(http.StatusServiceUnavailable)
@@ -229,6 +231,20 @@ func TestStoppingEndsAfterAMinute(t *testing.T) {
 		wantAnswer(t, "a request that never ends", hung, 0, began, time.Minute)
 		if err := <-r.served; err == nil || !strings.Contains(err.Error(), "cut off") {
 			t.Errorf("got %v", err)
+		}
+	})
+}
+
+// The gate closes its log next, and the call's outcome would be lost.
+func TestStoppingWaitsForACallThatWasCutOff(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, began := start(t, 0), time.Now()
+		call := r.dial(get("/upstream"))
+		r.stop()
+		wantAnswer(t, "its caller", call, 0, began, time.Minute)
+		if <-r.served; time.Since(began) != 5*time.Minute {
+			t.Errorf("serving ended after %s", time.Since(began))
+			time.Sleep(5 * time.Minute)
 		}
 	})
 }

@@ -34,9 +34,7 @@ func (a api) signIn(x *exchange) error {
 	if err != nil {
 		return door.Stranger(x.Request, err)
 	}
-	if err := door.Admit(a.gate, x.Request, caller); err != nil {
-		return err
-	}
+	// It is not turned away for load now: its challenge is used up, so it could not be sent again.
 	return x.reply(http.StatusCreated, client.Session{Name: caller.Name, Token: token.Value, Expires: token.Expires})
 }
 
