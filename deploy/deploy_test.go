@@ -4,6 +4,7 @@
 package deploy_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -42,6 +43,26 @@ func TestTheUnitIsValidAndHardened(t *testing.T) {
 		t.Error(said)
 	}
 	run(t, "", "systemd-analyze", "security", "--offline=true", "--threshold=20", unit)
+}
+
+// A Go program that crashes exits with 2, as this one does for wrong usage.
+func TestTheUnitRestartsAfterAnyCrash(t *testing.T) {
+	unit := read(t, "systemd/countersign.service")
+	if !strings.Contains(unit, "\nRestart=on-failure\n") || strings.Contains(unit, "ExitStatus=") {
+		t.Error("some exit status leaves the gate down")
+	}
+}
+
+func TestStoppingOutlastsTheLongestTimeoutOfAConnector(t *testing.T) {
+	for file, setting := range map[string]string{
+		"systemd/countersign.service": "TimeoutStopSec=", "kubernetes/gate.yaml": "terminationGracePeriodSeconds: ", "../docs/operations.md": "--stop-timeout ",
+	} {
+		_, value, _ := strings.Cut(read(t, file), setting)
+		var seconds int
+		if _, err := fmt.Sscan(value, &seconds); err != nil || seconds <= 10*60 {
+			t.Errorf("%s gives %d seconds: %v", file, seconds, err)
+		}
+	}
 }
 
 func TestTheImageHasNoShellAndNoRoot(t *testing.T) {

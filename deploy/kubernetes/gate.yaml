@@ -11,8 +11,8 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
-      # The drain, a minute for requests under way, and time to record what they did.
-      terminationGracePeriodSeconds: 120
+      # A gate exits once its calls have ended and are recorded, and a connector's timeout can be 10 minutes.
+      terminationGracePeriodSeconds: 900
       securityContext: { runAsNonRoot: true, runAsUser: 65532, runAsGroup: 65532, fsGroup: 65532, seccompProfile: { type: RuntimeDefault } }
       topologySpreadConstraints:
         - { maxSkew: 1, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: ScheduleAnyway, labelSelector: { matchLabels: { app: countersign } } }
