@@ -16,6 +16,7 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/origin"
+	"github.com/countersign-gate/countersign/internal/wire"
 )
 
 const (
@@ -50,7 +51,7 @@ func NewModel(endpoint, name string, credential Credential, timeout time.Duratio
 // A busy endpoint may answer if it is asked again.
 type busy struct {
 	error
-	retryAfter string
+	header http.Header
 }
 
 func (m *Model) complete(ctx context.Context, messages []message, tools []toolSpec) (*choice, error) {
@@ -64,11 +65,11 @@ func (m *Model) complete(ctx context.Context, messages []message, tools []toolSp
 		if !again {
 			return reply, err
 		}
-		pause := backOff(try)
-		if seconds, err := strconv.ParseUint(refused.retryAfter, 10, 32); err == nil {
-			pause = time.Duration(seconds) * time.Second
+		pause, told := wire.RetryAfter(refused.header, time.Now())
+		if !told {
+			pause = backOff(try)
 		}
-		if try == maxTries || pause > longestRetryAfter || !sleep(ctx, pause) {
+		if try == maxTries || pause > longestRetryAfter || !wire.Pause(ctx, pause) {
 			return nil, err
 		}
 	}
@@ -100,9 +101,9 @@ func (m *Model) ask(ctx context.Context, body []byte) (*choice, error) {
 }
 
 type httpReply struct {
-	status     int
-	retryAfter string
-	body       []byte
+	status int
+	header http.Header
+	body   []byte
 }
 
 func (m *Model) post(ctx context.Context, key string, body []byte) (*httpReply, error) {
@@ -122,7 +123,7 @@ func (m *Model) post(ctx context.Context, key string, body []byte) (*httpReply, 
 	// After a 101 the body is the connection itself, which does not heed ctx.
 	defer context.AfterFunc(ctx, func() { response.Body.Close() })()
 	raw, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes+1))
-	return &httpReply{response.StatusCode, response.Header.Get("Retry-After"), raw}, err
+	return &httpReply{response.StatusCode, response.Header, raw}, err
 }
 
 func (r *httpReply) refusal(key string) error {
@@ -134,7 +135,7 @@ func (r *httpReply) refusal(key string) error {
 	}
 	switch {
 	case status == http.StatusTooManyRequests || status >= 500:
-		return busy{errors.New(answer + "; try again later"), r.retryAfter}
+		return busy{errors.New(answer + "; try again later"), r.header}
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		return errors.New(answer + "; check the key, or the identity's role")
 	case status/100 == 3:
@@ -153,12 +154,3 @@ func quoteWithout(key, words string) string {
 
 // backOff gives 0.5, 2 and 8 seconds.
 func backOff(try int) time.Duration { return 125 * time.Millisecond << (2 * try) }
-
-// sleep reports whether ctx outlasted the pause.
-func sleep(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(pause):
-	}
-	return ctx.Err() == nil
-}

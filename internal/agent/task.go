@@ -9,6 +9,7 @@ import (
 
 	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/wire"
 )
 
 // gateTimeout outlasts the slowest upstream that a gate can be configured to wait for.
@@ -80,7 +81,7 @@ func (t *Task) do(ctx context.Context, request func(context.Context, *client.Cli
 		case err == nil:
 			return nil
 		case refused == nil:
-			if try == maxTries || !sleep(ctx, backOff(try)) {
+			if try == maxTries || !wire.Pause(ctx, backOff(try)) {
 				return err
 			}
 		case refused.Code != string(action.Unauthenticated):

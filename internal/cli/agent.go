@@ -94,10 +94,7 @@ func (f *agentFlags) check() error {
 	case f.task.Role == "" && (f.task.TTL != "" || f.task.Instruction != "" || f.bindings != nil):
 		return usagef("--ttl, --bind and --instruction are for a new task; add --role")
 	}
-	if err := new(op.Duration).UnmarshalText([]byte(f.task.TTL)); err != nil && f.task.TTL != "" {
-		return usagef("--ttl: %w", err)
-	}
-	return nil
+	return readTaskFlags(&f.task, f.bindings)
 }
 
 func (f *agentFlags) credential() (agent.Credential, error) {
@@ -133,15 +130,12 @@ func (c *invocation) readPrompt(args []string) (string, error) {
 	return string(prompt), err
 }
 
-func (f *agentFlags) enterTask(c *invocation) (err error) {
+func (f *agentFlags) enterTask(c *invocation) error {
 	if f.task.Role == "" {
 		return withToken(func(_ *invocation, gate *client.Client, _ []string) error {
 			f.Task = agent.JoinTask(gate)
 			return nil
 		})(c, nil)
-	}
-	if f.task.Bindings, err = pairs(f.bindings); err != nil {
-		return err
 	}
 	key, err := client.KeyFile(os.Getenv("COUNTERSIGN_KEY"))
 	if err != nil {

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -29,7 +28,7 @@ func auditCommand() *cobra.Command {
 			return show(c, log)
 		})
 	}
-	cmd := group("audit", "Get evidence from the log, and look after it",
+	return group("audit", "Get evidence from the log, and look after it",
 		command("key", "Print the key that verifies the log", 0, 0, withLog(func(c *invocation, log *client.Log) error {
 			return c.print(logKey{log.Name, log.Key}, func() { c.say("%s", log.Key) })
 		})),
@@ -55,7 +54,6 @@ func auditCommand() *cobra.Command {
 			}
 			return errors.Join(err, contradiction)
 		})),
+		receiptCommand(), bundleCommand(), tokenCommand(), acceptCommand(), eraseCommand(), tailCommand(), rotateCommand(),
 	)
-	cmd.AddCommand(slices.Concat(evidenceCommands(), searchCommands(), streamCommands(), rotationCommands())...)
-	return cmd
 }

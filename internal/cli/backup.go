@@ -13,8 +13,6 @@ import (
 	"github.com/countersign-gate/countersign/internal/op"
 )
 
-func backupCommands() []*cobra.Command { return []*cobra.Command{backupCommand(), restoreCommand()} }
-
 func backupCommand() *cobra.Command {
 	var options app.Options
 	var final bool

@@ -35,9 +35,8 @@ func Main() int {
 		pendingCommand(), actionsCommand(), showCommand(), signCommand(), refuseCommand(), settleCommand(), freezeCommand(), unfreezeCommand(),
 		runCommand(), statementCommand(), paymentsCommand(), paidCommand(), overrideCommand(), vaultCommand(),
 		auditCommand(), verifyCommand(), invoiceCommand(), sanitizeCommand(),
+		backupCommand(), restoreCommand(), setupCommand(), connectCommand(), doctorCommand(),
 	)
-	root.AddCommand(backupCommands()...)
-	root.AddCommand(onboardingCommands()...)
 	root.Long = root.Short + `.
 
 Commands that talk to a gate read the environment:
@@ -96,12 +95,27 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 			fmt.Fprint(cmd.ErrOrStderr(), cmd.UsageString())
 			return usagef("name a command")
 		}
+		if cmd.Flags().Lookup(args[0]) != nil {
+			return usagef("there is no command %q; did you mean --%s?", args[0], args[0])
+		}
 		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
 			return usagef("there is no command %q; did you mean %q?", args[0], near[0])
 		}
 		return usagef("there is no command %q", args[0])
 	}, Args: cobra.ArbitraryArgs}
 	cmd.AddCommand(commands...)
+	return cmd
+}
+
+func require(cmd *cobra.Command, flags ...string) *cobra.Command {
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		for _, flag := range flags {
+			if cmd.Flag(flag).Value.String() == "" {
+				return usagef("--%s is required; usage: %s", flag, cmd.UseLine())
+			}
+		}
+		return nil
+	}
 	return cmd
 }
 

@@ -153,7 +153,7 @@ func stop(ts *testscript.TestScript, _ []string) { (*ts.Value(stopKey{}).(*func(
 
 type stopKey struct{}
 
-// serve runs the gate in the folder data until stop or the script's end, and sets COUNTERSIGN_URL.
+// serve runs the gate in the folder data until stop or the script's end, and sets COUNTERSIGN_URL and LISTEN.
 func serve(ts *testscript.TestScript, _ []string) {
 	var logged strings.Builder
 	cmd := exec.Command("countersign", "serve", "--data", "data", "--listen", "127.0.0.1:0")
@@ -174,6 +174,7 @@ func serve(ts *testscript.TestScript, _ []string) {
 		ts.Fatalf("serve: %v\n%s", cmd.Wait(), &logged)
 	}
 	ts.Setenv("COUNTERSIGN_URL", url)
+	ts.Setenv("LISTEN", strings.TrimPrefix(url, "http://"))
 }
 
 // gate serves gate.yaml. From then on the key is alice's, and the token is for a task that nightly started.

@@ -9,21 +9,17 @@ import (
 
 	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/cli/bridge"
-	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/origin"
 )
 
 func connectCommand() *cobra.Command {
 	var task client.TaskRequest
 	var bindings []string
-	cmd := command("connect ROLE", "Offer a role's tools to an MCP client over stdio, as a workload", 1, 1, func(c *invocation, args []string) (err error) {
+	cmd := command("connect ROLE", "Offer a role's tools to an MCP client over stdio, as a workload", 1, 1, func(c *invocation, args []string) error {
 		if c.json {
 			return usagef("connect prints only MCP messages, so it takes no --json")
 		}
-		if err := new(op.Duration).UnmarshalText([]byte(task.TTL)); err != nil && task.TTL != "" {
-			return usagef("--ttl: %w", err)
-		}
-		if task.Bindings, err = pairs(bindings); err != nil {
+		if err := readTaskFlags(&task, bindings); err != nil {
 			return err
 		}
 		if _, err := origin.Parse(gateURL()); err != nil {

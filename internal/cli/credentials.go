@@ -26,7 +26,8 @@ func withKey(run func(c *invocation, gate *client.Client, args []string) error) 
 			return run(c, c.remembering(gate), args)
 		}
 		if path == "" {
-			return usagef("set COUNTERSIGN_KEY to your SSH key file; this command is for people and workloads")
+			return usagef("set COUNTERSIGN_KEY to your SSH key file; this command is for people and workloads\n" +
+				"with only a passkey, use the console, or set COUNTERSIGN_SESSION to the token from its People page")
 		}
 		key, err := client.KeyFile(path)
 		if err != nil {

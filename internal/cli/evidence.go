@@ -13,10 +13,6 @@ import (
 	"github.com/countersign-gate/countersign/internal/cli/memory"
 )
 
-func evidenceCommands() []*cobra.Command {
-	return []*cobra.Command{receiptCommand(), bundleCommand(), tokenCommand(), acceptCommand()}
-}
-
 type savedEvidence struct {
 	File string `json:"file"`
 	// Key verifies it. An agent is not told it.

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,7 +19,6 @@ import (
 	"github.com/countersign-gate/countersign/internal/cli/memory"
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/op"
-	"github.com/countersign-gate/countersign/internal/origin"
 	"github.com/countersign-gate/countersign/internal/server"
 	"github.com/countersign-gate/countersign/internal/server/console"
 	"github.com/countersign-gate/countersign/internal/server/port"
@@ -44,9 +42,10 @@ func initCommand() *cobra.Command {
 		}
 		return c.print(made, func() {
 			c.sayMade(made)
-			next := "countersign serve --data " + options.Data
+			listen := listenFlag(compiled.Document.URL)
+			next := "countersign serve --data " + shellWord(options.Data) + listen
 			if options.Seed != "" {
-				next = "countersign serve, with the same environment"
+				next = "countersign serve" + listen + ", with the same environment"
 			} else if options.Database != "" {
 				next += " --database URL"
 			}
@@ -136,11 +135,7 @@ func (c *invocation) enrolFounders(compiled *config.Config, at endpoint) (keys [
 	if input, err := os.Stdin.Stat(); err == nil && input.Mode()&os.ModeCharDevice != 0 && !term.IsTerminal(int(os.Stdin.Fd())) {
 		return nil, fmt.Errorf("%s must enrol a passkey, and nobody is here to confirm it; run init in a terminal, or list hardware SSH keys", strings.Join(founders, " or "))
 	}
-	address := defaultAddress
-	if own, err := url.Parse(compiled.Document.URL); err == nil && origin.IsLoopback(own.Hostname()) && own.Port() != "" {
-		address = "127.0.0.1:" + own.Port()
-	}
-	listener, err := port.Listen(cmp.Or(at.address, address), at.certFile, at.keyFile)
+	listener, err := port.Listen(cmp.Or(at.address, addressFor(compiled.Document.URL)), at.certFile, at.keyFile)
 	if err != nil {
 		return nil, err
 	}

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/term"
-
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/cli/clientfile"
 	"github.com/countersign-gate/countersign/internal/cli/draft"
@@ -18,50 +16,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/signature"
-	"github.com/countersign-gate/countersign/internal/visible"
 )
-
-var errUnanswered = errors.New("the answers ran out, and nothing was written; run setup again")
-
-// prompt asks until accept takes the answer.
-func (c *invocation) prompt(question string, accept func(answer string) error) error {
-	for {
-		fmt.Fprint(c.errOut, visible.Text(question), " ")
-		answer, err := c.in.ReadString('\n')
-		if !term.IsTerminal(int(os.Stdin.Fd())) || err != nil {
-			fmt.Fprintln(c.errOut)
-		}
-		if err != nil && answer == "" {
-			return errUnanswered
-		}
-		if err = accept(strings.TrimSpace(strings.TrimPrefix(answer, "\ufeff"))); err == nil || errors.Is(err, errUnanswered) {
-			return err
-		}
-		c.note("%v", err)
-	}
-}
-
-func (c *invocation) promptYes(question string) (yes bool, err error) {
-	err = c.prompt(question+" [y/N]", func(answer string) error {
-		answer = strings.ToLower(answer)
-		if yes = answer == "y" || answer == "yes"; !yes && !slices.Contains([]string{"", "n", "no"}, answer) {
-			return errors.New("answer y or n")
-		}
-		return nil
-	})
-	return yes, err
-}
-
-func (c *invocation) promptHidden(question string) (value string, err error) {
-	if !term.IsTerminal(int(os.Stdin.Fd())) {
-		err = c.prompt(question, func(answer string) error { value = answer; return nil })
-		return value, err
-	}
-	fmt.Fprint(c.errOut, visible.Text(question), " ")
-	typed, err := term.ReadPassword(int(os.Stdin.Fd()))
-	fmt.Fprintln(c.errOut)
-	return strings.TrimSpace(string(typed)), err
-}
 
 // interview asks everything before it writes anything.
 func (s *setupRun) interview() (*setup.Record, error) {
@@ -105,8 +60,8 @@ var personName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,63}$`)
 
 func (s *setupRun) askWhoSigns(d *draft.Draft) error {
 	err := s.prompt("Who signs? Give a short name ["+d.Person+"]:", func(name string) error {
-		if name = cmp.Or(name, d.Person); !personName.MatchString(name) || name == draft.Workload || name == config.Recovery {
-			return fmt.Errorf("write one word of letters and digits, other than %s or %s", draft.Workload, config.Recovery)
+		if name = cmp.Or(name, d.Person); !personName.MatchString(name) || name == draft.Workload {
+			return fmt.Errorf("write one word of letters and digits, like jane; %s is taken", draft.Workload)
 		}
 		d.Person = name
 		return nil

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -52,17 +54,6 @@ func (c *invocation) say(format string, args ...any) {
 // note tells the person something that is not the command's data.
 func (c *invocation) note(format string, args ...any) {
 	fmt.Fprintln(c.errOut, visible.Text(fmt.Sprintf(format, args...)))
-}
-
-// ask puts a question on standard error. Anything but a yes is a no; the error says that input has ended.
-func (c *invocation) ask(format string, args ...any) (yes bool, err error) {
-	fmt.Fprint(c.errOut, visible.Text(fmt.Sprintf(format, args...)), " [y/N] ")
-	answer, err := c.in.ReadString('\n')
-	if err != nil {
-		fmt.Fprintln(c.errOut)
-	}
-	answer = strings.ToLower(strings.TrimSpace(answer))
-	return answer == "y" || answer == "yes", err
 }
 
 func (c *invocation) warn(warnings []string) {
@@ -118,4 +109,16 @@ func joinPairs(values map[string]string) string {
 		parts = append(parts, fmt.Sprintf("%s=%q", key, values[key]))
 	}
 	return strings.Join(parts, " ")
+}
+
+var needsNoQuotes = regexp.MustCompile(`^[\w./:@+=-]+$`)
+
+func shellWord(text string) string {
+	switch {
+	case needsNoQuotes.MatchString(text):
+		return text
+	case runtime.GOOS == "windows":
+		return `"` + text + `"`
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

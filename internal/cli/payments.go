@@ -77,7 +77,8 @@ func paymentsCommand() *cobra.Command {
 	flags.StringVar(&filter.To, "to", "", "the last `date`, which is included")
 	flags.BoolVar(&filter.Failed, "failed", false, "add the payments that failed")
 	flags.StringVarP(&path, "output", "o", "", "the new `file` (default: standard output)")
-	return group("payments", "Export the payments that the gate has made", explain(cmd, `There is a row for each payment that succeeded or was returned. Its date is the day, in UTC,
-on which the gate recorded that. Text that a spreadsheet would run as a formula, or change
-as it does 0042, has an apostrophe before it; --json gives every value as it is.`))
+	return group("payments", "Export the payments that the gate has made", explain(cmd, `There is a row for each payment that succeeded or was returned. Its date is the bank's booking
+day or, without a statement, the day in UTC on which the gate recorded that. Text that a
+spreadsheet would run as a formula, or change as it does 0042, has an apostrophe before it;
+--json gives every value as it is.`))
 }

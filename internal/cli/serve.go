@@ -121,7 +121,9 @@ func (s *service) run(c *invocation) (err error) {
 	ctx, stop := signal.NotifyContext(c, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	listener, err := port.Listen(s.at.address, s.at.certFile, s.at.keyFile)
-	if err != nil {
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return fmt.Errorf("%w; if that is this gate, it is serving already; otherwise give --listen another port, which the configuration's url must lead to", err)
+	} else if err != nil {
 		return err
 	}
 	defer listener.Close()

@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -67,8 +64,11 @@ func (s *setupRun) readClientFile(args []string) (err error) {
 			return err != nil
 		})
 	}
-	if len(args) != 1 {
-		return usagef("name your client's file, such as %s", strings.Join(clientfile.InProject, " or "))
+	if len(args) == 0 {
+		return usagef("this folder has no %s; run setup in your project, or name your client's file", strings.Join(clientfile.InProject, " or "))
+	}
+	if len(args) > 1 {
+		return usagef("this folder has %s; name the one that your client reads", strings.Join(args, " and "))
 	}
 	if s.file, err = clientfile.Read(args[0]); errors.Is(err, clientfile.ErrNoServers) {
 		return fmt.Errorf("%w; for an OpenAPI file use `countersign config draft`", err)
@@ -135,10 +135,7 @@ func (s *setupRun) pointClient(record *setup.Record, gateURL string) error {
 }
 
 func (s *setupRun) sayNext(record *setup.Record, gateURL string) {
-	serve := "countersign serve --data " + shellWord(s.home.Data())
-	if u, err := url.Parse(gateURL); err == nil && gateURL != defaultURL && u.Port() != "" {
-		serve += " --listen 127.0.0.1:" + u.Port()
-	}
+	serve := "countersign serve --data " + shellWord(s.home.Data()) + listenFlag(gateURL)
 	steps := []string{"Start the gate, and leave it running: " + serve, "Restart your MCP client. Sign held calls at " + gateURL + ", or with `countersign sign`."}
 	if places := slices.Concat(record.Variables, record.EnvFiles); len(places) > 0 {
 		steps = append(steps, "The gate has its own copy of each secret. Clear these, where the agent can read them: "+strings.Join(places, ", "))
@@ -147,16 +144,4 @@ func (s *setupRun) sayNext(record *setup.Record, gateURL string) {
 	for i, step := range append(steps, "See what an agent with a shell could still reach: countersign doctor "+shellWord(s.home.Config())) {
 		s.say("  %d. %s", i+1, step)
 	}
-}
-
-var needsNoQuotes = regexp.MustCompile(`^[\w./:@+=-]+$`)
-
-func shellWord(text string) string {
-	switch {
-	case needsNoQuotes.MatchString(text):
-		return text
-	case runtime.GOOS == "windows":
-		return `"` + text + `"`
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

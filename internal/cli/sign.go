@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign-gate/countersign/client"
+	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/builtin"
 	"github.com/countersign-gate/countersign/internal/money"
 	"github.com/countersign-gate/countersign/internal/op"
@@ -46,6 +47,7 @@ func signCommand() *cobra.Command {
 		return nil
 	}))
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	cmd.SuggestFor = []string{"approve", "accept"}
 	return cmd
 }
 
@@ -64,12 +66,18 @@ func refuseCommand() *cobra.Command {
 	}))
 	cmd.Flags().StringVar(&because, "because", "", "the reason, as `text` for the agent and the log")
 	cmd.Flags().BoolP("yes", "y", false, "accepted for symmetry with sign; a refusal never asks")
+	cmd.SuggestFor = []string{"reject", "deny", "veto"}
 	return cmd
 }
 
 func fetchHeld(c *invocation, gate *client.Client, ids []string) (details []client.Detail, err error) {
 	if len(slices.Compact(slices.Sorted(slices.Values(ids)))) < len(ids) {
 		return nil, usagef("an action is named twice; name each once")
+	}
+	for _, id := range ids {
+		if _, err := action.ParseID(id); err != nil {
+			return nil, fmt.Errorf("%w; copy a whole one from `countersign pending`", err)
+		}
 	}
 	if len(ids) == 1 {
 		var one *client.Detail

@@ -24,7 +24,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/visible"
 )
 
-func streamCommands() []*cobra.Command {
+func tailCommand() *cobra.Command {
 	var (
 		cmd    *cobra.Command
 		q      client.EventQuery
@@ -67,7 +67,7 @@ func streamCommands() []*cobra.Command {
 	cmd.Flags().Int64Var(&q.From, "from", 0, "the `INDEX` to begin at, from the end if negative (default -20, or 0 with a new cursor)")
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "wait for more, through restarts of the gate")
 	cmd.Flags().StringVar(&file, "cursor", "", "a `FILE` that keeps your place; once it exists, it goes before --from")
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 // A tail prints pages, and keeps its place in a file if it has one.

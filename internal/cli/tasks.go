@@ -1,13 +1,9 @@
 package cli
 
 import (
-	"io"
-	"time"
-
 	"github.com/spf13/cobra"
 
 	"github.com/countersign-gate/countersign/client"
-	"github.com/countersign-gate/countersign/internal/contract"
 	"github.com/countersign-gate/countersign/internal/op"
 )
 
@@ -18,11 +14,8 @@ func taskCommand() *cobra.Command {
 func taskStartCommand() *cobra.Command {
 	var request client.TaskRequest
 	var bindings []string
-	cmd := command("start ROLE", "Start a task, and print its token", 1, 1, withKey(func(c *invocation, gate *client.Client, args []string) (err error) {
-		if err := new(op.Duration).UnmarshalText([]byte(request.TTL)); err != nil && request.TTL != "" {
-			return usagef("--ttl: %w", err)
-		}
-		if request.Bindings, err = pairs(bindings); err != nil {
+	cmd := command("start ROLE", "Start a task, and print its token", 1, 1, withKey(func(c *invocation, gate *client.Client, args []string) error {
+		if err := readTaskFlags(&request, bindings); err != nil {
 			return err
 		}
 		request.Role = args[0]
@@ -32,6 +25,15 @@ func taskStartCommand() *cobra.Command {
 	cmd.Flags().StringArrayVar(&bindings, "bind", nil, "narrow the task to calls with `KEY=VALUE`, like supplier=Northwind; may be repeated")
 	cmd.Flags().StringVar(&request.Instruction, "instruction", "", "the `text` of what the task is for, which signers and rules see")
 	return cmd
+}
+
+// readTaskFlags checks --ttl, and puts each --bind into the request.
+func readTaskFlags(request *client.TaskRequest, bindings []string) (err error) {
+	if err := new(op.Duration).UnmarshalText([]byte(request.TTL)); err != nil && request.TTL != "" {
+		return usagef("--ttl: %w", err)
+	}
+	request.Bindings, err = pairs(bindings)
+	return err
 }
 
 func taskRenewCommand() *cobra.Command {
@@ -80,44 +82,4 @@ func taskRevokeCommand() *cobra.Command {
 		}
 		return c.print(task, func() { c.say("Task %s is revoked.", task.ID) })
 	}))
-}
-
-func toolsCommand() *cobra.Command {
-	return command("tools", "List a task's tools, as an agent", 0, 0, withToken(func(c *invocation, gate *client.Client, _ []string) error {
-		tools, err := gate.Tools(c)
-		if err != nil {
-			return err
-		}
-		return c.print(tools, func() {
-			var rows [][]string
-			for _, t := range tools {
-				rows = append(rows, []string{t.Name, t.Effect, t.Description})
-			}
-			c.table("", rows)
-		})
-	}))
-}
-
-func callCommand() *cobra.Command {
-	var key string
-	var wait time.Duration
-	cmd := command("call TOOL [JSON]", "Call a tool, as an agent; - reads the arguments from standard input", 1, 2, withToken(func(c *invocation, gate *client.Client, args []string) (err error) {
-		arguments := []byte(append(args, "{}")[1])
-		if string(arguments) == "-" {
-			if arguments, err = io.ReadAll(io.LimitReader(c.in, contract.MaxBytes+1)); err != nil {
-				return err
-			}
-		}
-		made, err := gate.CallOnce(c, args[0], arguments, key)
-		for until := time.Now().Add(wait); err == nil && made.Pending() && time.Now().Before(until); {
-			made, err = gate.Action(c, made.ID, time.Until(until))
-		}
-		if err != nil {
-			return err
-		}
-		return c.printAction(made)
-	}))
-	cmd.Flags().StringVar(&key, "idempotency-key", "", "a `key` under which repeats of this call answer the same action")
-	cmd.Flags().DurationVar(&wait, "wait", 0, "wait this long for a held action to be signed and sent")
-	return cmd
 }

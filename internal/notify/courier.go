@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/countersign-gate/countersign/internal/notice"
+	"github.com/countersign-gate/countersign/internal/wire"
 )
 
 const (
@@ -59,7 +60,7 @@ func startCourier(ctx context.Context, o Options, name string, channel notice.Ch
 			if err != nil && ctx.Err() == nil {
 				wait = c.failed(err)
 			}
-			running = sleep(ctx, wait)
+			running = wire.Pause(ctx, wait)
 		}
 	}()
 	return c

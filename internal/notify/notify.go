@@ -15,6 +15,7 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/notice"
 	"github.com/countersign-gate/countersign/internal/op"
+	"github.com/countersign-gate/countersign/internal/wire"
 )
 
 // An Outbox keeps each channel's notices until they are delivered. Channels call it concurrently.
@@ -61,7 +62,7 @@ func Run(ctx context.Context, o Options) {
 		o.Now = time.Now
 	}
 	couriers := map[string]*courier{}
-	for running := true; running; running = sleep(ctx, o.Poll) {
+	for running := true; running; running = wire.Pause(ctx, o.Poll) {
 		channels := o.Channels()
 		for name, c := range couriers {
 			// A corrected channel starts afresh, and need not wait out the old one's back-off.
@@ -79,13 +80,4 @@ func Run(ctx context.Context, o Options) {
 	for _, c := range couriers {
 		c.stop()
 	}
-}
-
-// sleep reports whether ctx outlasted the wait.
-func sleep(ctx context.Context, wait time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(wait):
-	}
-	return ctx.Err() == nil
 }

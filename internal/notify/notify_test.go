@@ -157,15 +157,6 @@ func TestRetriesBackOffAndRepeatTheSameMessage(t *testing.T) {
 	requireEachOnce(t, posts[11:], 2)
 }
 
-func TestRetryAfterMayBeADate(t *testing.T) {
-	now := time.Unix(1_800_000_000, 0).UTC()
-	for header, want := range map[string]time.Duration{now.Add(time.Minute).Format(http.TimeFormat): time.Minute, "soon": 0, "-5": 0, "": 0} {
-		if got := retryAfter(header, now); got != want {
-			t.Errorf("retryAfter(%q) = %v, want %v", header, got, want)
-		}
-	}
-}
-
 func TestEachCauseIsLoggedOnceWithoutTheURL(t *testing.T) {
 	elsewhere := newSite(t)
 	s := newSite(t, hangUp, hangUp, hangUp, answer(404), answer(404), answer(307, "Location", elsewhere.url))

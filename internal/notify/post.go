@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -66,17 +65,8 @@ func post(ctx context.Context, url string, header http.Header, body []byte, now 
 	if response.StatusCode/100 == 2 {
 		return nil
 	}
-	return refusal{response.StatusCode, retryAfter(response.Header.Get("Retry-After"), now)}
-}
-
-func retryAfter(header string, now time.Time) time.Duration {
-	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	if date, err := http.ParseTime(header); err == nil {
-		return date.Sub(now)
-	}
-	return 0
+	wait, _ := wire.RetryAfter(response.Header, now)
+	return refusal{response.StatusCode, wait}
 }
 
 // A refusal is an HTTP answer other than success.

@@ -65,3 +65,6 @@ func (s shape) isStandIn(value string) bool {
 	parts := lastPartOfURL.FindStringSubmatch(value)
 	return parts != nil && placeholderValue.MatchString(parts[1]+parts[2])
 }
+
+// HasCredential reports whether text holds a credential that can be told by its look.
+func HasCredential(text string) bool { return findCredentials(text) != nil }
