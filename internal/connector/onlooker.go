@@ -24,4 +24,6 @@ type Question struct {
 
 	// Payees has the name of each account on the list.
 	Payees map[string]string `json:"payees,omitempty"`
+	// AlarmOnly leaves out the rest of a survey, so that no fault of a token can hide an alarm.
+	AlarmOnly bool `json:"alarm_only,omitzero"`
 }

@@ -22,8 +22,9 @@ type Briefing struct {
 	Alarms, Warnings []string
 
 	// The rest is for an action that is or was held.
-	Panel    state.Panel
-	SignedBy []string
+	Panel state.Panel
+	// Approvers are the panel's signers, less those who can only refuse, since a vault has no key of theirs.
+	Approvers, SignedBy []string
 	// ByItself is set when it cannot be part of a run.
 	ByItself bool
 	// MaySign and MayRefuse are about the viewer, now.
@@ -51,10 +52,11 @@ func (g *Gate) Brief(ctx context.Context, who state.Principal, a *state.Action) 
 		b.Alarms = append(b.Alarms, "the task that proposed this kept trying what is forbidden, and was suspended")
 	}
 	b.Panel, b.SignedBy = view.PanelOf(a), view.SignedBy(a)
+	b.Approvers = view.WithKeysFor(a.Proposed.Hold, b.Panel.Signers)
 	b.ByItself = unreadable != nil || state.ByItself(a, b.Task) != nil
 	if a.State == action.Held {
 		b.MayRefuse = view.MayRefuse(a, who.Name)
-		b.MaySign = unreadable == nil && slices.Contains(b.Panel.Signers, who.Name) && !slices.Contains(b.SignedBy, who.Name) &&
+		b.MaySign = unreadable == nil && slices.Contains(b.Approvers, who.Name) && !slices.Contains(b.SignedBy, who.Name) &&
 			view.StoppedByFreeze(view.Config.Tools[a.Proposed.Tool]) == nil
 	}
 	return b, nil

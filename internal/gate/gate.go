@@ -95,6 +95,8 @@ func New(l *ledger.Ledger, options Options) (_ *Gate, err error) {
 	if !view.IsRail() {
 		g.background.Go(g.keepRailsCurrent)
 		g.background.Go(g.keepOnlyGate)
+	} else {
+		g.background.Go(g.keepWatchingVaults)
 	}
 	g.background.Go(g.keepComparingPins)
 	g.background.Go(func() {

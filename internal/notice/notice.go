@@ -42,7 +42,7 @@ const (
 	Statement   Event = "statement"   // something in a file from the bank needs a person
 	Frozen      Event = "frozen"      // someone froze the gate
 	Suspended   Event = "suspended"   // a task kept trying what is forbidden
-	Rail        Event = "rail"        // a rail has taken a signed change
+	Rail        Event = "rail"        // a rail has taken a signed change, or seen one announced at a vault
 	Recovery    Event = "recovery"    // the recovery key has started its 72 hours
 )
 

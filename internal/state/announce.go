@@ -44,6 +44,8 @@ func (s *State) noticeOf(e *entry.Entry) notice.Notice {
 	case f.Reminded != nil && e.Payload.Message != "":
 		run := s.store.Action(f.Reminded.Action).Dispatch().Facts.Dispatched.Run
 		return notice.Notice{Event: notice.Unconfirmed, Action: f.Reminded.Action.String(), Text: e.Payload.Message, URL: console + "/runs/" + run}
+	case f.Rejected != nil && f.Rejected.Attempt == vaultAttempt:
+		return notice.Notice{Event: notice.Rail, Text: "At the rail: " + e.Payload.Message}
 	case f.Proposed != nil:
 		id = f.Proposed.Action
 	case f.Moved != nil:

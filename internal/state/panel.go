@@ -53,12 +53,17 @@ func (h *Head) PanelOf(a *Action) Panel {
 		p = h.panel(tool, a.Change())
 	}
 	if hold.Keys != nil && tool != nil && tool.Own { // a vault's own signers govern it
-		p.Signers = slices.DeleteFunc(slices.Clone(p.Signers), func(name string) bool {
-			return !slices.ContainsFunc(hold.Keys, func(key string) bool { return h.Roster[key].Name == name })
-		})
+		p.Signers = h.WithKeysFor(hold, p.Signers)
 	}
 	p.Quorum, p.DeviceBound, p.NotAlone = max(p.Quorum, hold.Quorum, 1), hold.DeviceBound, hold.NotAlone
 	return p
+}
+
+// WithKeysFor leaves out of some people those who have no key that the upstream takes, where it takes only some.
+func (h *Head) WithKeysFor(hold *entry.Hold, people []string) []string {
+	return slices.DeleteFunc(slices.Clone(people), func(name string) bool {
+		return hold.Keys != nil && !slices.ContainsFunc(hold.Keys, func(key string) bool { return h.Roster[key].Name == name })
+	})
 }
 
 // and adds what a fresh decision asks for.

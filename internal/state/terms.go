@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/op"
 )
 
@@ -34,6 +35,14 @@ func (h *Head) Terms(connector string) op.Terms {
 	slices.SortStableFunc(terms.Passkeys, func(a, b op.Key) int { return cmp.Compare(a.Person, b.Person) })
 	terms.Caps = slices.DeleteFunc(slices.Clone(spec.Limits), func(l op.Limit) bool { return l.Count > 0 || l.By != "" })
 	return terms
+}
+
+// vaultAttempt is an attempt to change a vault past its rail.
+const vaultAttempt = "vault"
+
+// WarnOfVault records that a vault has announced a change, which every channel is then told.
+func (s *State) WarnOfVault(connector, alarm string) {
+	_ = s.reject(vaultAttempt, entry.Caller{}, action.Because(action.WrongState, "%s: %s", connector, alarm)) // nobody waits for an answer
 }
 
 // Preview returns the request that a call would make, or why it would be denied. It records nothing.

@@ -20,6 +20,8 @@ type Record struct {
 	// Probe is a call that answers Done once the action has had its effect, whoever sent it.
 	Probe Call   `json:"probe"`
 	Done  []byte `json:"done"`
+	// Since is a block in which the probe gave another answer. What it answers in an earlier one is not this action's doing.
+	Since uint64 `json:"since,omitzero"`
 	// Expires is the Unix time at which the last of the signatures runs out.
 	Expires int64 `json:"expires"`
 	// Guarded is set where the contract itself takes the action once, and not after Expires.

@@ -37,6 +37,8 @@ func panelOf(b gate.Briefing, viewer string) *panel {
 		s := signer{name, name == viewer, badge{Text: "Can sign"}}
 		if slices.Contains(b.SignedBy, name) {
 			s.Badge = badge{"Signed", good}
+		} else if !slices.Contains(b.Approvers, name) {
+			s.Badge = badge{Text: "Can only refuse"}
 		}
 		p.Signers = append(p.Signers, s)
 	}

@@ -54,7 +54,7 @@ func Detail(ctx context.Context, g *gate.Gate, who state.Principal, a *state.Act
 	}
 	if hold := a.Proposed.Hold; hold != nil {
 		d.Hold = &client.Hold{
-			Quorum: b.Panel.Quorum, Signers: b.Panel.Signers, SignedBy: b.SignedBy, Deadline: hold.Deadline, Matures: a.Matures(),
+			Quorum: b.Panel.Quorum, Signers: b.Approvers, SignedBy: b.SignedBy, Deadline: hold.Deadline, Matures: a.Matures(),
 			DeviceBound: b.Panel.DeviceBound, NotAlone: b.Panel.NotAlone, ByItself: b.ByItself,
 			Definition: string(asked.Definition), Salt: asked.RequestSalt.String(),
 		}

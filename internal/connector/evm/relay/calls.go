@@ -103,26 +103,30 @@ func (n *node) try(ctx context.Context, from wallet.Address, call evm.Call, at *
 	return out, judge(err)
 }
 
+// usualGas is enough for a payment, and for a call to a registry.
+const usualGas = 400_000
+
 // gasFor leaves room for the state to change before the transaction is in a block. What is not used is not paid for.
 func (n *node) gasFor(ctx context.Context, call evm.Call) (uint64, error) {
 	gas, err := n.client.EstimateGas(ctx, ethereum.CallMsg{From: common.Address(n.from), To: recipient(call), Data: call.Data})
 	return gas + gas/4 + 60_000, judge(err)
 }
 
-// A reading is a series of reads of the latest state. After one has failed the rest give zero values, so check err before believing any.
+// A reading is a series of reads of the state at a block, or with nil the latest. After one has failed the rest give zero values, so check err before believing any.
 type reading struct {
 	*node
 	ctx context.Context
+	at  *big.Int
 	err error
 }
 
-func (n *node) read(ctx context.Context) *reading { return &reading{n, ctx, n.checkChain(ctx)} }
+func (n *node) read(ctx context.Context) *reading { return &reading{n, ctx, nil, n.checkChain(ctx)} }
 
 func (r *reading) all(to wallet.Address, method abi.Method, args ...any) []any {
 	if r.err != nil {
 		return nil
 	}
-	out, err := r.try(r.ctx, r.from, callTo(to, method, args...), nil)
+	out, err := r.try(r.ctx, r.from, callTo(to, method, args...), r.at)
 	if err != nil && !refused(err) {
 		r.err = err
 		return nil

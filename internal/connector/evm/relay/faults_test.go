@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/big"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -86,6 +87,31 @@ func TestOthersWhoRelayOurSignatures(t *testing.T) {
 	r.until("the truth about the first", func() bool { return r.now(givenUp).State == "succeeded" })
 	r.wantTransfers(evmtest.Paid(northwind, 1), evmtest.Paid(northwind, 2), evmtest.Paid(northwind, 3))
 	r.verify()
+}
+
+// The node says that the vault has made the payment, and in its next answer that it has not.
+func TestAnswersOfDifferentBlocksAreNoOutcome(t *testing.T) {
+	r := newRig(t)
+	payment := r.pay("held", northwind, "1", "INV-1")
+	tx := r.withheld(payment)
+	r.Transact(r.relayer, &evmtest.Stranger, nil) // so that the rail must begin again
+	var before atomic.Pointer[string]
+	var undone atomic.Bool
+	r.Intercept(func(method string, _ *types.Transaction) bool {
+		switch {
+		case method == "eth_estimateGas" && before.Load() == nil:
+			before.Store(new(evmtest.Ask[string](r.Chain, "evm_snapshot")))
+			r.Transact(r.relayer, &r.vault, tx.Data())
+		case method == "eth_call" && before.Load() != nil && !undone.Load():
+			r.Do("evm_revert", *before.Load())
+			undone.Store(true)
+		}
+		return false
+	})
+	r.Do("anvil_mine", 2)
+	r.until("the two answers", undone.Load)
+	r.settles("succeeded", payment)
+	r.wantTransfers(evmtest.Paid(northwind, 1))
 }
 
 func TestATransactionThatRevertsOrOutlivesItsSignaturesFails(t *testing.T) {

@@ -5,9 +5,13 @@ package relay_test
 import (
 	"flag"
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -156,6 +160,27 @@ func (r *rig) apply(edits ...string) {
 	gatetest.Want(r.t, made, "succeeded")
 }
 
+// notices adds a channel that asks for no event, and returns a way to ask whether it has been told some words.
+func (r *rig) notices() (told func(words string) bool) {
+	r.t.Helper()
+	var bodies sync.Map
+	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
+		body, _ := io.ReadAll(request.Body) // a part of one tells less
+		bodies.Store(string(body), true)
+	}))
+	r.t.Cleanup(hook.Close)
+	gatetest.Check(r.t, os.WriteFile(r.gate.Path("hook.secret"), []byte("whsec_"+strings.Repeat("A", 44)), 0o600))
+	r.apply("roles:", fmt.Sprintf("notify:\n  hook: { type: webhook, endpoint: %q, secret: { file: hook.secret }, on: [] }\nroles:", hook.URL))
+	return func(words string) bool {
+		for body := range bodies.Range {
+			if strings.Contains(body.(string), words) {
+				return true
+			}
+		}
+		return false
+	}
+}
+
 func (r *rig) govern(want, operation string) *client.Action {
 	r.t.Helper()
 	made, err := r.gate.As("erin").Call(r.t.Context(), "payouts."+operation, []byte("{}"))
@@ -185,6 +210,22 @@ func (r *rig) signed(a *client.Action) *client.Action {
 	r.sign("alice", a.ID)
 	r.sign("bob", a.ID)
 	return a
+}
+
+// page returns what the console shows a person.
+func (r *rig) page(person, path string) string {
+	r.t.Helper()
+	token, err := r.gate.SessionToken(r.passkeys[person])
+	gatetest.Check(r.t, err)
+	request, err := http.NewRequestWithContext(r.t.Context(), http.MethodGet, r.gate.Origin+path, nil)
+	gatetest.Check(r.t, err)
+	request.Header.Set("Cookie", "countersign="+token)
+	response, err := http.DefaultClient.Do(request)
+	gatetest.Check(r.t, err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	gatetest.Check(r.t, err)
+	return string(body)
 }
 
 func (r *rig) signer(person string) evmtest.Signer {

@@ -113,6 +113,9 @@ func (s *sender) Poll(ctx context.Context, all []*connector.Sent) (map[action.ID
 
 // done reports whether the action has had its effect by the final block.
 func (r *round) done(record *evm.Record) (bool, error) {
+	if r.final.Number.ToInt().Uint64() < record.Since {
+		return false, nil
+	}
 	answer, err := r.try(r.ctx, r.from, record.Probe, r.final.Number.ToInt())
 	return err == nil && bytes.Equal(answer, record.Done), err
 }
@@ -153,6 +156,8 @@ func (r *round) outcome(record *evm.Record, wanted bool) (op.Outcome, error) {
 		return outcome, nil
 	case !wanted:
 		return op.Outcome{}, nil
+	case ended && closed.End.State == action.Unknown:
+		return op.Outcome{}, fmt.Errorf("action %s: %s", record.Action, closed.End.Message)
 	case ended:
 		return op.Outcome{State: action.Failed, Message: closed.End.Message, Result: closed.End.Result, NoEffect: true}, nil
 	case r.expired(record) && (record.Guarded || open == nil):
@@ -181,7 +186,8 @@ func (r *round) begin(record *evm.Record) (op.Outcome, error) {
 		switch {
 		case err != nil:
 			return op.Outcome{}, err
-		case no.name == "TooEarly" || bytes.Equal(answer, record.Done):
+		// The two answers may be of different blocks, so either is enough to wait for a final one.
+		case no.name == "TooEarly" || no.name == "ActionSpent" || bytes.Equal(answer, record.Done):
 			return op.Outcome{State: action.Submitted, Message: no.text + "; the rail waits"}, nil
 		}
 		return connector.NotSent("nothing was sent: %s", no.text), nil

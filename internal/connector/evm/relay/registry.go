@@ -44,7 +44,16 @@ type registry struct {
 }
 
 func (g *registry) plan(r *reading, order *state.Order) (*evm.Record, error) {
-	return g.callFor(r, order.Operation, order.Request, order.Signed.SignedAs())
+	latest, err := g.block(r.ctx, "latest")
+	if err != nil {
+		return nil, err
+	}
+	r.at = latest.Number.ToInt()
+	record, err := g.callFor(r, order.Operation, order.Request, order.Signed.SignedAs())
+	if err == nil {
+		record.Since = r.at.Uint64()
+	}
+	return record, err
 }
 
 // Foresee implements connector.Onlooker. It makes no claim, since the node could keep and use a signature that it was shown.

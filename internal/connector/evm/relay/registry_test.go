@@ -4,7 +4,10 @@ package relay_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
+
+	"github.com/ethereum/go-ethereum/core/types"
 
 	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/connector/evm/evmtest"
@@ -95,5 +98,49 @@ func TestAnERC3643TokenGoesOnlyToAHolderThatPeopleHaveAttested(t *testing.T) {
 	r.Send(trex.Token, "pause", "")
 	r.pay("denied not_payable TRIAL is paused by its issuer", northwind, "40", "INV-4")
 	r.wantTransfers(evmtest.Paid(northwind, 10))
+	r.verify()
+}
+
+// No contract remembers these actions, so the rail alone must tell what has come of each.
+func TestARegistrysOutcomeIsNeverGuessed(t *testing.T) {
+	r := planRig(t)
+	agent := r.newKey("agent.key")
+	trex := r.TREX(agent)
+	r.apply("# more connectors", fmt.Sprintf(registryConnector, r.rail.URL, trex.Token, trex.Issuer), "# more tools", registryTools, "[find", "[find, register, deregister, attest")
+	holder := fmt.Sprintf(`{"wallet":%q,"identity":%q,"evidence":"case 7"`, northwind, trex.Identity(agent))
+	const country = `,"country":250}`
+
+	// The final block has no such holder yet, which is no sign that they have been taken out.
+	registered := r.call("held", "register", holder+country)
+	r.gate.Sign("submitted", "erin", registered.ID)
+	r.until("a block with the holder", func() bool { return evmtest.Ask[string](r.Chain, "eth_getTransactionCount", agent, "latest") != "0x0" })
+	removed := r.call("held", "deregister", holder+"}")
+	r.gate.Sign("submitted", "erin", removed.ID)
+	r.settles("succeeded reported which is final", removed)
+	r.settles("succeeded reported which is final", registered)
+	registered = r.call("held", "register", holder+country)
+	r.gate.Sign("submitted", "erin", registered.ID)
+	r.settles("succeeded", registered)
+
+	// The node sees a claim only once it is on record. Its nonce is then used, and no receipt says for what.
+	attestation, atRail := r.call("held", "attest", holder+fmt.Sprintf(`,"topic":"%d"}`, evmtest.Topic)), r.rail.As("erin")
+	r.Intercept(func(method string, tx *types.Transaction) bool {
+		if method == "eth_estimateGas" {
+			if a, err := atRail.Action(t.Context(), attestation.ID, 0); err != nil || a.State == "approved" {
+				t.Errorf("the node was shown the claim of %+v, %v", a, err)
+			}
+		}
+		return tx != nil
+	})
+	r.gate.Sign("submitted", "erin", attestation.ID)
+	r.Transact(agent, &evmtest.Stranger, nil)
+	r.Intercept(nil)
+	r.until("the rail to ask for a person", func() bool {
+		r.Do("evm_mine")
+		if r.now(attestation).State != "submitted" {
+			t.Fatal("the claim was sent again")
+		}
+		return strings.Contains(r.rail.Said(), "the node has no receipt that says for what")
+	})
 	r.verify()
 }

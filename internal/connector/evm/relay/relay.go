@@ -83,12 +83,7 @@ func (s *sender) Stage(permits []*state.Permit) (*connector.Envelope, error) {
 	ctx := context.Background()
 	record, err := s.planner(s.read(ctx), order)
 	if err == nil {
-		var gas uint64
-		if gas, err = s.gasFor(ctx, record.Call); err == nil {
-			_, err = s.afford(ctx, gas)
-		} else if refused(err) {
-			err = nil // Send tells a no from what has been done already
-		}
+		err = s.canPayFor(ctx, record)
 	}
 	if refused(err) {
 		record = &evm.Record{Refusal: err.Error()}
@@ -99,6 +94,21 @@ func (s *sender) Stage(permits []*state.Permit) (*connector.Envelope, error) {
 	envelope := s.envelope(record)
 	envelope.Record, err = op.Encode(record)
 	return envelope, err
+}
+
+// canPayFor shows the node only a call that its contract guards. Any other may hold a claim, which works for whoever has it, and is not on record yet.
+func (s *sender) canPayFor(ctx context.Context, record *evm.Record) (err error) {
+	gas := uint64(usualGas)
+	if record.Guarded {
+		gas, err = s.gasFor(ctx, record.Call)
+	}
+	if refused(err) {
+		return nil // Send tells a no from what has been done already
+	}
+	if err == nil {
+		_, err = s.afford(ctx, gas)
+	}
+	return err
 }
 
 func lastExpiry(a *state.Action) (expires int64) {

@@ -28,9 +28,15 @@ func (v *vault) Survey(ctx context.Context, q *connector.Question) (*op.Survey, 
 }
 
 func (v *vault) survey(r *reading, q *connector.Question) (*op.Survey, error) {
+	if q.AlarmOnly && v.settings.Address.IsZero() {
+		return new(op.Survey), nil
+	}
 	s, err := v.standing(r, q.Terms.Gate)
 	if err != nil {
 		return nil, err
+	}
+	if q.AlarmOnly {
+		return &op.Survey{Alarm: s.alarm()}, nil
 	}
 	wanted, _ := v.settings.TermsOf(q.Terms, v.from) // the update is denied with that reason, and the vault can still be shown
 	survey := &op.Survey{Paused: s.paused, Alarm: s.alarm(), Differences: s.differences(&wanted, q.Terms)}

@@ -120,25 +120,29 @@ func (r *round) resend(tx *types.Transaction) error {
 }
 
 // mined returns the receipt of whichever of a slot's transactions carried its action into a final block, or nil.
-func (r *round) mined(s *slot) (*receipt, error) {
+// voided is set if the one in that block carries nothing.
+func (r *round) mined(s *slot) (_ *receipt, voided bool, _ error) {
 	for i := range slices.Backward(s.Signed) {
 		tx, err := s.transaction(i)
 		if err != nil {
-			return nil, err
+			return nil, false, err
 		}
-		if len(tx.Data()) == 0 {
-			continue
-		}
-		if found, err := r.receipt(r.ctx, tx.Hash()); err != nil || found != nil && found.Block.ToInt().Cmp(r.final.Number.ToInt()) <= 0 {
-			return found, err
+		switch found, err := r.receipt(r.ctx, tx.Hash()); {
+		case err != nil:
+			return nil, false, err
+		case found == nil || found.Block.ToInt().Cmp(r.final.Number.ToInt()) > 0:
+		case len(tx.Data()) == 0:
+			return nil, true, nil
+		default:
+			return found, false, nil
 		}
 	}
-	return nil, nil
+	return nil, false, nil
 }
 
 // conclude closes a slot whose transactions can never be mined again. The contract's state decides, since a missing receipt proves nothing.
 func (r *round) conclude(s slot) error {
-	mined, err := r.mined(&s)
+	mined, voided, err := r.mined(&s)
 	if err != nil {
 		return err
 	}
@@ -162,6 +166,9 @@ func (r *round) conclude(s slot) error {
 			message += ": " + err.Error()
 		}
 		s.End = &ending{action.Failed, message, connector.Succeeded(told).Result}
+	case !s.Record.Guarded && !voided: // it may have run and been undone since, and nothing would stop a second
+		s.End = &ending{State: action.Unknown, Message: fmt.Sprintf(
+			"a final block has used the nonce %d of %s, and the node has no receipt that says for what; look it up, and run `countersign settle`", s.Nonce, s.From)}
 	case r.expired(&s.Record):
 		s.End = &ending{State: action.Failed, Message: expiredMessage}
 	}

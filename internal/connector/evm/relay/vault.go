@@ -48,7 +48,11 @@ func (s *standing) alarm() string {
 	if s.announced.IsZero() {
 		return ""
 	}
-	return fmt.Sprintf("a change to the vault has come from another key than its relayer's, and can take effect at %s; unless your signers meant it, pause or update the vault before then", s.announced.Format(time.RFC3339))
+	veto := "pause or update the vault"
+	if s.paused { // a second pause is refused
+		veto = "have a quorum update the vault"
+	}
+	return fmt.Sprintf("a change to the vault has come from another key than its relayer's, and can take effect at %s; unless your signers meant it, %s before then", s.announced.Format(time.RFC3339), veto)
 }
 
 // quorumFor returns how many people the vault asks for.
@@ -196,7 +200,6 @@ func (r *reading) foresight(q *connector.Question, check func(*op.Foresight) err
 	if err != nil {
 		return nil, r.hide(err)
 	}
-	const usualGas = 400_000
 	if _, err := r.afford(r.ctx, usualGas); err != nil {
 		f.Warnings = append(f.Warnings, "once signed, this may have to wait: "+r.hide(err).Error())
 	}

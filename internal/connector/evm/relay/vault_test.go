@@ -39,6 +39,13 @@ func TestTheGatesChecksHoldForTokens(t *testing.T) {
 	r.call("denied duplicate", "pay", `{"wallet":"`+strings.ToLower(northwind.String())+`","amount":"7","currency":"trial","invoice":"inv 01"}`)
 	_, err := r.gate.TrySign("dave", run[0])
 	gatetest.WantError(t, err, "not_permitted takes only the passkeys that it has")
+	shown, err := r.gate.As("dave").Detail(t.Context(), run[0])
+	if gatetest.Check(t, err); !slices.Equal(shown.Hold.Signers, []string{"alice", "bob", "carol"}) {
+		t.Errorf("it is said to wait for %q", shown.Hold.Signers)
+	}
+	if page := r.page("alice", "/actions/"+run[0]); strings.Count(page, "Can sign") != 3 || strings.Count(page, "Can only refuse") != 1 {
+		t.Errorf("the console does not tell dave from the others:\n%s", page)
+	}
 	r.sign("alice", run...)
 	r.sign("carol", run[4], run[2], run[0]) // each line has another path in each statement
 	r.sign("bob", run[1], run[3])
@@ -111,6 +118,7 @@ func TestTheVaultChangesOnlyByItsQuorum(t *testing.T) {
 func TestAChangeSentStraightToTheVault(t *testing.T) {
 	r := newRig(t)
 	r.Fund(evmtest.Stranger)
+	told := r.notices()
 	r.gate.Govern("erin", "gate.list_add.wallets", `{"wallet":"`+evmtest.Contoso.String()+`","name":"Contoso"}`)
 	update := r.govern("held", op.VaultUpdate)
 	signed := r.withheld(update).Data()
@@ -149,9 +157,12 @@ func TestAChangeSentStraightToTheVault(t *testing.T) {
 	wantRevert(t, r.Relay(evmtest.Stranger, r.vault, signed), "")
 	wantRevert(t, r.Relay(evmtest.Stranger, r.vault, signed), "TooEarly")
 	r.pay("denied not_payable has come from another key than its relayer's", northwind, "1", "INV-1")
+	r.gate.Advance(5 * time.Minute)
+	r.until("a notice of the announcement", func() bool { return told("At the rail: payouts: a change to the vault has come from another key") })
 	r.Intercept(nil)
 	r.settles("succeeded", update)
 	r.pay("held", evmtest.Contoso, "1", "INV-1")
+	r.verify()
 }
 
 // The figures are those of docs/onchain.md. A signature's bytes move them a little.
