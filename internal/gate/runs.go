@@ -39,17 +39,13 @@ func (g *Gate) runOf(ctx context.Context, dispatch *entry.Entry) (*Run, error) {
 		return nil, g.unavailable(fmt.Errorf("entry %d is not a run", dispatch.Index))
 	}
 	run := &Run{ID: sent.Run, Connector: sent.Connector, Written: dispatch.Time, dispatch: dispatch}
-	for _, id := range sent.Actions {
-		a, err := g.ledger.Action(ctx, id)
-		if a == nil {
-			return nil, g.unavailable(fmt.Errorf("action %s of run %s cannot be read: %w", id, run.ID, err))
-		}
-		run.Payments = append(run.Payments, a)
+	var err error
+	if run.Payments, err = g.ledger.Named(ctx, sent.Actions); err != nil {
+		return nil, g.unavailable(fmt.Errorf("run %s cannot be read: %w", run.ID, err))
 	}
 	if reconciler := g.reconcilers()[run.Connector]; reconciler != nil {
 		run.File, _ = reconciler.File(dispatch.Payload.Envelope) // a connector of that name may be of another type now
 	}
-	var err error
 	run.Download, err = g.entryAt(ctx, g.View().DownloadKey(run.ID))
 	return run, err
 }

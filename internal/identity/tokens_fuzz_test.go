@@ -15,7 +15,7 @@ import (
 // No text speaks for anyone but whom the gate issued it to, and for nothing but what it was issued for.
 func FuzzVerify(f *testing.F) {
 	invited := entry.Caller{Name: "bob", Invitation: action.ID{2}}
-	i, err := identity.NewIssuer("test.example/gate", action.Hash{1}, ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
+	i, err := identity.NewIssuer("test.example/gate", action.Hash{1}, ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)), memory{})
 	check(f, err)
 	token, _, issuing := i.Issue(agent, now, now.Add(time.Minute))
 	session, _, signingIn := i.Session(person, now, now)

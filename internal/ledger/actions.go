@@ -33,8 +33,6 @@ type Filter struct {
 	From, Until int64
 	// NotHeldBy leaves out what these replicas are sending.
 	NotHeldBy []int64
-	// Erased keeps only what has lost its payload.
-	Erased bool
 	// Before and After continue a listing from the last action that it returned.
 	Before, After action.ID
 	OldestFirst   bool
@@ -66,7 +64,6 @@ func (f Filter) where() (tables, where string, args []any) {
 	}
 	when(f.From > 0, "a.idx >= ?", f.From)
 	when(f.Until > 0, "a.idx < ?", f.Until)
-	when(f.Erased, "EXISTS (SELECT 1 FROM entries x WHERE x.idx = a.idx AND x.payload IS NULL)")
 	// These only narrow what sift reads. Whatever a person proposed or signed has a search text.
 	when(f.Person != "", "(a.search IS NOT NULL OR a.task + 0 IN (SELECT idx FROM tasks WHERE starter = ?))", asText(f.Person))
 	when(f.Payee.IBAN != "", "a.search IS NOT NULL AND (a.supplier IS NOT NULL OR a.search LIKE ?)", "%"+op.FoldName(f.Payee.IBAN)+"%")
@@ -173,28 +170,33 @@ func (r Reader) Due(ctx context.Context, now time.Time) ([]*state.Action, error)
 func (r Reader) actionsWhere(ctx context.Context, tables, where string, args ...any) ([]*state.Action, error) {
 	type story struct {
 		first *entry.Entry
-		later []byte
+		later []int64
 	}
 	var stories []story
 	var row entryRow
 	var later []byte
+	var wanted []int64
 	err := r.each(ctx, `SELECT `+entryColumns+`, a.later FROM `+tables+` CROSS JOIN entries e WHERE e.idx = a.idx AND `+where, args, append(row.columns(), &later), func() error {
 		first, err := row.open()
-		stories = append(stories, story{first, later})
+		from := len(wanted)
+		for one := range slices.Chunk(later[:len(later)&^7], 8) {
+			wanted = append(wanted, int64(binary.BigEndian.Uint64(one)))
+		}
+		stories = append(stories, story{first, wanted[from:]})
 		return err
 	})
+	if err != nil {
+		return nil, err
+	}
+	read, err := r.entriesAt(ctx, wanted)
 	if err != nil {
 		return nil, err
 	}
 	actions := make([]*state.Action, len(stories))
 	for i, s := range stories {
 		entries := []*entry.Entry{s.first}
-		for ; len(s.later) >= 8; s.later = s.later[8:] {
-			e, err := r.Entry(ctx, int64(binary.BigEndian.Uint64(s.later)))
-			if err != nil {
-				return nil, err
-			}
-			entries = append(entries, e)
+		for _, index := range s.later {
+			entries = append(entries, read[index])
 		}
 		if actions[i], err = state.Fold(entries...); err != nil {
 			return nil, err

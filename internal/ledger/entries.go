@@ -79,9 +79,13 @@ func (r Reader) Entry(ctx context.Context, index int64) (*entry.Entry, error) {
 	if found, err := r.one(ctx, `SELECT `+entryColumns+` FROM entries e WHERE idx = $1`, []any{index}, row.columns()...); !found {
 		return nil, errors.Join(fmt.Errorf("entry %d is missing", index), err)
 	}
+	return r.openAndShare(&row)
+}
+
+func (r Reader) openAndShare(row *entryRow) (*entry.Entry, error) {
 	e, err := row.open()
 	if err == nil && (e.Facts.Signed != nil || e.Facts.Dispatched != nil) {
-		r.shared.Add(index, e)
+		r.shared.Add(e.Index, e)
 	}
 	return e, err
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/entry"
 	"github.com/countersign-gate/countersign/internal/state"
 )
 
@@ -68,4 +69,33 @@ func (r Reader) Named(ctx context.Context, ids []action.ID) ([]*state.Action, er
 		}
 	}
 	return named, nil
+}
+
+// entriesAt is Entry for many indexes, with few queries.
+func (r Reader) entriesAt(ctx context.Context, indexes []int64) (map[int64]*entry.Entry, error) {
+	entries := make(map[int64]*entry.Entry, len(indexes))
+	unread := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(indexes))), r.shared.Contains)
+	for some := range slices.Chunk(unread, atOnce) {
+		if len(some) <= 2 { // as quick one by one
+			break
+		}
+		var row entryRow
+		err := r.each(ctx, `SELECT `+entryColumns+` FROM entries e WHERE idx`+amongIndexes, padded(some), row.columns(), func() (err error) {
+			entries[row.index], err = r.openAndShare(&row)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	for _, index := range indexes {
+		if entries[index] == nil {
+			e, err := r.Entry(ctx, index)
+			if err != nil {
+				return nil, err
+			}
+			entries[index] = e
+		}
+	}
+	return entries, nil
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/gate"
-	"github.com/countersign-gate/countersign/internal/ledger"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/provenance"
 	"github.com/countersign-gate/countersign/internal/state"
@@ -21,11 +20,9 @@ func Origins(ctx context.Context, g *gate.Gate, who state.Principal, a *state.Ac
 	if traced == nil || err != nil {
 		return nil, err
 	}
-	erased := false
-	if slices.ContainsFunc(traced, func(t gate.Traced) bool { return t.Origin.Kind == provenance.Nowhere }) {
-		if erased, err = partlyErased(ctx, g, who, a); err != nil {
-			return nil, err
-		}
+	started, err := g.EntryAt(ctx, who, a.Proposed.By.Task.Index())
+	if err != nil {
+		return nil, err
 	}
 	rank := func(t gate.Traced) int {
 		return slices.Index([]bool{t.Origin.HiddenIn != "", t.Origin.Kind == provenance.Content, !t.Origin.Kind.Trusted(), true}, true)
@@ -36,21 +33,10 @@ func Origins(ctx context.Context, g *gate.Gate, who state.Principal, a *state.Ac
 		if o.Hidden = t.Origin.HiddenIn != "" && !o.Trusted; !t.Origin.Action.IsZero() {
 			o.Action = t.Origin.Action.String()
 		}
-		if erased && t.Origin.Kind == provenance.Nowhere {
+		if (started.Erased || t.AfterErasure) && t.Origin.Kind == provenance.Nowhere {
 			o.Says = "cannot be traced, since some of what the task was given or read has been erased"
 		}
 		origins = append(origins, o)
 	}
 	return origins, nil
-}
-
-// partlyErased reports whether an action's task has lost its instruction, or an earlier call.
-func partlyErased(ctx context.Context, g *gate.Gate, who state.Principal, a *state.Action) (bool, error) {
-	task := a.Proposed.By.Task
-	started, err := g.EntryAt(ctx, who, task.Index())
-	if err != nil {
-		return false, err
-	}
-	calls, err := g.Count(ctx, who, ledger.Filter{Task: task, Before: a.ID, Erased: true})
-	return started.Erased || calls > 0, err
 }
