@@ -45,14 +45,19 @@ func TestTaskHoldsOnlySoManyActions(t *testing.T) {
 	calls.Wait()
 	last := hold(agent, contoso, "1.00", "B1")
 	g.Restart()
-	agent.Expect("denied too_many_requests 2000", "pay", payment(contoso, "2.00", "B2"))
+	oneMore := func(want string) {
+		a, err := agent.CallOnce(t.Context(), "pay", []byte(payment(contoso, "2.00", "B2")), "key-1")
+		check(t, err)
+		gatetest.Want(t, a, want)
+	}
+	oneMore("denied too_many_requests 2000")
 	if again := hold(agent, contoso, "1.00", "B1"); again != last {
 		t.Errorf("a repeat of %s is %s", last, again)
 	}
 	agent.Expect("succeeded", "find_payee", `{"name":"Contoso"}`)
 	hold(g.Agent("payables"), contoso, "3.00", "B3")
 	g.Sign("submitted", "alice", last)
-	hold(agent, contoso, "2.00", "B2")
+	oneMore("held")
 }
 
 func TestHungUpstreamStarvesNobodyElse(t *testing.T) {

@@ -213,6 +213,9 @@ func (p *proposal) hold(v verdict, repeat action.Hash) *action.Reason {
 func (p *proposal) deny(reason *action.Reason) {
 	f := &p.facts
 	f.State, f.Code, f.Charges = action.Denied, reason.Code, entry.Charges{}
+	if reason.Code == action.Unavailable || reason.Code == action.TooManyRequests {
+		f.Retry = nil // the caller is told to try again, so its key must stay free
+	}
 	p.payload.Message = reason.Message
 	if p.tool == nil {
 		p.payload.Tool = op.Abbreviate(p.call.Tool, 128)
