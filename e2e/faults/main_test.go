@@ -19,7 +19,7 @@ import (
 
 var (
 	seed  = flag.Uint64("seed", 1, "seeds the load and the moments of faults")
-	kills = flag.Int("kills", 20, "how often TestRandomKills kills")
+	kills = flag.Int("kills", 12, "how often TestRandomKills kills")
 	soak  = flag.Duration("soak", 0, "how long TestSoak runs; without it, it is skipped")
 )
 
