@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/countersign-gate/countersign/internal/wallet"
 )
 
 // secretName is how the name of a secret ends.
@@ -137,7 +139,8 @@ var (
 		`true|false|null|none|read|write|(?:secure)?string|required|optional|enabled|disabled|password|secret|token)$`)
 )
 
-// isStandIn reports whether a value only says where a secret is, or where one would go.
+// isStandIn reports whether a value only says where a secret is, or where one would go. A token's address on a chain is public.
 func isStandIn(value string) bool {
-	return len(value) < 4 || reference.MatchString(value) || placeholderValue.MatchString(value)
+	_, noAddress := wallet.ParseChecked(value)
+	return noAddress == nil || len(value) < 4 || reference.MatchString(value) || placeholderValue.MatchString(value)
 }
