@@ -149,7 +149,9 @@ func (g *Gate) unavailable(err error) error {
 	if errors.Is(err, ledger.ErrBusy) {
 		return action.Because(action.Busy, "the gate has more calls than it can record; nothing has run, so call again shortly")
 	}
-	g.options.Log.Error("the ledger failed", "error", err)
+	if !errors.Is(err, context.Canceled) { // as when a caller hangs up
+		g.options.Log.Error("the ledger failed", "error", err)
+	}
 	return action.Because(action.Unavailable, "the gate cannot use its log just now, and does nothing without it; send the same request again. If this lasts, its operator should check the database and the room on its disk")
 }
 

@@ -246,7 +246,7 @@ func (s *session) committed() {
 }
 
 func (s *session) trim() {
-	const most = 1 << 17
+	const most = 1 << 15
 	s.actions.committed(most)
 	s.holders.committed(most)
 	s.tasks.committed(most / 8)
