@@ -111,13 +111,13 @@ func (l *Ledger) Unattended(ctx context.Context) ([]*state.Action, error) {
 	return l.Actions(ctx, Filter{States: []action.State{action.Approved, action.Running}, NotHeldBy: l.roll.Load().others, OldestFirst: true})
 }
 
-// InCharge, within a command, reports whether a running action is this replica's to send and to finish.
+// InCharge reports, within a command, whether a running action is this replica's to send and to finish.
 func (l *Ledger) InCharge(id action.ID) bool {
 	s := l.session
 	return s.crew == nil || s.holders.get(s, id, s.holder) == s.crew.self
 }
 
-// TakeCharge, within a command, makes it so, unless the action has ended or another replica may still be at work on it.
+// TakeCharge makes it so, within a command, unless the action has ended or another replica may still be at work on it.
 func (l *Ledger) TakeCharge(id action.ID) bool {
 	s := l.session
 	if a := s.Action(id); a == nil || a.State != action.Running {
