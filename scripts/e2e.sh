@@ -3,6 +3,8 @@
 # PostgreSQL. Missing programs are installed with apt-get, npm, micromamba and go. Arguments go to `go test`:
 #
 #   COUNTERSIGN_CORPUS=DIR scripts/e2e.sh [-run PATTERN] [-v]
+#
+# With --install it only installs.
 set -euo pipefail
 
 fail() {
@@ -122,6 +124,7 @@ install_npm_packages
 install_tofu
 install_opa
 install_log_tools
+[[ ${1:-} != --install ]] || exit 0
 start_postgres
 
 echo "== Types of the scripts"
@@ -135,6 +138,7 @@ echo "== With outside programs"
 packages_with '^//go:build e2e' | xargs go test -tags e2e -count=1 "$@"
 
 echo "== On PostgreSQL"
-# A connector's tests are about its upstream, and a rail's log is always in SQLite.
-packages_with '/internal/gatetest"|COUNTERSIGN_TEST_DATABASE' | grep -vE '/internal/(connector|rail|cli/)|/bench/' |
-	COUNTERSIGN_TEST_DATABASE=$database xargs go test -tags e2e -count=1 "$@"
+# The packages whose tests are about storage, or ask the most of it.
+export COUNTERSIGN_TEST_DATABASE=$database
+go test -tags e2e -count=1 "$@" ./e2e/faults ./internal/{app,fixture,gate/...,ledger,server/console,server/rest}
+go test -tags e2e -count=1 -run '^TestManual$' "$@" ./e2e
