@@ -24,14 +24,7 @@ func at(t *testing.T, replica *gatetest.Gate, agent *gatetest.Agent) *gatetest.A
 	return &moved
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("it never happened that " + what)
-		}
-	}
-}
+var eventually = gatetest.Eventually
 
 func TestReplicasShareKeysListsAndLimits(t *testing.T) {
 	g, agent := payables(t)

@@ -50,14 +50,9 @@ func Start(t testing.TB, configuration string) *Gate {
 	g := &Gate{t: t, Dir: t.TempDir(), Keys: new(Keys)}
 	g.Options = app.Options{
 		Data: g.Path("data"), Database: Database(t), Now: g.Now, Log: slog.New(slog.NewTextHandler(t.Output(), nil)),
-		AroundCommit: func(commit func() error) error {
-			if around := g.around.Load(); around != nil && *around != nil {
-				return (*around)(commit)
-			}
-			return commit()
-		},
+		AroundCommit: g.commit,
 	}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { g.app.Load().Handler.ServeHTTP(w, r) }))
+	server := httptest.NewServer(http.HandlerFunc(g.serve))
 	g.URL, g.Origin = server.URL, strings.Replace(server.URL, "127.0.0.1", "localhost", 1)
 	configuration = strings.ReplaceAll(configuration, "{{url}}", g.Origin)
 	g.Options.Founding.RecoveryKey = strings.Trim(g.Keys.Fill("{{key recovery}}"), `"`)
@@ -72,6 +67,15 @@ func Start(t testing.TB, configuration string) *Gate {
 	Check(t, err)
 	g.Restart()
 	return g
+}
+
+func (g *Gate) serve(w http.ResponseWriter, r *http.Request) { g.app.Load().Handler.ServeHTTP(w, r) }
+
+func (g *Gate) commit(commit func() error) error {
+	if around := g.around.Load(); around != nil && *around != nil {
+		return (*around)(commit)
+	}
+	return commit()
 }
 
 // Database returns the URL of an empty PostgreSQL schema, or "" when the suite runs on SQLite.
@@ -114,6 +118,16 @@ func Check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+// Eventually ends the test unless something comes to be true within a minute.
+func Eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("it never happened that " + what)
+		}
 	}
 }
 

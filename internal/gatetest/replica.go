@@ -16,13 +16,8 @@ func (g *Gate) Replica() *Gate {
 	r := &Gate{t: g.t, Dir: g.Dir, Origin: g.Origin, LogKey: g.LogKey, Keys: g.Keys, Options: g.Options}
 	r.Options.Data = filepath.Join(g.t.TempDir(), "data")
 	Check(g.t, os.CopyFS(r.Options.Data, os.DirFS(g.Options.Data)))
-	r.Options.AroundCommit = func(commit func() error) error {
-		if around := r.around.Load(); around != nil && *around != nil {
-			return (*around)(commit)
-		}
-		return commit()
-	}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) { r.app.Load().Handler.ServeHTTP(w, request) }))
+	r.Options.AroundCommit = r.commit
+	server := httptest.NewServer(http.HandlerFunc(r.serve))
 	r.URL = server.URL
 	g.t.Cleanup(func() {
 		server.Close()

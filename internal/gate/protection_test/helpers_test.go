@@ -5,7 +5,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/countersign-gate/countersign/internal/app"
 	"github.com/countersign-gate/countersign/internal/gatetest"
@@ -14,14 +13,7 @@ import (
 
 var check = gatetest.Check
 
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("it never happened that " + what)
-		}
-	}
-}
+var eventually = gatetest.Eventually
 
 func awaitProtected(t *testing.T, g *gatetest.Gate) {
 	t.Helper()
