@@ -4,6 +4,7 @@ package evmtest
 import (
 	"bufio"
 	"bytes"
+	"fmt"
 	"io"
 	"math/big"
 	"net/http"
@@ -53,6 +54,7 @@ type Chain struct {
 	t         testing.TB
 	rpc       *rpc.Client
 	intercept atomic.Pointer[func(method string, tx *types.Transaction) bool]
+	stale     atomic.Pointer[map[string]string]
 }
 
 // inRepository returns a path from the repository's root.
@@ -94,6 +96,7 @@ func (c *Chain) proxyTo(anvil string) http.HandlerFunc {
 	client := &http.Client{Transport: new(http.Transport)}
 	return func(w http.ResponseWriter, r *http.Request) {
 		var call struct {
+			ID     jsontext.Value   `json:"id"`
 			Method string           `json:"method"`
 			Params []jsontext.Value `json:"params"`
 		}
@@ -111,6 +114,10 @@ func (c *Chain) proxyTo(anvil string) http.HandlerFunc {
 		if lose := c.intercept.Load(); lose != nil && *lose != nil && (*lose)(call.Method, tx) {
 			panic(http.ErrAbortHandler)
 		}
+		if stale := c.stale.Load(); stale != nil && (*stale)[call.Method] != "" {
+			fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"result":%s}`, call.ID, (*stale)[call.Method])
+			return
+		}
 		reply, err := client.Post(anvil, "application/json", bytes.NewReader(body))
 		if err != nil {
 			panic(http.ErrAbortHandler)
@@ -124,6 +131,9 @@ func (c *Chain) proxyTo(anvil string) http.HandlerFunc {
 func (c *Chain) Intercept(lose func(method string, tx *types.Transaction) bool) {
 	c.intercept.Store(&lose)
 }
+
+// Lag gives these methods fixed results, as from a server that is behind the others.
+func (c *Chain) Lag(results map[string]string) { c.stale.Store(&results) }
 
 func (c *Chain) check(err error) {
 	c.t.Helper()

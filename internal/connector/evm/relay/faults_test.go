@@ -114,6 +114,25 @@ func TestAnswersOfDifferentBlocksAreNoOutcome(t *testing.T) {
 	r.wantTransfers(evmtest.Paid(northwind, 1))
 }
 
+func TestAnEffectThatShowsBeforeItsReceiptIsStillTheRails(t *testing.T) {
+	r := newRig(t)
+	for i, nonceLagsToo := range []bool{false, true} {
+		stale := map[string]string{"eth_getTransactionReceipt": "null"}
+		if nonceLagsToo {
+			stale["eth_getTransactionCount"] = fmt.Sprintf(`"%#x"`, r.nonce())
+		}
+		r.Lag(stale)
+		payment := r.signed(r.pay("held", northwind, "1", fmt.Sprint("INV-", i)))
+		gatetest.Eventually(t, "a block has the transfer", func() bool { return len(r.Transfers(r.token, r.vault)) > i })
+		r.Do("anvil_mine", 3)
+		gatetest.Eventually(t, "the rail looked", r.looked()) // with the clock left alone, or its patience would run out
+		r.Lag(nil)
+		if result := r.settles("succeeded reported which is final", payment).Result; !strings.Contains(string(result), "transaction") {
+			t.Errorf("the result is %s; want the transaction", result)
+		}
+	}
+}
+
 func TestATransactionThatRevertsOrOutlivesItsSignaturesFails(t *testing.T) {
 	r := newRig(t)
 	r.Do("evm_setAutomine", false)

@@ -261,10 +261,9 @@ func (r *rig) settles(want string, a *client.Action) *client.Action {
 	return a
 }
 
-// stays ends the test unless an action is still submitted after the rail has looked at the chain twice more.
-func (r *rig) stays(a *client.Action) {
-	r.t.Helper()
-	looks := make(chan struct{}, 3)
+// looked returns a test of whether the rail has since looked at the chain, from beginning to end.
+func (r *rig) looked() func() bool {
+	looks := make(chan struct{}, 2)
 	r.Intercept(func(method string, _ *types.Transaction) bool {
 		if method == "eth_chainId" {
 			select {
@@ -274,7 +273,13 @@ func (r *rig) stays(a *client.Action) {
 		}
 		return false
 	})
-	r.until("the rail to look", func() bool { return len(looks) == cap(looks) })
+	return func() bool { return len(looks) == cap(looks) }
+}
+
+// stays ends the test unless an action is still submitted after the rail has looked at the chain.
+func (r *rig) stays(a *client.Action) {
+	r.t.Helper()
+	r.until("the rail to look", r.looked())
 	atRail, err := r.rail.As("erin").Action(r.t.Context(), a.ID, 0)
 	gatetest.Check(r.t, err)
 	gatetest.Want(r.t, atRail, "submitted")

@@ -50,12 +50,14 @@ type journal struct {
 	sync.Mutex
 	dir  string
 	open map[action.ID]*slot
+	// unexplained has when the chain was first seen to have passed an open slot by, with no receipt to say how.
+	unexplained map[action.ID]time.Time
 }
 
 const openSlots, closedSlots = "open", "closed"
 
 func openJournal(dir string) (*journal, error) {
-	j := &journal{dir: dir, open: map[action.ID]*slot{}}
+	j := &journal{dir: dir, open: map[action.ID]*slot{}, unexplained: map[action.ID]time.Time{}}
 	err := errors.Join(os.MkdirAll(filepath.Join(dir, openSlots), 0o700), os.MkdirAll(filepath.Join(dir, closedSlots), 0o700),
 		durable.SyncDir(dir), durable.SyncDir(filepath.Dir(dir)))
 	if err != nil {
@@ -109,6 +111,7 @@ func (j *journal) close(s slot) error {
 		return err
 	}
 	delete(j.open, id)
+	delete(j.unexplained, id)
 	return nil
 }
 

@@ -149,7 +149,10 @@ func (r *round) outcome(record *evm.Record, wanted bool) (op.Outcome, error) {
 	switch done, err := r.done(record); {
 	case err != nil:
 		return op.Outcome{}, err
-	case done && open != nil && r.used[open.From].final > open.Nonce: // its receipt could not be read just now
+	case done && open != nil && (r.used[open.From].final > open.Nonce || r.receiptMayCome(open)):
+		if !wanted {
+			return op.Outcome{}, nil
+		}
 	case done:
 		outcome := connector.Succeeded(result{ChainID: r.chainID})
 		outcome.Message = notOursMessage

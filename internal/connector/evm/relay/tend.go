@@ -17,6 +17,18 @@ import (
 // outbidAfter is how long a transaction may wait before one with higher fees takes its place.
 const outbidAfter = time.Minute
 
+// receiptLag is how long a node, or one of the servers behind its address, may show what a transaction did before it has the receipt.
+const receiptLag = time.Minute
+
+// receiptMayCome reports whether it is too early to say that none of a slot's transactions was mined.
+func (r *round) receiptMayCome(s *slot) bool {
+	since, seen := r.journal.unexplained[s.Record.Action]
+	if !seen {
+		r.journal.unexplained[s.Record.Action] = r.now()
+	}
+	return !seen || r.now().Sub(since) < receiptLag
+}
+
 // tend closes a slot whose nonce a final block has used, and otherwise sees that the node has a transaction for it.
 func (r *round) tend(s slot) error {
 	used, err := r.nonces(s.From)
@@ -143,7 +155,7 @@ func (r *round) mined(s *slot) (_ *receipt, voided bool, _ error) {
 // conclude closes a slot whose transactions can never be mined again. The contract's state decides, since a missing receipt proves nothing.
 func (r *round) conclude(s slot) error {
 	mined, voided, err := r.mined(&s)
-	if err != nil {
+	if err != nil || mined == nil && !voided && r.receiptMayCome(&s) {
 		return err
 	}
 	done, err := r.done(&s.Record)
