@@ -19,11 +19,11 @@ type Token struct {
 func (g *Gate) Challenge() string { return g.issuer().Challenge(g.Now()) }
 
 // SignIn trades a signed challenge for a token.
-func (g *Gate) SignIn(host, challenge string, sshSignature []byte) (entry.Caller, Token, error) {
+func (g *Gate) SignIn(host, challenge string, sshSignature []byte, admit identity.Admission) (entry.Caller, Token, error) {
 	if err := g.refresh(); err != nil {
 		return entry.Caller{}, Token{}, err
 	}
-	caller, err := g.issuer().SignIn(g.View().Roster, host, challenge, sshSignature, g.Now())
+	caller, err := g.issuer().SignIn(g.View().Roster, host, challenge, sshSignature, admit, g.Now())
 	if err != nil {
 		return caller, Token{}, err
 	}
@@ -56,6 +56,15 @@ func (g *Gate) Admit(ctx context.Context, caller entry.Caller) (state.Principal,
 		return who, reason
 	}
 	return who, nil
+}
+
+// StarterOf names who started an agent's task, or the one that it was delegated from.
+func (g *Gate) StarterOf(ctx context.Context, agent entry.Caller) (string, error) {
+	task, err := g.TaskOf(context.WithoutCancel(ctx), agent)
+	if task == nil {
+		return "", err
+	}
+	return task.By.Name, nil
 }
 
 // refresh makes sure that this replica knows whatever any other has answered.

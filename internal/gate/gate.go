@@ -59,6 +59,7 @@ type Gate struct {
 	replays    replays
 	trails     *lru.Cache[action.ID, *trail]
 	slots      slots
+	backlog    backlog
 	errands    chan func()
 	importing  sync.Mutex
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/action"
@@ -60,6 +61,31 @@ func TestTaskHoldsOnlySoManyActions(t *testing.T) {
 	oneMore("held")
 }
 
+func TestStartersTasksHoldOnlySoManyActions(t *testing.T) {
+	g, agent := payables(t)
+	g.Core().LimitHeld(3)
+	first := hold(agent, northwind, "1.00", "A1")
+	for _, invoice := range []string{"A2", "A3"} {
+		hold(g.Agent("payables"), northwind, "1.00", invoice)
+	}
+	another := g.Agent("payables")
+	oneMore := func(want string) {
+		g.Advance(time.Second) // they are counted no more often
+		a, err := another.CallOnce(t.Context(), "pay", []byte(payment(contoso, "2.00", "B1")), "key-1")
+		check(t, err)
+		gatetest.Want(t, a, want)
+	}
+	oneMore("denied too_many_requests whoever started")
+	if again := hold(agent, northwind, "1.00", "A1"); again != first {
+		t.Errorf("a repeat of %s is %s", first, again)
+	}
+	another.Expect("succeeded", "find_payee", `{"name":"Contoso"}`)
+	hold(g.AgentOf("weekly", client.TaskRequest{Role: "payables"}), contoso, "3.00", "B2")
+	g.Sign("submitted", "alice", first)
+	oneMore("held")
+	g.Verify("alice")
+}
+
 func TestHungUpstreamStarvesNobodyElse(t *testing.T) {
 	t.Parallel()
 	release := make(chan struct{})
@@ -73,18 +99,18 @@ func TestHungUpstreamStarvesNobodyElse(t *testing.T) {
 	defer close(release)
 	g := gatetest.Start(t, gatetest.Edit(t, deskConfig, "UPSTREAM", upstream.URL,
 		"tools:", `  other: { type: http, url: "`+upstream.URL+`" }`+"\ntools:\n  ping: { use: other.request, effect: read, with: { method: GET, path: /ping } }",
-		"mail], started_by", "mail, ping], started_by", "roles:", "roles:\n  pinger: { tools: [ping], started_by: [nightly] }"))
+		"mail], started_by: [nightly]", "mail, ping], started_by: [nightly, alice]", "roles:", "roles:\n  pinger: { tools: [ping], started_by: [nightly] }"))
 	gone, hangUp := context.WithCancel(t.Context())
 	hangUp()
 	hang := func(agent *gatetest.Agent) error {
 		_, err := g.Core().CallWithin(gone, callOf(t, agent, "note", `{"ticket":"hang"}`), nil)
 		return err
 	}
-	for task := range 4 {
+	for task, share := range []int{256, 256, 256, 128} {
 		noisy := g.Agent("support")
 		noisy.Expect("succeeded", "look", `{}`)
 		var calls sync.WaitGroup
-		for range 256 {
+		for range share {
 			calls.Go(func() {
 				if err := hang(noisy); err != nil {
 					t.Errorf("task %d: %v", task, err)
@@ -92,10 +118,13 @@ func TestHungUpstreamStarvesNobodyElse(t *testing.T) {
 			})
 		}
 		calls.Wait()
-		wantCode(t, hang(noisy), action.TooManyRequests)
+		if share == 256 {
+			wantCode(t, hang(noisy), action.TooManyRequests)
+		}
 	}
 	quiet := g.Agent("support")
 	wantCode(t, hang(quiet), action.Busy)
+	g.AgentOf("alice", client.TaskRequest{Role: "support"}).Expect("succeeded", "note", `{"ticket":"a"}`)
 	quiet.Expect("succeeded", "ping", `{}`)
 	g.Sign("succeeded", "alice", quiet.Expect("held", "mail", `{}`).ID)
 	g.Agent("pinger").Expect("denied not_permitted", "note", `{"ticket":"a"}`)

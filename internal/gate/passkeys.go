@@ -14,12 +14,12 @@ import (
 )
 
 // SignInWithPasskey trades an assertion over the bytes of a Challenge for a browser's session.
-func (g *Gate) SignInWithPasskey(challenge string, assertion *signature.Assertion) (Token, error) {
+func (g *Gate) SignInWithPasskey(challenge string, assertion *signature.Assertion, admit identity.Admission) (Token, error) {
 	if err := g.refresh(); err != nil {
 		return Token{}, err
 	}
 	view := g.View()
-	caller, err := g.issuer().PasskeySignIn(view.Roster, view.Config.Document.URL, challenge, assertion, g.Now())
+	caller, err := g.issuer().PasskeySignIn(view.Roster, view.Config.Document.URL, challenge, assertion, admit, g.Now())
 	if err != nil {
 		return Token{}, err
 	}

@@ -102,9 +102,9 @@ func TestBrowserCanMoveBetweenReplicas(t *testing.T) {
 	passkey := g.Enrol("alice", gatetest.NewPasskey(g.Origin), "erin", "alice")
 	challenge := g.Core().Challenge()
 	assertion := passkey.Assert([]byte(challenge))
-	token, err := r.Core().SignInWithPasskey(challenge, assertion)
+	token, err := r.Core().SignInWithPasskey(challenge, assertion, nil)
 	check(t, err)
-	if _, err := g.Core().SignInWithPasskey(challenge, assertion); err == nil || !strings.Contains(err.Error(), "has been used") {
+	if _, err := g.Core().SignInWithPasskey(challenge, assertion, nil); err == nil || !strings.Contains(err.Error(), "has been used") {
 		t.Errorf("a sign-in that is replayed at another replica gets %v", err)
 	}
 	session, err := g.Core().Session(t.Context(), token.Value)

@@ -107,6 +107,9 @@ func (g *Gate) look(ctx context.Context, call *state.Call, under *config.Config)
 	if call.Alarms, err = g.warnOfFiles(call); err != nil {
 		return err
 	}
+	if call.NoRoomToHold, err = g.noRoomToHold(ctx, call, under); err != nil {
+		return err
+	}
 	return g.trace(call)
 }
 

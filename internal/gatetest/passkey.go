@@ -51,7 +51,7 @@ func (g *Gate) Enrol(person string, p *Passkey, signers ...string) *Passkey {
 // SessionToken signs in with a passkey.
 func (g *Gate) SessionToken(p *Passkey) (string, error) {
 	challenge := g.Core().Challenge()
-	token, err := g.Core().SignInWithPasskey(challenge, p.Assert([]byte(challenge)))
+	token, err := g.Core().SignInWithPasskey(challenge, p.Assert([]byte(challenge)), nil)
 	return token.Value, err
 }
 

@@ -23,8 +23,8 @@ const (
 )
 
 // PasskeySignIn spends a challenge, and returns whose passkey answered it.
-func (i *Issuer) PasskeySignIn(roster config.Roster, origin, challenge string, assertion *signature.Assertion, now time.Time) (entry.Caller, error) {
-	return i.signIns.spend(challenge, now, func() (entry.Caller, error) {
+func (i *Issuer) PasskeySignIn(roster config.Roster, origin, challenge string, assertion *signature.Assertion, admit Admission, now time.Time) (entry.Caller, error) {
+	return i.signIns.spend(challenge, admit, now, func() (entry.Caller, error) {
 		key, holder, enrolled := roster.Passkey(assertion.CredentialID)
 		if !enrolled {
 			return entry.Caller{}, action.Because(action.Unauthenticated, "this passkey is not enrolled; a new one works once a governance signer has signed its fingerprint")

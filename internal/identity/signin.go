@@ -37,9 +37,12 @@ func (i *Issuer) Challenge(now time.Time) string {
 	return i.signIns.seal(fmt.Sprintf("%d.%s", now.Add(challengeLifetime).Unix(), rand.Text()))
 }
 
+// An Admission can turn away someone who has proved their key. Their challenge is then not spent, so they can send it again. Nil admits everyone.
+type Admission func(entry.Caller) error
+
 // SignIn spends a challenge, and returns whose key answered it. The host is the one that the client dialled.
-func (i *Issuer) SignIn(roster config.Roster, host, challenge string, sshSignature []byte, now time.Time) (entry.Caller, error) {
-	return i.signIns.spend(challenge, now, func() (entry.Caller, error) {
+func (i *Issuer) SignIn(roster config.Roster, host, challenge string, sshSignature []byte, admit Admission, now time.Time) (entry.Caller, error) {
+	return i.signIns.spend(challenge, admit, now, func() (entry.Caller, error) {
 		key, err := signature.VerifySSH(signature.SignInNamespace, signature.SignInMessage(host, challenge), sshSignature)
 		if err != nil {
 			return entry.Caller{}, action.Because(action.Unauthenticated, "%.200s", err)
@@ -60,7 +63,7 @@ func expiryOf(sealed string) int64 {
 }
 
 // spend returns who answered a challenge that is ours, fresh and unused.
-func (s *signIns) spend(challenge string, now time.Time, answerer func() (entry.Caller, error)) (entry.Caller, error) {
+func (s *signIns) spend(challenge string, admit Admission, now time.Time, answerer func() (entry.Caller, error)) (entry.Caller, error) {
 	body, unix := challenge[:max(0, strings.LastIndexByte(challenge, '.'))], expiryOf(challenge)
 	if !hmac.Equal([]byte(s.seal(body)), []byte(challenge)) || now.Unix() >= unix {
 		return entry.Caller{}, action.Because(action.Unauthenticated, "the challenge has expired or is not this gate's; ask for a new one")
@@ -69,9 +72,20 @@ func (s *signIns) spend(challenge string, now time.Time, answerer func() (entry.
 	if err != nil {
 		return caller, err
 	}
+	name := "challenge " + body
+	if used, err := s.memory.Has(name); used || err != nil { // whoever plays a sign-in again must not use up its owner's rate
+		return entry.Caller{}, cmp.Or(err, errUsed)
+	}
+	if admit != nil {
+		if err := admit(caller); err != nil {
+			return entry.Caller{}, err
+		}
+	}
 	// Kept for longer than it lasts, since replicas' clocks differ.
-	if first, err := s.memory.Once("challenge "+body, time.Hour); err != nil || !first {
-		return entry.Caller{}, cmp.Or(err, error(action.Because(action.Unauthenticated, "the challenge has been used; ask for a new one")))
+	if first, err := s.memory.Once(name, time.Hour); err != nil || !first {
+		return entry.Caller{}, cmp.Or(err, errUsed)
 	}
 	return caller, nil
 }
+
+var errUsed error = action.Because(action.Unauthenticated, "the challenge has been used; ask for a new one")

@@ -22,7 +22,7 @@ func TestSignIn(t *testing.T) {
 	try := func(a attempt) error {
 		proof, err := client.SignerKey(keys.Signer(a.key)).Sign(t.Context(), a.namespace, signature.SignInMessage(a.host, a.challenge))
 		check(t, err)
-		caller, err := i.SignIn(roster, host, a.challenge, proof, now)
+		caller, err := i.SignIn(roster, host, a.challenge, proof, nil, now)
 		if err == nil && (caller.Name != "alice" || caller.Key != fingerprint || caller.IsAgent()) {
 			t.Errorf("alice signed in as %+v", caller)
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/gatetest"
 	"github.com/countersign-gate/countersign/internal/server/admission"
+	"github.com/countersign-gate/countersign/internal/signature"
 	"github.com/countersign-gate/countersign/internal/state"
 )
 
@@ -186,18 +187,33 @@ func TestStrangersKeepOutNoSignInOfUntoldLength(t *testing.T) {
 	}
 }
 
-// Its challenge is used up, so it could not be sent again.
-func TestAGoodSignInIsNeverTurnedAway(t *testing.T) {
-	s := start(t, slowRate)
-	signIn := func() string {
-		alice, err := client.WithKey(s.URL, client.SignerKey(s.Keys.Signer("alice")))
+func TestSignInsCountAgainstTheirKey(t *testing.T) {
+	s := start(t, 1)
+	host, challenge := strings.TrimPrefix(s.URL, "http://"), s.Core().Challenge()
+	answer := func(key, challenge string) client.SignIn {
+		signed, err := client.SignerKey(s.Keys.Signer(key)).Sign(t.Context(), signature.SignInNamespace, signature.SignInMessage(host, challenge))
 		gatetest.Check(t, err)
-		session, err := alice.Session(t.Context())
-		gatetest.Check(t, err)
-		return session.Token
+		return client.SignIn{Challenge: challenge, Signature: signed}
 	}
-	s.Send(signIn(), "POST /v1/tasks", mebibyte).Want(t, 400)
-	wantLater(t, "the new token", s.Send(signIn(), "GET /v1/tasks", ""), 429)
+	first := encode(t, answer("nightly", challenge))
+	s.Send("", "POST /v1/sessions", first).Want(t, 201)
+	s.Send("", "POST /v1/sessions", first).Want(t, 401, "has been used") // a stranger's, and not the key's
+
+	second := answer("nightly", s.Core().Challenge())
+	wantLater(t, "a second sign-in", s.Send("", "POST /v1/sessions", encode(t, second)), 429)
+	_, _, err := s.Core().SignIn(host, second.Challenge, second.Signature, nil)
+	gatetest.Check(t, err) // its challenge was not spent
+	s.Send("", "POST /v1/sessions", encode(t, answer("alice", s.Core().Challenge()))).Want(t, 201)
+}
+
+func TestPasskeySignInsCountAgainstTheirKey(t *testing.T) {
+	s := start(t, slowRate)
+	passkey, asJSON := s.Enrol("alice", gatetest.NewPasskey(s.Origin), "alice"), []string{"Origin", s.Origin}
+	token, err := s.SessionToken(passkey)
+	gatetest.Check(t, err)
+	s.Send("", "POST /statements", mebibyte, "Cookie", "countersign="+token, "Origin", s.Origin).Want(t, 400)
+	challenge := []byte(s.Core().Challenge())
+	wantLater(t, "a sign-in", s.Send("", "POST /sign-in", encode(t, map[string]any{"challenge": challenge, "assertion": passkey.Assert(challenge)}), asJSON...), 429)
 }
 
 func TestTheConsoleSaysWhenToComeBack(t *testing.T) {

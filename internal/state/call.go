@@ -29,6 +29,8 @@ type Call struct {
 	Alarms []string
 	// Foresight is what the upstream says of the request, where it can be asked beforehand.
 	Foresight *op.Foresight
+	// NoRoomToHold denies the call if it would be held.
+	NoRoomToHold *action.Reason
 	// Fault is set by a door that could not even read the call.
 	Fault   *action.Reason
 	Entropy action.Entropy

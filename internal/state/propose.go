@@ -109,7 +109,7 @@ func (p *proposal) weigh() (earlier *Action, reason *action.Reason) {
 	}
 	p.facts.State = action.Running
 	if verdict.Quorum > 0 && !p.appliesAtOnce(p.tool, p.request, who.Caller) {
-		if reason := tooManyHeld(who.Run); reason != nil {
+		if reason := cmp.Or(tooManyHeld(who.Run), p.call.NoRoomToHold); reason != nil {
 			return nil, reason
 		}
 		return nil, p.hold(verdict, repeat)

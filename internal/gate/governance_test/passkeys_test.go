@@ -85,10 +85,10 @@ func TestAssertionsWorkOnce(t *testing.T) {
 
 	challenge := f.Core().Challenge()
 	assertion := carol.Assert([]byte(challenge))
-	_, err = f.Core().SignInWithPasskey(challenge, assertion)
+	_, err = f.Core().SignInWithPasskey(challenge, assertion, nil)
 	check(t, err)
 	for range 2 {
-		_, err = f.Core().SignInWithPasskey(challenge, assertion)
+		_, err = f.Core().SignInWithPasskey(challenge, assertion, nil)
 		wantReason(t, err, action.Unauthenticated)
 		f.Restart()
 	}

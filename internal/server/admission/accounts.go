@@ -11,6 +11,8 @@ type account struct {
 	// paidUntil is when its requests so far would have ended, had they come evenly at its rate.
 	paidUntil atomic.Int64
 	places    atomic.Int64
+	// starter is where a task's places are added up with those of its starter's other tasks.
+	starter atomic.Pointer[atomic.Int64]
 }
 
 // wait returns how long it is until the account may make a request, which costs each. It may run a minute ahead.

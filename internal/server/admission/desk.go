@@ -2,13 +2,16 @@
 //
 // Each caller has a rate, and a number of places for requests under way. A large
 // request counts as several against both, so bytes are bounded along with requests.
+// All the tasks of one starter have one share of the places, however many they are.
 package admission
 
 import (
 	"cmp"
+	"context"
 	"log/slog"
 	"net/http"
 	"net/netip"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -25,10 +28,13 @@ const (
 	placeBytes = 64 << 10
 
 	callerPlaces = 512
-	// Tasks and workloads share sharedPlaces. The second half of those is only for
-	// callers that hold few, so that some noisy ones cannot take them all.
+	// Tasks and workloads share sharedPlaces. The end of a starter's share is only for
+	// its tasks that hold few, so that its noisy ones cannot take it all.
 	sharedPlaces = 4096
 	fewPlaces    = 32
+
+	// An answer that finds no places cannot be turned away, since its request has had its effect. It has overdraftTime to be taken.
+	overdraftTime = 30 * time.Second
 
 	// A source of strangers has this part of a caller's rate.
 	strangersPart = 10
@@ -59,7 +65,7 @@ func (c Cause) String() string {
 var logged = [Causes]string{
 	Rate:        "a caller is over its rate, and is turned away; revoke its task, or raise --rate",
 	Concurrency: "a caller has too many requests under way, and is turned away",
-	Crowd:       "tasks and workloads together have too many requests under way, and some are turned away",
+	Crowd:       "the tasks of one starter, or a workload, have their share of the requests under way, and are turned away",
 	Strangers:   "an address sends too many requests with no identity, and is turned away",
 	Gate:        "a queue or a bound of the gate is full, and requests are turned away",
 }
@@ -72,6 +78,7 @@ type Desk struct {
 
 	callers           accounts[entry.Caller]
 	sources           accounts[netip.Addr]
+	starters          sync.Map // the *atomic.Int64 of each name, of which the configurations have only so many
 	shared, strangers atomic.Int64
 	turnedAway        [Causes]atomic.Uint64
 }
@@ -104,6 +111,25 @@ func (d *Desk) TurnedAway(cause Cause) uint64 { return d.turnedAway[cause].Load(
 
 // PlacesTaken counts the places that tasks and workloads hold.
 func (d *Desk) PlacesTaken() int64 { return d.shared.Load() }
+
+// Starters know who started each task.
+type Starters interface {
+	StarterOf(ctx context.Context, agent entry.Caller) (string, error)
+}
+
+// starterOf asks only for a task that the desk has not seen lately.
+func (d *Desk) starterOf(ctx context.Context, a *account, agent entry.Caller, starters Starters) (*atomic.Int64, error) {
+	if places := a.starter.Load(); places != nil {
+		return places, nil
+	}
+	name, err := starters.StarterOf(ctx, agent)
+	if err != nil {
+		return nil, err
+	}
+	places, _ := d.starters.LoadOrStore(name, new(atomic.Int64))
+	a.starter.Store(places.(*atomic.Int64))
+	return places.(*atomic.Int64), nil
+}
 
 func (d *Desk) now() time.Duration { return time.Since(d.began) }
 

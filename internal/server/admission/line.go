@@ -12,6 +12,8 @@ type Line struct {
 	Leaving, Stopping context.Context
 
 	busy, used atomic.Bool
+	// due, if set, is when the answer under way must have been taken.
+	due atomic.Pointer[time.Time]
 }
 
 type lineKey struct{}
@@ -36,7 +38,22 @@ func (l *Line) serve() {
 func (l *Line) rest() {
 	if l != nil {
 		l.busy.Store(false)
+		l.due.Store(nil)
 	}
+}
+
+func (l *Line) hurry(within time.Duration) {
+	if l != nil {
+		l.due.CompareAndSwap(nil, new(time.Now().Add(within)))
+	}
+}
+
+// WriteDeadline returns when a write must end, which is after the usual time unless its answer has overdrawn.
+func (l *Line) WriteDeadline(usual time.Duration) time.Time {
+	if due := l.due.Load(); due != nil {
+		return *due
+	}
+	return time.Now().Add(usual)
 }
 
 // Spare reports whether the connection may be closed to make room: no known

@@ -25,10 +25,10 @@ type Pass struct {
 
 	caller   entry.Caller
 	admitted bool
-	// The request holds places of account, and of pool unless that is nil.
-	account *account
-	pool    *atomic.Int64
-	places  int64
+	// The request holds places of account, and of starter and pool unless they are nil.
+	account       *account
+	starter, pool *atomic.Int64
+	places        int64
 	// paysForAnswer is set for an agent, since a result is written to the log too.
 	paysForAnswer bool
 	status        int
@@ -52,7 +52,8 @@ func (p *Pass) Value(key any) any {
 }
 
 // Admit counts the request against a caller who has proved who they are. People share no places with anyone.
-func (p *Pass) Admit(caller entry.Caller, person bool) error {
+// A workload's own requests have a share apart from its tasks', so that it can still revoke them.
+func (p *Pass) Admit(caller entry.Caller, person bool, starters Starters) (err error) {
 	if p == nil || p.admitted {
 		return nil
 	}
@@ -68,10 +69,15 @@ func (p *Pass) Admit(caller entry.Caller, person bool) error {
 	if person {
 		pool = nil
 	}
-	switch own, all := p.take(account, pool); {
-	case own > callerPlaces:
+	if caller.IsAgent() {
+		if p.starter, err = d.starterOf(p, account, caller, starters); err != nil {
+			return err
+		}
+	}
+	switch t := p.take(account, pool); {
+	case t.own > callerPlaces:
 		return p.turnAway(Concurrency, 0, errConcurrency)
-	case all > sharedPlaces || all > sharedPlaces/2 && own > fewPlaces:
+	case t.crowded():
 		return p.turnAway(Crowd, 0, errCrowd)
 	}
 	account.charge(now, each*time.Duration(1+min(max(p.request.ContentLength, 0), contract.MaxBytes)/rateBytes))
@@ -83,7 +89,7 @@ func (p *Pass) Admit(caller entry.Caller, person bool) error {
 var (
 	errConcurrency = action.Because(action.TooManyRequests,
 		"this caller has %d requests under way, where each 64 KiB counts as one; nothing was done, so send it again when some have ended", callerPlaces)
-	errCrowd     = action.Because(action.Busy, "the gate has too many requests under way; nothing was done, so wait and send it again")
+	errCrowd     = action.Because(action.Busy, "the gate has too many requests under way, and this caller or its task's starter has its share; nothing was done, so wait and send it again")
 	errStrangers = action.Because(action.TooManyRequests, "too many requests with no good token or key have come from this address; check yours, wait and send it again")
 )
 
@@ -123,7 +129,7 @@ func (p *Pass) Receiving() *action.Reason {
 	if p.bodyBytes() <= signInBytes {
 		return nil
 	}
-	if own, all := p.take(p.desk.sources.of(sourceOf(&p.request), p.desk.now()), &p.desk.strangers); own > sourcePlaces || all > strangerPlaces {
+	if t := p.take(p.desk.sources.of(sourceOf(&p.request), p.desk.now()), &p.desk.strangers); t.own > sourcePlaces || t.all > strangerPlaces {
 		return p.turnAway(Strangers, 0, errStrangers)
 	}
 	return nil
@@ -156,27 +162,6 @@ func (p *Pass) bodyBytes() int64 {
 		return contract.MaxBytes
 	}
 	return min(p.request.ContentLength, contract.MaxBytes) // a larger one is refused unread, or goes to disk
-}
-
-func placesFor(bytes int64) int64 { return 1 + bytes/placeBytes }
-
-// take returns how many places the account and the pool then hold.
-func (p *Pass) take(a *account, pool *atomic.Int64) (own, all int64) {
-	p.account, p.pool = a, pool
-	return p.hold(placesFor(p.bodyBytes()))
-}
-
-func (p *Pass) hold(more int64) (own, all int64) {
-	if p.places += more; p.pool != nil {
-		all = p.pool.Add(more)
-	}
-	return p.account.places.Add(more), all
-}
-
-func (p *Pass) release() {
-	if p.places > 0 {
-		p.hold(-p.places)
-	}
 }
 
 func (p *Pass) end() {
@@ -228,6 +213,9 @@ func (p *Pass) WriteHeader(status int) {
 func (p *Pass) Write(answer []byte) (int, error) {
 	if p.paysForAnswer {
 		p.pay(len(answer))
+	}
+	if p.admitted && len(answer) >= placeBytes {
+		defer p.holdAnswer(len(answer))()
 	}
 	return p.ResponseWriter.Write(answer)
 }

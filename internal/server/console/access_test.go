@@ -31,7 +31,7 @@ func personToken(t *testing.T, g *gatetest.Gate) string {
 	host := strings.TrimPrefix(g.Origin, "http://")
 	signed, err := client.SignerKey(g.Keys.Signer("alice")).Sign(t.Context(), signature.SignInNamespace, signature.SignInMessage(host, challenge))
 	gatetest.Check(t, err)
-	_, token, err := g.Core().SignIn(host, challenge, signed)
+	_, token, err := g.Core().SignIn(host, challenge, signed, nil)
 	gatetest.Check(t, err)
 	return token.Value
 }

@@ -135,7 +135,7 @@ func (c console) signIn(x *exchange) error {
 	if err := x.decode(&in); err != nil {
 		return err
 	}
-	token, err := c.gate.SignInWithPasskey(string(in.Challenge), &in.Assertion)
+	token, err := c.gate.SignInWithPasskey(string(in.Challenge), &in.Assertion, door.Admission(c.gate, x.Request))
 	if err != nil {
 		return door.Stranger(x.Request, err)
 	}

@@ -52,7 +52,12 @@ func Authenticate(g *gate.Gate, r *http.Request) (entry.Caller, error) {
 
 // Admit counts a request against a caller who has proved who they are, or turns it away.
 func Admit(g *gate.Gate, r *http.Request, caller entry.Caller) error {
-	return admission.Of(r.Context()).Admit(caller, g.View().Roster[caller.Key].Person)
+	return admission.Of(r.Context()).Admit(caller, g.View().Roster[caller.Key].Person, g)
+}
+
+// Admission is Admit for a sign-in, which costs a write like any other request.
+func Admission(g *gate.Gate, r *http.Request) func(entry.Caller) error {
+	return func(caller entry.Caller) error { return Admit(g, r, caller) }
 }
 
 // identify goes by a token of the gate's own, by EasyAuth's word where the operator trusts it, or by a listed issuer's token.

@@ -121,7 +121,7 @@ type conn struct {
 func (c *conn) Write(p []byte) (written int, err error) {
 	for written < len(p) && err == nil {
 		var n int
-		if err = c.SetWriteDeadline(time.Now().Add(writeTime)); err == nil {
+		if err = c.SetWriteDeadline(c.line.WriteDeadline(writeTime)); err == nil {
 			n, err = c.Conn.Write(p[written:min(written+writeBytes, len(p))])
 		}
 		written += n

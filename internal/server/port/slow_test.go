@@ -52,7 +52,7 @@ func start(t *testing.T, drain time.Duration) *rig {
 	r := &rig{&Listener{Listener: pipes{accepted: make(chan net.Conn)}, log: quiet, most: 4}, t, stop, make(chan error, 1), make(chan error, 1)}
 	handler := Guard(http.HandlerFunc(func(w http.ResponseWriter, in *http.Request) {
 		if in.URL.RawQuery == "known" {
-			_ = admission.Of(in.Context()).Admit(entry.Caller{Name: "alice"}, true)
+			_ = admission.Of(in.Context()).Admit(entry.Caller{Name: "alice"}, true, nil)
 		}
 		switch in.URL.Path {
 		case "/export":
@@ -172,6 +172,26 @@ func TestLongPollsAndSlowExportsAreNotCutOff(t *testing.T) {
 		}
 		if err := <-r.failed; read != exportBytes || err != nil {
 			t.Errorf("read %d bytes of the export, which ended with %v", read, err)
+		}
+	})
+}
+
+func TestAnswersThatFindNoPlacesAreCutOffSooner(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, began := start(t, 0), time.Now()
+		const fit = 512 / (1 + exportBytes>>16)
+		r.most = fit + 1
+		for range fit + 1 {
+			r.dial(get("/export?known"))
+		}
+		for i := range fit + 1 {
+			after := time.Minute
+			if i == 0 {
+				after /= 2
+			}
+			if err := <-r.failed; err == nil || time.Since(began) != after {
+				t.Errorf("answer %d ended with %v after %s; want %s", i, err, time.Since(began), after)
+			}
 		}
 	})
 }

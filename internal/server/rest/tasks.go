@@ -30,11 +30,10 @@ func (a api) signIn(x *exchange) error {
 	if !a.ownAddress(x) {
 		return door.Stranger(x.Request, action.Because(action.Unauthenticated, "sign in at the url in the gate's configuration, or at the port that it listens on"))
 	}
-	caller, token, err := a.gate.SignIn(x.Host, in.Challenge, in.Signature)
+	caller, token, err := a.gate.SignIn(x.Host, in.Challenge, in.Signature, door.Admission(a.gate, x.Request))
 	if err != nil {
 		return door.Stranger(x.Request, err)
 	}
-	// It is not turned away for load now: its challenge is used up, so it could not be sent again.
 	return x.reply(http.StatusCreated, client.Session{Name: caller.Name, Token: token.Value, Expires: token.Expires})
 }
 
