@@ -2,6 +2,7 @@ package sepa
 
 import (
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/countersign-gate/countersign/internal/action"
@@ -15,8 +16,8 @@ func FuzzParseReleases(f *testing.F) {
 		f.Add(left)
 	}
 	f.Fuzz(func(t *testing.T, left string) {
-		releases := parseReleases([]byte(left + line))
-		if last := releases[len(releases)-1]; !reflect.DeepEqual(last, Release{[]action.ID{id}, []string{"AB12"}}) {
+		var last Release
+		if _, err := eachRelease(strings.NewReader(left+line), func(r Release) { last = r }); err != nil || !reflect.DeepEqual(last, Release{[]action.ID{id}, []string{"AB12"}}) {
 			t.Fatalf("after %q it is read as %+v", left, last)
 		}
 	})
