@@ -1,11 +1,14 @@
 package contract
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math/big"
 	"slices"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"golang.org/x/text/language"
@@ -69,8 +72,6 @@ func (c *compiler) compileAssertions() {
 	for i, n := range c.nodes {
 		s := compiled[i]
 		n.assertions = s
-		n.testsScalar = s.MinLength != nil || s.MaxLength != nil || s.Pattern != nil || s.Format != nil ||
-			s.Minimum != nil || s.Maximum != nil || s.ExclusiveMinimum != nil || s.ExclusiveMaximum != nil || s.MultipleOf != nil
 		if format := n.source.member("format"); format != nil && s.Format == nil && !slices.Contains(hintFormats, format.text) {
 			c.fail(format, `%s is not a format that the gate can check; correct it, or use "pattern"`, quote(format.text))
 		}
@@ -127,16 +128,51 @@ func (v *value) scalar() any {
 	return nil
 }
 
+// checkScalar applies what the library has compiled. Its own Validate costs more than all the rest of a check.
 func (n *node) checkScalar(v *value) *violation {
-	if !n.testsScalar {
+	s := n.assertions
+	switch {
+	case s.Format != nil && s.Format.Validate(v.scalar()) != nil:
+		return n.unmet("format", v)
+	case v.kind.Has(Number):
+		return n.checkBounds(v)
+	case v.kind != String:
 		return nil
 	}
-	err := n.assertions.Validate(v.scalar())
-	if err == nil {
-		return nil
+	broken := n.checkCount(v, utf8.RuneCountInString(v.text), s.MinLength, s.MaxLength, "Length")
+	if broken == nil && s.Pattern != nil && !s.Pattern.MatchString(v.text) {
+		return n.unmet("pattern", v)
 	}
-	failed, _ := errors.AsType[*jsonschema.ValidationError](err)
-	return n.unmet(failed.Causes[0].ErrorKind.KeywordPath()[0], v)
+	return broken
+}
+
+func (n *node) checkBounds(v *value) *violation {
+	s := n.assertions
+	switch {
+	case s.Minimum != nil && v.compare(s.Minimum) < 0:
+		return n.unmet("minimum", v)
+	case s.Maximum != nil && v.compare(s.Maximum) > 0:
+		return n.unmet("maximum", v)
+	case s.ExclusiveMinimum != nil && v.compare(s.ExclusiveMinimum) <= 0:
+		return n.unmet("exclusiveMinimum", v)
+	case s.ExclusiveMaximum != nil && v.compare(s.ExclusiveMaximum) >= 0:
+		return n.unmet("exclusiveMaximum", v)
+	case s.MultipleOf != nil && !new(big.Rat).Quo(v.exact(), s.MultipleOf).IsInt():
+		return n.unmet("multipleOf", v)
+	}
+	return nil
+}
+
+func (v *value) compare(bound *big.Rat) int {
+	if whole, err := strconv.ParseInt(v.text, 10, 64); err == nil && bound.IsInt() && bound.Num().IsInt64() {
+		return cmp.Compare(whole, bound.Num().Int64())
+	}
+	return v.exact().Cmp(bound)
+}
+
+func (v *value) exact() *big.Rat {
+	number, _ := new(big.Rat).SetString(v.text) // scan has bounded its length and exponent
+	return number
 }
 
 // checkCount tests a count of things in v against the keywords min<things> and max<things>.

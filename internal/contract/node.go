@@ -13,9 +13,8 @@ type node struct {
 	types  Types // what its type keyword allows; nothing for the schema false
 	admits Types // what can pass, given also its choices and its branches
 
-	choices     []choice
-	assertions  *jsonschema.Schema // bounds, pattern and format
-	testsScalar bool               // whether any of those is about a string or a number
+	choices    []choice
+	assertions *jsonschema.Schema // bounds, pattern and format
 
 	names                 []string // of properties, in order
 	properties            map[string]*node

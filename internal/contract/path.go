@@ -43,44 +43,60 @@ func below(path, name string) (rest string, ok bool) {
 // It is not ok, since a value would go unseen, if the path ends at an object or
 // null, or meets a scalar or null on its way.
 func Values(args jsontext.Value, path string) (values []string, ok bool) {
-	root, refusal := parseArguments(args)
-	if refusal != nil || !root.collectAt(path, &values) {
+	if isBlank(args) || args.Kind() == 'n' {
+		return nil, true
+	}
+	dec := Decode(args)
+	defer dec.Release()
+	if args.Kind() != '{' || !dec.collectAt(path, &values) {
 		return nil, false
 	}
 	return values, true
 }
 
-func (v *value) collectAt(path string, values *[]string) bool {
-	for _, child := range v.children {
-		ok := true
-		switch rest, inside := below(path, child.name); {
-		case v.kind == Array:
-			ok = child.collectAt(path, values)
-		case child.name == path:
-			ok = child.collect(values)
-		case inside:
-			ok = child.collectAt(rest, values)
-		}
-		if !ok {
-			return false
-		}
+func (d *Decoder) collectAt(path string, values *[]string) bool {
+	switch token, _ := d.ReadToken(); token.Kind() { // an error leaves it with no kind
+	case '[':
+		return d.until(']', func() bool { return d.collectAt(path, values) })
+	case '{':
+		return d.until('}', func() bool {
+			token, err := d.ReadToken()
+			if err != nil {
+				return false
+			}
+			name := token.String()
+			switch rest, inside := below(path, name); {
+			case name == path:
+				return d.collect(values)
+			case inside:
+				return d.collectAt(rest, values)
+			}
+			return d.SkipValue() == nil
+		})
 	}
-	return v.kind.Has(container)
+	return false
 }
 
-func (v *value) collect(values *[]string) bool {
-	if v.kind.Has(Object | Null) {
-		return false
+func (d *Decoder) collect(values *[]string) bool {
+	switch token, _ := d.ReadToken(); token.Kind() {
+	case '[':
+		return d.until(']', func() bool { return d.collect(values) })
+	case '"', '0', 't', 'f':
+		*values = append(*values, token.String())
+		return true
 	}
-	if v.kind != Array {
-		*values = append(*values, v.text)
-	}
-	for _, item := range v.children {
-		if !item.collect(values) {
+	return false
+}
+
+// until reads the rest of an array or object with next, for as long as that is content.
+func (d *Decoder) until(end jsontext.Kind, next func() bool) bool {
+	for d.PeekKind() != end {
+		if !next() {
 			return false
 		}
 	}
-	return true
+	_, err := d.ReadToken()
+	return err == nil
 }
 
 // A Member is one name and value of a JSON object.

@@ -25,6 +25,7 @@ type value struct {
 
 func parse(raw []byte) (*value, *action.Reason) {
 	var root, open, named *value
+	var spare []value // made a few at a time
 	refusal := scan(raw, func(token jsontext.Token) {
 		kind := token.Kind()
 		if kind == '}' || kind == ']' {
@@ -33,8 +34,11 @@ func parse(raw []byte) (*value, *action.Reason) {
 		}
 		v := named
 		if named = nil; v == nil {
-			v = &value{parent: open}
-			if open == nil {
+			if len(spare) == 0 {
+				spare = make([]value, 6)
+			}
+			v, spare = &spare[0], spare[1:]
+			if v.parent = open; open == nil {
 				root = v
 			} else {
 				v.depth, v.index = open.depth+1, int32(len(open.children))

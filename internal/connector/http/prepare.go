@@ -1,6 +1,7 @@
 package http
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -155,7 +156,7 @@ func (r *route) prepare(args jsontext.Value, _ op.Inputs) (*op.Request, error) {
 		switch slot := "{" + arg.Name + "}"; {
 		case r.fixes(arg.Name):
 			return nil, op.Invalid(fmt.Sprintf("%.64q", arg.Name), errors.New("is fixed by the tool, and cannot be given"))
-		case placeholder.FindString(slot) == slot && strings.Contains(r.Path, slot):
+		case strings.Contains(r.Path, slot) && placeholder.FindString(slot) == slot:
 			segment, err := pathSegment(arg.Value)
 			if err != nil {
 				return nil, op.Invalid(arg.Name, err)
@@ -220,8 +221,10 @@ func scalar(value jsontext.Value) (text string, err error) {
 		return text, err
 	case '0':
 		// JSON Schema takes 21e6 for an integer, and a server reading a URL would not.
-		if number, ok := new(big.Rat).SetString(string(value)); ok && number.IsInt() && strings.ContainsAny(string(value), "eE") {
-			return number.RatString(), nil
+		if bytes.ContainsAny(value, "eE") {
+			if number, ok := new(big.Rat).SetString(string(value)); ok && number.IsInt() {
+				return number.RatString(), nil
+			}
 		}
 		return string(value), nil
 	case 't', 'f':

@@ -89,10 +89,13 @@ func (e *evaluation) parse(body []byte) *action.Reason {
 	if reason := contract.CheckJSON(body); reason != nil {
 		return reason
 	}
-	var loose evaluation
-	if json.Unmarshal(body, e) != nil || json.Unmarshal(body, &loose, json.MatchCaseInsensitiveNames(true)) != nil ||
-		string(loose.Resource.Properties) != string(e.Resource.Properties) ||
-		e.Subject.Type == "" || e.Subject.ID == "" || e.Action.Name == "" || e.Resource.Type == "" || e.Resource.ID == "" {
+	readable := json.Unmarshal(body, e, json.RejectUnknownMembers(true)) == nil
+	if !readable {
+		var loose evaluation
+		readable = json.Unmarshal(body, e) == nil && json.Unmarshal(body, &loose, json.MatchCaseInsensitiveNames(true)) == nil &&
+			string(loose.Resource.Properties) == string(e.Resource.Properties)
+	}
+	if !readable || e.Subject.Type == "" || e.Subject.ID == "" || e.Action.Name == "" || e.Resource.Type == "" || e.Resource.ID == "" {
 		return action.Because(action.MalformedRequest, "an evaluation needs subject {type, id}, action {name} and resource {type, id, properties}, in lower case")
 	}
 	return nil
