@@ -161,7 +161,7 @@ func TestReplicaThatRefusesADatabaseVouchesForNoOther(t *testing.T) {
 	r.Stop()
 	id, db := hold(agent, northwind, "1.00", "A1"), g.DB()
 	var keep, putBack string
-	for _, table := range strings.Fields("entries actions tasks claims meters marks seal changes") {
+	for _, table := range strings.Fields("entries actions tasks claims meters marks filed task_actions unfiled_readings seal changes") {
 		keep += fmt.Sprintf("CREATE TABLE old_%s AS SELECT * FROM %[1]s;", table)
 		putBack += fmt.Sprintf("DELETE FROM %s; INSERT INTO %[1]s SELECT * FROM old_%[1]s;", table)
 	}

@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -37,6 +38,9 @@ type Filter struct {
 	Before, After action.ID
 	OldestFirst   bool
 	Limit         int
+
+	// filedBefore, unless zero, finds Task's actions among those that are filed, up to this index.
+	filedBefore int64
 }
 
 // where returns the tables and the condition that give the matching actions as a.
@@ -48,22 +52,31 @@ func (f Filter) where() (tables, where string, args []any) {
 			conditions = append(conditions, strings.Replace(condition, "?", fmt.Sprint("$", len(args)), 1))
 		}
 	}
-	when(!f.Before.IsZero(), "a.idx < ?", f.Before.Index())
-	when(!f.After.IsZero(), "a.idx > ?", f.After.Index())
+	first, tables := "a", "actions a"
+	switch {
+	case !f.Mark.IsZero():
+		first, tables = "m", "marks m CROSS JOIN actions a"
+		when(true, "a.idx = m.idx AND m.mark = ?", f.Mark[:])
+	case f.filedBefore > 0:
+		first, tables = "m", "task_actions m CROSS JOIN actions a"
+		when(true, "a.idx = m.idx AND m.task = ?", f.Task.Index())
+		when(true, "m.idx < ?", f.filedBefore)
+	}
+	when(!f.Before.IsZero(), first+".idx < ?", f.Before.Index())
+	when(!f.After.IsZero(), first+".idx > ?", f.After.Index())
+	when(f.From > 0, first+".idx >= ?", f.From)
+	when(f.Until > 0, first+".idx < ?", f.Until)
 	when(!f.Task.IsZero(), "a.task = ?", f.Task.Index())
 	when(f.Tool != "", "a.tool = ?", asText(f.Tool))
 	when(f.Effect != "", "a.effect = ?", string(f.Effect))
 	when(f.Governs, "a.governs")
 	when(f.Payments, "a.search IS NOT NULL AND a.supplier IS NOT NULL")
 	when(!f.Supplier.IsZero(), "a.supplier = ?", f.Supplier[:])
-	when(!f.Mark.IsZero(), "m.mark = ?", f.Mark[:])
 	// Folded text has only letters and digits, so none of it is a wildcard.
 	when(f.Text != "", "a.search IS NOT NULL AND a.search LIKE ?", "%"+op.FoldName(f.Text)+"%")
 	for _, replica := range f.NotHeldBy {
 		when(true, "a.holder <> ?", replica)
 	}
-	when(f.From > 0, "a.idx >= ?", f.From)
-	when(f.Until > 0, "a.idx < ?", f.Until)
 	// These only narrow what sift reads. Whatever a person proposed or signed has a search text.
 	when(f.Person != "", "(a.search IS NOT NULL OR a.task + 0 IN (SELECT idx FROM tasks WHERE starter = ?))", asText(f.Person))
 	when(f.Payee.IBAN != "", "a.search IS NOT NULL AND (a.supplier IS NOT NULL OR a.search LIKE ?)", "%"+op.FoldName(f.Payee.IBAN)+"%")
@@ -85,11 +98,6 @@ func (f Filter) where() (tables, where string, args []any) {
 	when(f.States != nil, "a.state IN ('"+strings.Join(literals, "', '")+"')")
 	byState := f.States != nil && !f.Governs && !slices.Contains(f.States, action.Succeeded) && !slices.Contains(f.States, action.Allowed)
 	when(byState, "a.state <> 'succeeded' AND a.state <> 'allowed'")
-	tables = "actions a"
-	if !f.Mark.IsZero() {
-		tables = "marks m CROSS JOIN actions a"
-		conditions[0] = "a.idx = m.idx"
-	}
 	return tables, strings.Join(conditions, " AND "), args
 }
 
@@ -120,16 +128,35 @@ type Standing struct {
 // Standings returns those of a task's actions from an index on, oldest first. It reads no entry.
 func (r Reader) Standings(ctx context.Context, task action.ID, from int64) (all []Standing, err error) {
 	var s Standing
-	tables, where, args := Filter{Task: task, From: from, OldestFirst: true}.page()
-	err = r.each(ctx, `SELECT a.idx, a.state FROM `+tables+` WHERE `+where, args, []any{&s.Index, &s.State}, func() error {
-		all = append(all, s)
-		return nil
-	})
+	parts, err := r.split(ctx, Filter{Task: task, From: from, OldestFirst: true})
+	for _, part := range parts {
+		tables, where, args := part.page()
+		err = errors.Join(err, r.each(ctx, `SELECT a.idx, a.state FROM `+tables+` WHERE `+where, args, []any{&s.Index, &s.State}, func() error {
+			all = append(all, s)
+			return nil
+		}))
+	}
 	return all, err
 }
 
 // Actions returns the actions that match.
-func (r Reader) Actions(ctx context.Context, f Filter) ([]*state.Action, error) {
+func (r Reader) Actions(ctx context.Context, f Filter) (all []*state.Action, err error) {
+	parts, err := r.split(ctx, f)
+	for _, part := range parts {
+		if f.Limit > 0 {
+			part.Limit = f.Limit - len(all)
+		}
+		if err != nil || f.Limit > 0 && part.Limit == 0 {
+			break
+		}
+		var found []*state.Action
+		found, err = r.find(ctx, part)
+		all = append(all, found...)
+	}
+	return all, err
+}
+
+func (r Reader) find(ctx context.Context, f Filter) ([]*state.Action, error) {
 	if f.Person != "" || f.Payee.IBAN != "" || f.Payee.Name != "" {
 		return r.sift(ctx, f)
 	}
@@ -157,8 +184,13 @@ func (f Filter) direction() string {
 
 // Count returns how many actions match.
 func (r Reader) Count(ctx context.Context, f Filter) (n int, err error) {
-	tables, where, args := f.where()
-	_, err = r.one(ctx, `SELECT count(*) FROM `+tables+` WHERE `+where, args, &n)
+	parts, err := r.split(ctx, f)
+	for _, part := range parts {
+		var some int
+		tables, where, args := part.where()
+		_, failure := r.one(ctx, `SELECT count(*) FROM `+tables+` WHERE `+where, args, &some)
+		n, err = n+some, errors.Join(err, failure)
+	}
 	return n, err
 }
 

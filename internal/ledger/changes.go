@@ -11,7 +11,6 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/op"
-	"github.com/countersign-gate/countersign/internal/state"
 )
 
 // A change tells other replicas how to keep their caches through one commit. Folding its entries
@@ -21,19 +20,15 @@ type change struct {
 	// Leaves are the hashes of its entries, end to end.
 	Leaves []byte `json:"leaves,omitempty"`
 	// Meters come with their values, since nearly every commit needs them.
-	Meters  []changedMeter `json:"meters,omitempty"`
-	Actions []action.ID    `json:"actions,omitempty"`
-	Tasks   []action.ID    `json:"tasks,omitempty"`
-	Claims  []action.Hash  `json:"claims,omitempty"`
-	Lists   bool           `json:"lists,omitzero"`
-	Erased  bool           `json:"erased,omitzero"`
+	Meters  []byte        `json:"readings,omitempty"`
+	Files   bool          `json:"files,omitzero"`
+	Actions []action.ID   `json:"actions,omitempty"`
+	Tasks   []action.ID   `json:"tasks,omitempty"`
+	Claims  []action.Hash `json:"claims,omitempty"`
+	Lists   bool          `json:"lists,omitzero"`
+	Erased  bool          `json:"erased,omitzero"`
 	// Unsettled is set if an action ended submitted or unknown.
 	Unsettled bool `json:"unsettled,omitzero"`
-}
-
-type changedMeter struct {
-	Key   action.Hash `json:"k"`
-	Value [3]int64    `json:"v"`
 }
 
 // keptChanges is how far a replica may lag before it drops its cache instead.
@@ -42,7 +37,7 @@ const keptChanges = 1024
 // change describes what the session is about to commit.
 func (s *session) change() *change {
 	c := &change{
-		Now: s.state.Now, Tasks: slices.Collect(maps.Keys(s.tasks.dirty)), Lists: len(s.lists.dirty) > 0,
+		Now: s.state.Now, Tasks: slices.Collect(maps.Keys(s.tasks.dirty)), Lists: len(s.lists.dirty) > 0, Meters: s.packMeters(), Files: s.mustFile(),
 		Erased: s.erased != nil, Unsettled: slices.ContainsFunc(s.reached, action.State.Unsettled),
 	}
 	for _, dirty := range []map[action.ID]struct{}{s.actions.dirty, s.holders.dirty} {
@@ -58,10 +53,6 @@ func (s *session) change() *change {
 	c.Claims = slices.Collect(maps.Keys(s.claims.dirty))
 	for _, e := range s.entries {
 		c.Leaves = append(c.Leaves, e.hashes[0][:]...)
-	}
-	for key := range s.meters.dirty {
-		m := s.meters.rows[key]
-		c.Meters = append(c.Meters, changedMeter{key, [3]int64{m.Open, m.Waiting, m.Spent}})
 	}
 	return c
 }
@@ -98,8 +89,8 @@ func (s *session) follow(missed [][]byte, seal []byte) (changes []*change, ok bo
 		}
 		s.state.Size, s.crew.changes = s.tree.Size(), s.crew.changes+1
 		s.state.Advance(c.Now)
-		for _, m := range c.Meters {
-			s.meters.keep(m.Key, state.Meter{Open: m.Value[0], Waiting: m.Value[1], Spent: m.Value[2]})
+		if s.keepUp(c) != nil {
+			return nil, false
 		}
 		s.actions.drop(c.Actions)
 		s.holders.drop(c.Actions)

@@ -72,7 +72,8 @@ type Ledger struct {
 // A View is the log's head at one commit.
 type View struct {
 	state.Head
-	Tree entry.Tree
+	Tree    entry.Tree
+	backlog *backlog
 }
 
 // Create makes a new log, whose first entry is the one that found records.

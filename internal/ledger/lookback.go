@@ -21,17 +21,12 @@ type lookbackKey struct {
 	window time.Duration
 }
 
-type reading struct {
-	at int64
-	state.Meter
-}
-
 func (s *session) MeterAt(meter action.Hash, t time.Time) state.Meter {
 	key, at := lookbackKey{meter, s.state.Now.Sub(t)}, t.UnixMicro()
 	l := s.lookbacks.rows[key]
 	if l == nil || at < l.from || at > l.until {
 		var err error
-		l, err = s.lookBack(context.Background(), meter, at, s.settled)
+		l, err = s.lookBack(context.Background(), meter, at)
 		s.Fail(err)
 		s.lookbacks.keep(key, l)
 	}
@@ -41,24 +36,15 @@ func (s *session) MeterAt(meter action.Hash, t time.Time) state.Meter {
 	return l.readings[0].Meter
 }
 
-// lookBack takes no reading to be final from settled on, since a commit can still add or change one there.
-func (r Reader) lookBack(ctx context.Context, meter action.Hash, at, settled int64) (*lookback, error) {
-	const page = 32
-	l := &lookback{readings: []reading{{at: math.MinInt64}}, from: at, until: settled - 1}
-	var row reading
-	err := r.each(ctx, `
-		SELECT * FROM (SELECT at, reserved, waiting, spent FROM meters WHERE meter = $1 AND at <= $2 ORDER BY at DESC LIMIT 1) a UNION ALL
-		SELECT * FROM (SELECT at, reserved, waiting, spent FROM meters WHERE meter = $1 AND at > $2 AND at < $3 ORDER BY at LIMIT $4) b ORDER BY at`,
-		[]any{meter[:], at, settled, page}, []any{&row.at, &row.Open, &row.Waiting, &row.Spent}, func() error {
-			if row.at <= at {
-				l.readings[0] = row
-			} else {
-				l.readings = append(l.readings, row)
-			}
-			return nil
-		})
-	if len(l.readings) > page {
-		l.until = l.readings[page].at
+// lookBack takes no reading to be final from the last instant that it knows of, since there may be another of that instant.
+func (s *session) lookBack(ctx context.Context, meter action.Hash, at int64) (*lookback, error) {
+	const rows = 8
+	filed, rowsAfter, err := s.filedAround(ctx, meter, rows, at)
+	l := &lookback{readings: append([]reading{{at: math.MinInt64}}, filed...), from: at, until: s.settled - 1}
+	if rowsAfter == rows {
+		l.until = filed[len(filed)-1].at - 1
+	} else {
+		l.readings = append(l.readings, s.backlog.of(meter)...)
 	}
 	return l, err
 }

@@ -2,10 +2,13 @@ package ledger_test
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
+	"github.com/countersign-gate/countersign/internal/gate"
 	"github.com/countersign-gate/countersign/internal/gatetest"
+	"github.com/countersign-gate/countersign/internal/state"
 )
 
 // A window's far end passes over many more readings than are fetched at once, in steps of every size.
@@ -33,7 +36,15 @@ func TestLimitCountsExactlyItsWindow(t *testing.T) {
 		} else {
 			denied++
 		}
+		if random.IntN(50) == 0 {
+			g.Restart()
+		}
 		g.Agent("reader").Expect(want, "list_invoices", `{}`)
+		gauges, err := g.Core().Gauges(t.Context(), state.Principal{Person: true})
+		check(t, err)
+		if used := gauges[slices.IndexFunc(gauges, func(g gate.Gauge) bool { return g.Count == most })].Uses[0].Spent; used != int64(len(calls)) {
+			t.Fatalf("people are told of %d calls in the window; want %d", used, len(calls))
+		}
 	}
 	if denied == 0 || denied > 200 {
 		t.Fatalf("%d calls were denied, so the window did not both fill and empty", denied)

@@ -169,5 +169,6 @@ func (Postgres) scrub(context.Context, *session) {}
 
 func (Postgres) dialect() (goose.Dialect, *strings.Replacer) {
 	return goose.DialectPostgres, strings.NewReplacer("{{row number}}", "BIGINT", "{{clustered}}", "",
-		"{{uncompressed changes}}", "ALTER TABLE changes ALTER body SET STORAGE EXTERNAL;")
+		"{{uncompressed changes}}", "ALTER TABLE changes ALTER body SET STORAGE EXTERNAL;",
+		"{{uncompressed unfiled_readings}}", "ALTER TABLE unfiled_readings ALTER body SET STORAGE EXTERNAL;")
 }

@@ -45,6 +45,31 @@ func TestActionsAreListedByStateAndTask(t *testing.T) {
 	}
 }
 
+// The log is filed many times on the way, so each listing meets that boundary at another place.
+func TestATasksActionsAreListedWhetherOrNotTheyAreFiled(t *testing.T) {
+	t.Parallel()
+	g := gatetest.StartPayables(t)
+	one, other := g.Agent("payables"), g.Agent("payables")
+	var made []string
+	for i := range 40 {
+		made = slices.Insert(made, 0, one.Expect("succeeded", "find_payee", `{}`).ID)
+		if i%3 == 0 {
+			other.Expect("succeeded", "find_payee", `{}`)
+		}
+		for _, limit := range []int{3, 100} {
+			found, err := g.As("alice").Actions(t.Context(), client.Filter{Task: one.Grant.ID, Limit: limit})
+			check(t, err)
+			if !slices.EqualFunc(found, made[:min(limit, len(made))], func(d client.Detail, id string) bool { return d.ID == id }) {
+				t.Fatalf("of %d actions, with a limit of %d, it lists %d or the wrong ones", len(made), limit, len(found))
+			}
+		}
+	}
+	var filed int
+	if check(t, g.DB().QueryRow(`SELECT count(*) FROM task_actions`).Scan(&filed)); filed < len(made) {
+		t.Errorf("only %d actions have been filed", filed)
+	}
+}
+
 func TestTasksAreListedByStarterAndEnd(t *testing.T) {
 	t.Parallel()
 	g := gatetest.Start(t, gatetest.Payables)

@@ -3,7 +3,6 @@ package ledger
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -76,26 +75,4 @@ func body[T any](ctx context.Context, r Reader, query string, args ...any) (*T, 
 	}
 	value := new(T)
 	return value, json.Unmarshal(stored, value)
-}
-
-// Readings returns a meter as it stood at each of these times.
-func (r Reader) Readings(ctx context.Context, meter action.Hash, times ...time.Time) ([]state.Meter, error) {
-	// One query, because a page of limits reads hundreds of meters and each round trip tells.
-	selects, args := make([]string, len(times)), []any{meter[:]}
-	for i, t := range times {
-		args = append(args, t.UnixMicro())
-		selects[i] = fmt.Sprintf(`SELECT %d, m.* FROM (SELECT reserved, waiting, spent FROM meters WHERE meter = $1 AND at <= $%d ORDER BY at DESC LIMIT 1) m`, i, len(args))
-	}
-	readings := make([]state.Meter, len(times))
-	var i int
-	var m state.Meter
-	return readings, r.each(ctx, strings.Join(selects, " UNION ALL "), args, []any{&i, &m.Open, &m.Waiting, &m.Spent}, func() error {
-		readings[i], m = m, state.Meter{}
-		return nil
-	})
-}
-
-func (r Reader) reading(ctx context.Context, meter action.Hash) (m state.Meter, err error) {
-	_, err = r.one(ctx, `SELECT reserved, waiting, spent FROM meters WHERE meter = $1 ORDER BY at DESC LIMIT 1`, []any{meter[:]}, &m.Open, &m.Waiting, &m.Spent)
-	return m, err
 }

@@ -59,6 +59,7 @@ type cache struct {
 	claims        table[action.Hash, *state.Claim]
 	meters        table[action.Hash, state.Meter]
 	lookbacks     table[lookbackKey, *lookback]
+	backlog       *backlog
 }
 
 type (
@@ -112,7 +113,7 @@ func (t *table[K, V]) committed(most int) {
 }
 
 func connect(ctx context.Context, database Database, options Options, replica int64) (_ *session, err error) {
-	s := &session{database: database, options: options}
+	s := &session{database: database, options: options, cache: cache{backlog: newBacklog(0)}}
 	if s.db, err = database.open(false); err != nil {
 		return nil, err
 	}
@@ -184,6 +185,9 @@ func (s *session) load(ctx context.Context) error {
 	if s.tree, err = entry.LoadTree(index+1, s.hashReader(ctx)); err != nil {
 		return err
 	}
+	if s.backlog, err = s.loadBacklog(ctx); err != nil {
+		return err
+	}
 	s.last, s.settled = last.Hash, last.Time.UnixMicro()
 	err = s.state.Resume(first, last, governance)
 	if err == nil {
@@ -228,10 +232,14 @@ func (s *session) commit(c *change) (err error) {
 		}
 	}
 	writes, err := s.writes()
-	if err != nil {
+	filing, filingErr := s.filing(c)
+	if err := errors.Join(err, filingErr); err != nil {
 		return err
 	}
-	return s.database.commit(context.Background(), s, append(writes, told...))
+	if err := s.database.commit(context.Background(), s, append(append(writes, filing...), told...)); err != nil {
+		return err
+	}
+	return s.keepUp(c)
 }
 
 func (s *session) committed() {

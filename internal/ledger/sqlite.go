@@ -38,7 +38,7 @@ func (path SQLite) open(create bool) (*sql.DB, error) {
 		return nil, err
 	}
 	settings := url.Values{"mode": {"rw"}, "_pragma": {
-		"busy_timeout(5000)", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)", "cache_size(-4096)", "secure_delete(ON)",
+		"busy_timeout(5000)", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)", "cache_size(-512)", "secure_delete(ON)",
 		"wal_autocheckpoint(4000)", // the pages that every commit touches are then copied a quarter as often
 	}}
 	name := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/"), RawQuery: settings.Encode()}
@@ -65,5 +65,6 @@ func (SQLite) scrub(ctx context.Context, s *session) {
 }
 
 func (SQLite) dialect() (goose.Dialect, *strings.Replacer) {
-	return goose.DialectSQLite3, strings.NewReplacer("{{row number}}", "INTEGER", "{{clustered}}", "WITHOUT ROWID", "BYTEA", "BLOB", "{{uncompressed changes}}", "")
+	return goose.DialectSQLite3, strings.NewReplacer("{{row number}}", "INTEGER", "{{clustered}}", "WITHOUT ROWID", "BYTEA", "BLOB",
+		"{{uncompressed changes}}", "", "{{uncompressed unfiled_readings}}", "")
 }

@@ -143,10 +143,5 @@ func (s *session) SaveListEntry(list, key string, e *op.ListEntry) {
 func (s *session) Claim(key action.Hash) *state.Claim        { return s.claims.get(s, key, s.Reader.Claim) }
 func (s *session) SaveClaim(key action.Hash, c *state.Claim) { s.claims.put(key, c) }
 
-func (s *session) Meter(key action.Hash) state.Meter {
-	return s.meters.get(s, key, func(ctx context.Context, key action.Hash) (state.Meter, error) {
-		return s.reading(ctx, key)
-	})
-}
-
+func (s *session) Meter(key action.Hash) state.Meter        { return s.meters.get(s, key, s.loadMeter) }
 func (s *session) SaveMeter(key action.Hash, m state.Meter) { s.meters.put(key, m) }

@@ -164,7 +164,7 @@ func (l *Ledger) publish(changes ...*change) {
 			l.forget()
 		}
 	}
-	l.view.Store(&View{s.state.Head, s.tree})
+	l.view.Store(&View{s.state.Head, s.tree, s.backlog})
 	for _, c := range changes {
 		l.watchers.wake(c.Actions)
 	}

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strconv"
 
 	"golang.org/x/mod/sumdb/tlog"
 
@@ -18,7 +17,7 @@ import (
 
 // writes returns the statements that store a batch: its entries and the rows that they changed.
 func (s *session) writes() (writes []write, err error) {
-	writes = make([]write, 0, 2+len(s.entries)+len(s.actions.dirty)+len(s.claims.dirty)+len(s.meters.dirty))
+	writes = make([]write, 0, 2+len(s.entries)+len(s.actions.dirty)+len(s.claims.dirty))
 	add := func(query string, args ...any) { writes = append(writes, write{query, args}) }
 	encode := func(v any) []byte {
 		body, encodeErr := op.Encode(v)
@@ -86,13 +85,6 @@ func (s *session) writes() (writes []write, err error) {
 	}
 	for key := range s.claims.dirty {
 		add(`INSERT INTO claims (claim, body) VALUES ($1, $2) ON CONFLICT (claim) DO UPDATE SET body = excluded.body`, key[:], encode(s.claims.rows[key]))
-	}
-	for key := range s.meters.dirty {
-		// Kept as text, so that the format has room for a unit finer than an int64 can count.
-		m := s.meters.rows[key]
-		add(`INSERT INTO meters (meter, at, reserved, waiting, spent) VALUES ($1, $2, $3, $4, $5)
-			ON CONFLICT (meter, at) DO UPDATE SET reserved = excluded.reserved, waiting = excluded.waiting, spent = excluded.spent`,
-			key[:], s.state.Now.UnixMicro(), strconv.FormatInt(m.Open, 10), strconv.FormatInt(m.Waiting, 10), strconv.FormatInt(m.Spent, 10))
 	}
 	return slices.Concat(writes, marks, s.erasing(), s.besides), err
 }
