@@ -205,7 +205,8 @@ func TestReplicasThatStartTogetherMigrateOnce(t *testing.T) {
 		r.Stop()
 	}
 	db := g.DB()
-	_, err := db.Exec(`DROP TABLE changes, notes; ALTER TABLE actions DROP holder; ALTER TABLE tasks DROP held; DELETE FROM migrations WHERE version_id > 1`)
+	_, err := db.Exec(`DROP TABLE changes, notes, filed, task_actions, unfiled_readings; CREATE INDEX actions_by_task ON actions (task, idx);
+		ALTER TABLE actions DROP holder; ALTER TABLE tasks DROP held; ALTER TABLE meters DROP earlier; DELETE FROM migrations WHERE version_id > 1`)
 	check(t, err)
 	var starts sync.WaitGroup
 	for _, r := range all {
