@@ -86,9 +86,7 @@ func (l *Ledger) write() {
 		if batch = fill(batch, l.urgent); offered != nil {
 			batch = append(batch, offered)
 		}
-		batch = fill(batch, l.offered)
-		l.run(batch)
-		clear(batch)
+		clear(l.run(fill(batch, l.offered), true))
 	}
 }
 
@@ -99,17 +97,21 @@ func fill(batch []*job, queue chan *job) []*job {
 	return batch
 }
 
-func (l *Ledger) run(batch []*job) {
+// run returns the batch that it has answered. One that is open takes in what has queued while it waited for its turn.
+func (l *Ledger) run(batch []*job, open bool) []*job {
 	writes := slices.ContainsFunc(batch, func(j *job) bool { return j.run != nil })
 	err := l.catchUp(writes)
 	if err == nil && writes {
+		if open {
+			batch = fill(fill(batch, l.urgent), l.offered)
+		}
 		if err = l.session.decide(l.options.Now(), batch); err != nil && len(batch) > 1 {
 			// Nothing has been written. Try each alone, so that one damaged row fails only whoever reads it.
 			l.discard()
 			for _, j := range batch {
-				l.run([]*job{j})
+				l.run([]*job{j}, false)
 			}
-			return
+			return batch
 		}
 		if err == nil {
 			err = l.commit()
@@ -123,6 +125,7 @@ func (l *Ledger) run(batch []*job) {
 	for _, j := range batch {
 		j.done <- err
 	}
+	return batch
 }
 
 func (l *Ledger) commit() error {
