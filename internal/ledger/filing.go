@@ -108,7 +108,9 @@ func (s *session) keepUp(c *change) error {
 
 // split turns a filter for a task's actions into one for those that are filed and one for the rest, in its order.
 func (r Reader) split(ctx context.Context, f Filter) ([]Filter, error) {
-	if f.Task.IsZero() || !f.Mark.IsZero() {
+	// Few actions are unfinished, and a task can have millions of others.
+	unfinished := f.States != nil && !slices.ContainsFunc(f.States, func(s action.State) bool { return !s.Unfinished() })
+	if f.Task.IsZero() || !f.Mark.IsZero() || unfinished {
 		return []Filter{f}, nil
 	}
 	size, err := r.filedSize(ctx)
