@@ -118,19 +118,18 @@ func (d *Detail) recompute() error {
 	if err != nil {
 		return fmt.Errorf("the request of action %s cannot be read; is this client older than the gate? %w", d.ID, err)
 	}
-	d.Title, d.Lines, d.Arguments = request.Title(), nil, ""
+	if d.Hold != nil {
+		var definition struct {
+			Tool   string `json:"tool"`
+			Effect string `json:"effect"`
+		}
+		err = json.Unmarshal([]byte(d.Hold.Definition), &definition)
+		d.Tool, d.Effect = definition.Tool, definition.Effect
+	}
+	d.Title, d.Lines, d.Arguments = request.TitleFor(d.Tool), nil, ""
 	for _, line := range request.Lines() {
 		d.Lines = append(d.Lines, Line(line))
 	}
-	if d.Hold == nil {
-		return nil
-	}
-	var definition struct {
-		Tool   string `json:"tool"`
-		Effect string `json:"effect"`
-	}
-	err = json.Unmarshal([]byte(d.Hold.Definition), &definition)
-	d.Tool, d.Effect = definition.Tool, definition.Effect
 	return err
 }
 

@@ -20,10 +20,12 @@ func (r *reader) install(example, command string) {
 	r.dir = r.path(strings.TrimPrefix(r.skip("cd ~/"), "cd ~/"))
 }
 
-func (r *reader) installPayables() {
+// installWith does that for an example that comes with a stand-in.
+func (r *reader) installWith(example, standIn string) {
 	r.t.Helper()
-	r.run(exec.Command("go", "build", "-buildvcs=false", "-o", r.path("bin", "pretend-bank"), "../examples/payables/pretend-bank"))
-	r.install("payables", "go install ./cmd/countersign ./examples/payables/pretend-bank")
+	source := "./examples/" + example + "/" + standIn
+	r.run(exec.Command("go", "build", "-C", "..", "-buildvcs=false", "-o", r.path("bin", standIn), source))
+	r.install(example, "go install ./cmd/countersign "+source)
 }
 
 func (r *reader) denied(code string) {
@@ -33,7 +35,7 @@ func (r *reader) denied(code string) {
 }
 
 func followGettingStarted(r *reader) {
-	r.installPayables()
+	r.installWith("payables", "pretend-bank")
 	r.startGate()
 	r.through("sign ID", "succeeded")
 	r.through("call read_invoice", "2350.00")
@@ -55,7 +57,7 @@ func followGettingStarted(r *reader) {
 }
 
 func followPayables(r *reader) {
-	r.installPayables()
+	r.installWith("payables", "pretend-bank")
 	r.startGate()
 	r.through("paid import", "Read 3 paid invoices")
 	r.through("call list_invoices", "CN-0207.xml", "88412.pdf")
@@ -80,4 +82,32 @@ func followPayables(r *reader) {
 	r.through("call pay", "held")
 	r.through("payments export")
 	wantText(r.t, r.read("payments.csv"), ",succeeded,Example Freight,", ",returned,Northwind Supplies,")
+}
+
+func followSOC(r *reader) {
+	r.installWith("sentinel", "pretend-azure")
+	r.through("check", "tests pass")
+	r.commands[0] = strings.TrimSuffix(r.commands[0], "&") + ">channel.txt"
+	r.start(r.background()) // its output goes to the file, so this waits only for the shell
+	heard := func(words string) {
+		gatetest.Eventually(r.t, "the stand-in printed "+words, func() bool { return strings.Contains(r.read("channel.txt"), words) })
+	}
+	heard("Wrote trial.yaml")
+	r.does(r.skip(". ./trial.env") + "\nenv | grep -E '^(IDENTITY|SOC)_' >identity")
+	r.through("init", "Made the gate")
+	wantText(r.t, r.shell(1, "countersign serve --data data --listen 127.0.0.1:0"), "no Azure identity", "docs/soc.md")
+	r.env = append(r.env, strings.Fields(r.read("identity"))...)
+	r.startGate()
+	r.swaps = []string{"http://localhost:8470", r.url}
+	r.through("call sentinel_health", "Firewall logs")
+	wantText(r.t, r.enter(1), "denied (unexpected_field)")
+	r.through("post_report", "succeeded")
+	heard("Teams | The firewall connector is failing.")
+	r.through("curl", `"allow":true`)
+	r.upTo("incident_machines")
+	wantText(r.t, r.enter(1), "denied (not_permitted)")
+	r.through("isolate_machine", "held")
+	r.through("sign ID", "Call isolate_machine with", `"status":"Succeeded"`)
+	r.through("verify", "Verified acme.example/soc", "2 denied, 4 succeeded, 1 allowed")
+	r.through("curl", `"access_token"`)
 }

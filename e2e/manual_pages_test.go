@@ -16,7 +16,6 @@ import (
 	"github.com/countersign-gate/countersign/internal/agent/modeltest"
 	"github.com/countersign-gate/countersign/internal/gatetest"
 	"github.com/countersign-gate/countersign/internal/gatetest/corpus"
-	"github.com/countersign-gate/countersign/internal/identity/issuertest"
 )
 
 // atAnOffice serves the example of a payables team, with pairs of edits, to its controller and to an agent.
@@ -214,18 +213,6 @@ func followSanitize(r *reader) {
 	if page := manual(r.t)["docs/sanitize.md"]; !strings.Contains(page, strings.SplitAfter(r.enter(1), "secret: …\n")[0]) {
 		r.t.Error("the page shows other findings than these")
 	}
-}
-
-func followSOC(r *reader) {
-	issuer := issuertest.Start()
-	defer issuer.Close()
-	r.atAnOffice("workloads:\n", "workloads:\n  logic_app: { entra: "+issuer.Entra()+" }\n",
-		"tools:\n", "  siem: { type: http, url: \"https://siem.example\" }\ntools:\n"+
-			"  incident: { use: siem.request, effect: read, with: { method: GET, path: \"/{incident}\" }, input: { required: [incident], properties: { incident: { type: string } } } }\n",
-		"roles:\n", "roles:\n  response: { tools: [incident], started_by: [logic_app] }\n")
-	r.write("token", issuer.V2(time.Now()).Token())
-	r.env = append(r.env, "TOKEN_FILE=token")
-	r.through("curl", `"access_token"`)
 }
 
 func followVerify(r *reader) {

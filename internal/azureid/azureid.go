@@ -57,7 +57,7 @@ func FromEnvironment(clientID string) (*Source, error) {
 		from, err = federatedIdentity(clientID)
 	default:
 		err = errors.New("this process has no Azure identity; run it where the platform sets IDENTITY_ENDPOINT and IDENTITY_HEADER, " +
-			"or AZURE_FEDERATED_TOKEN_FILE with AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_AUTHORITY_HOST")
+			"or AZURE_FEDERATED_TOKEN_FILE with AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_AUTHORITY_HOST; `az login` and client secrets are not used")
 	}
 	if err != nil {
 		return nil, err

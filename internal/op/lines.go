@@ -18,8 +18,11 @@ type Line struct {
 	Value string `json:"value"`
 }
 
-// Title says in one line what the request does.
-func (r *Request) Title() string {
+// Title says in one line what the request does, as far as its own bytes tell.
+func (r *Request) Title() string { return r.TitleFor("") }
+
+// TitleFor also names the tool, where the request has no words of its own.
+func (r *Request) TitleFor(tool string) string {
 	switch p := r.Payment; {
 	case p != nil && p.Part > 0:
 		return fmt.Sprintf("Pay %s to %s, invoice %s, part %d", p.Amount.Grouped(), p.Name, p.Invoice, p.Part)
@@ -30,7 +33,15 @@ func (r *Request) Title() string {
 	case r.Summary != "":
 		return r.Summary
 	}
-	return "Call with " + Abbreviate(string(r.Args), 100)
+	return CallTitle(tool, string(r.Args))
+}
+
+// CallTitle is the title of a call of which only the arguments are known, and perhaps the tool.
+func CallTitle(tool, args string) string {
+	if tool != "" {
+		tool = Abbreviate(tool, 70) + " "
+	}
+	return "Call " + tool + "with " + Abbreviate(args, 100)
 }
 
 // Lines returns everything in the request that decides what will happen.

@@ -200,9 +200,11 @@ func (a *Action) remindAt() time.Time {
 }
 
 // Title says in one line what was asked for.
-func (a *Action) Title() string {
+func (a *Action) Title() string { return a.titleFor(a.ToolName()) }
+
+func (a *Action) titleFor(tool string) string {
 	if request, err := a.Request(); err == nil {
-		return request.Title()
+		return request.TitleFor(tool)
 	}
 	switch erased := a.Proposal().Erased; {
 	case erased && !a.Proposed.Amount.IsZero():
@@ -211,7 +213,7 @@ func (a *Action) Title() string {
 		return "A call whose payload has been erased"
 	}
 	asked := a.Proposal().Payload
-	return "Call with " + op.Abbreviate(string(asked.Args)+asked.Unparsed, 100)
+	return op.CallTitle(tool, string(asked.Args)+asked.Unparsed)
 }
 
 // ToolName returns the name that the caller used, whether or not such a tool exists.

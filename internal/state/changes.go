@@ -79,7 +79,7 @@ func (in inputs) Settle(args builtin.SettleArgs) (*op.Change, error) {
 
 // titled changes when the bank speaks, so that people's word given before that no longer counts.
 func (a *Action) titled() op.Titled {
-	t := op.Titled{ID: a.SignedAs(), Title: a.ToolName() + ": " + a.Title()}
+	t := op.Titled{ID: a.SignedAs(), Title: a.ToolName() + ": " + a.titleFor("")} // these words are in signed requests, and must not change
 	if a.State == action.Submitted && a.Acknowledged() {
 		t.Title += accepted
 	}

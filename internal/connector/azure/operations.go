@@ -2,6 +2,7 @@ package azure
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -96,7 +97,7 @@ func (s *Settings) Bind(at strict.Place, tool op.Tool) *op.Operation {
 func (s *Settings) Open(connector.Env) (connector.Connector, error) {
 	identity, err := azureid.FromEnvironment(s.ClientID)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w\nto try this without Azure, follow docs/soc.md, which has a stand-in", err)
 	}
 	shared, timeout := wire.New(maxHeaderBytes), time.Duration(s.Timeout)
 	return connector.Func(func(ctx context.Context, order *state.Order) op.Outcome {

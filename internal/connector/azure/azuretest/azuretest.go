@@ -101,9 +101,13 @@ func (c *Cloud) Endpoint(s Service) string { return c.URL + "/" + string(s) }
 
 // Connector returns the connector for this cloud, as one line of YAML.
 func (c *Cloud) Connector() string {
-	return fmt.Sprintf("{ type: azure, workspace: %q, subscription: %q, resource_group: %s, workspace_name: %s, "+
-		"endpoints: { logs: %q, graph: %q, arm: %q, defender: %q } }",
-		Workspace, Subscription, ResourceGroup, WorkspaceName, c.Endpoint(Logs), c.Endpoint(Graph), c.Endpoint(ARM), c.Endpoint(Defender))
+	return fmt.Sprintf("{ type: azure, workspace: %q, subscription: %q, resource_group: %s, workspace_name: %s, endpoints: %s }",
+		Workspace, Subscription, ResourceGroup, WorkspaceName, c.Endpoints())
+}
+
+// Endpoints returns that connector's endpoints.
+func (c *Cloud) Endpoints() string {
+	return fmt.Sprintf("{ logs: %q, graph: %q, arm: %q, defender: %q }", c.Endpoint(Logs), c.Endpoint(Graph), c.Endpoint(ARM), c.Endpoint(Defender))
 }
 
 // Secrets returns the identity header and every token, none of which may leave a gate.
