@@ -39,7 +39,7 @@ func (au *Auditor) checkDispatch(e *entry.Entry) error {
 		if s.Config.Tools[a.Proposed.Tool].Connector != run.Connector || a.Proposed.Governs && len(run.Actions) > 1 {
 			return fmt.Errorf("action %s left by another way than its tool's", id)
 		}
-		orders[i] = Order{ID: id, Request: request}
+		orders[i] = Order{ID: id, Operation: s.Config.Tools[a.Proposed.Tool].OperationName, Request: request}
 	}
 	recorder, records := s.Config.Connectors[run.Connector].(Recorder)
 	// A gate sends a rail the signed requests themselves, and the file is in the rail's log.
@@ -47,7 +47,7 @@ func (au *Auditor) checkDispatch(e *entry.Entry) error {
 		return nil
 	}
 	if err := recorder.CheckRecord(e.Payload.Envelope, run.Run, orders); err != nil {
-		return fmt.Errorf("what went to the bank is not what was signed: %w", err)
+		return fmt.Errorf("what was sent is not what was signed: %w", err)
 	}
 	return nil
 }

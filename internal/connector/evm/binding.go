@@ -79,6 +79,6 @@ func sumOfArray[Item any](items []Item, words func(Item) []byte) action.Hash {
 	return sum(parts...)
 }
 
-func word(value []byte) []byte { return append(make([]byte, 32-len(value), 32), value...) }
+func word(value []byte) []byte { return append(make([]byte, wordSize-len(value), wordSize), value...) }
 
 func number(n uint64) []byte { return word(new(big.Int).SetUint64(n).Bytes()) }

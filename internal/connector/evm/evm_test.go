@@ -2,7 +2,6 @@ package evm_test
 
 import (
 	"fmt"
-	"math/big"
 	"net/http"
 	"os"
 	"slices"
@@ -13,13 +12,10 @@ import (
 	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/builtin"
 	"github.com/countersign-gate/countersign/internal/config"
-	"github.com/countersign-gate/countersign/internal/connector/evm"
 	"github.com/countersign-gate/countersign/internal/connector/kinds"
 	link "github.com/countersign-gate/countersign/internal/connector/rail"
 	"github.com/countersign-gate/countersign/internal/gatetest"
-	"github.com/countersign-gate/countersign/internal/money"
 	"github.com/countersign-gate/countersign/internal/op"
-	"github.com/countersign-gate/countersign/internal/state"
 )
 
 const (
@@ -97,36 +93,6 @@ func TestOnlyWhatCouldBeHeldReachesTheRail(t *testing.T) {
 	agent.Expect("denied unavailable cannot be used", "pay", payment(northwind, "TRIAL")) // this rail has no relay
 	if asked.Load() != 1 {
 		t.Errorf("the rail was asked %d times; want once", asked.Load())
-	}
-}
-
-func TestVerifyComparesTheTransactionWithThePayment(t *testing.T) {
-	t.Parallel()
-	c, err := config.Parse([]byte(example(t)), t.TempDir(), kinds.All)
-	gatetest.Check(t, err)
-	v := c.Connectors["payouts"].(*evm.Vault)
-	amount, err := money.ParseText("1.5 TRIAL")
-	gatetest.Check(t, err)
-	request := &op.Request{Args: []byte("{}"), Payment: &op.Payment{From: v.Account(), To: northwind, Amount: amount, Invoice: "1"}}
-	payment, err := v.PaymentOf(request.Payment)
-	gatetest.Check(t, err)
-	data := slices.Concat(make([]byte, 16), payment.Token[:], make([]byte, 12), payment.Payee[:], big.NewInt(15e17).FillBytes(make([]byte, 32)), payment.Invoice[:])
-	check := func(edit func(*evm.Record)) error {
-		record := evm.Record{ChainID: 31337, Call: evm.Call{To: v.Address, Data: slices.Clone(data)}}
-		edit(&record)
-		stored, err := op.Encode(record)
-		gatetest.Check(t, err)
-		return v.CheckRecord(stored, "", []state.Order{{Request: request}})
-	}
-	gatetest.Check(t, check(func(*evm.Record) {}))
-	for name, edit := range map[string]func(*evm.Record){
-		"chain": func(r *evm.Record) { r.ChainID++ }, "vault": func(r *evm.Record) { r.Call.To[0]++ },
-		"token": func(r *evm.Record) { r.Call.Data[35]++ }, "payee": func(r *evm.Record) { r.Call.Data[67]++ },
-		"amount": func(r *evm.Record) { r.Call.Data[99]++ }, "invoice": func(r *evm.Record) { r.Call.Data[131]++ },
-	} {
-		if check(edit) == nil {
-			t.Errorf("another %s passes", name)
-		}
 	}
 }
 

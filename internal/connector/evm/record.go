@@ -1,14 +1,7 @@
 package evm
 
 import (
-	"bytes"
-	"errors"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/countersign-gate/countersign/internal/action"
-	"github.com/countersign-gate/countersign/internal/state"
 	"github.com/countersign-gate/countersign/internal/wallet"
 )
 
@@ -36,34 +29,3 @@ type Call struct {
 	Data []byte         `json:"data,omitempty"`
 }
 
-var _ state.Recorder = (*Vault)(nil)
-
-// CheckRecord implements state.Recorder.
-func (v *Vault) CheckRecord(raw jsontext.Value, _ string, orders []state.Order) error {
-	var r Record
-	if json.Unmarshal(raw, &r) != nil || len(orders) != 1 {
-		return errors.New("the log holds no transaction for it")
-	}
-	request := orders[0].Request
-	switch {
-	case r.Refusal != "" && r.Call.Data == nil:
-		return nil
-	case r.ChainID != uint64(v.ChainID) || r.Call.To != v.Address:
-		return errors.New("the transaction is for another chain or another contract")
-	case request.Payment == nil:
-		return nil
-	}
-	payment, err := v.PaymentOf(request.Payment)
-	if err != nil {
-		return err
-	}
-	const selector = 4
-	want := payment.words()
-	if request.Args == nil { // its invoice has been erased
-		want = want[:len(want)-len(payment.Invoice)]
-	}
-	if len(r.Call.Data) < selector || !bytes.HasPrefix(r.Call.Data[selector:], want) {
-		return errors.New("the transaction has another token, payee, amount or invoice than this payment")
-	}
-	return nil
-}
