@@ -57,6 +57,11 @@ func WithToken(gateURL, token string) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the gate's URL: %w", err)
 	}
+	for _, door := range []string{"/mcp", "/v1"} {
+		if strings.HasSuffix(base.Path, door) {
+			return nil, fmt.Errorf("the gate's URL is its own address, with no %s at the end; write %s", door, strings.TrimSuffix(base.String(), door))
+		}
+	}
 	return &Client{Transport: transport, Patience: defaultPatience, base: base, session: Session{Token: token}}, nil
 }
 

@@ -17,7 +17,6 @@ import (
 	"github.com/countersign-gate/countersign/internal/agent"
 	"github.com/countersign-gate/countersign/internal/azureid"
 	"github.com/countersign-gate/countersign/internal/op"
-	"github.com/countersign-gate/countersign/internal/origin"
 )
 
 const modelKeyVariable = "COUNTERSIGN_MODEL_KEY"
@@ -141,8 +140,8 @@ func (f *agentFlags) enterTask(c *invocation) error {
 	if err != nil {
 		return usagef("--role needs COUNTERSIGN_KEY to name the SSH key file of someone who may start it: %w", err)
 	}
-	if _, err := origin.Parse(gateURL()); err != nil {
-		return usagef("COUNTERSIGN_URL: %w", err)
+	if err := checkGateURL(); err != nil {
+		return err
 	}
 	var warnings []string
 	f.Task, warnings, err = agent.StartTask(c, gateURL(), key, f.task)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/cli/bridge"
-	"github.com/countersign-gate/countersign/internal/origin"
 )
 
 func connectCommand() *cobra.Command {
@@ -22,8 +21,8 @@ func connectCommand() *cobra.Command {
 		if err := readTaskFlags(&task, bindings); err != nil {
 			return err
 		}
-		if _, err := origin.Parse(gateURL()); err != nil {
-			return usagef("COUNTERSIGN_URL: %w", err)
+		if err := checkGateURL(); err != nil {
+			return err
 		}
 		key, err := workloadKey(os.Getenv("COUNTERSIGN_KEY"))
 		if err != nil {

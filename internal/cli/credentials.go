@@ -14,6 +14,14 @@ const defaultURL = "http://localhost:8470"
 
 func gateURL() string { return cmp.Or(os.Getenv("COUNTERSIGN_URL"), defaultURL) }
 
+// checkGateURL is for a command that makes its clients later.
+func checkGateURL() error {
+	if _, err := client.WithToken(gateURL(), ""); err != nil {
+		return usagef("COUNTERSIGN_URL: %w", err)
+	}
+	return nil
+}
+
 // withKey adapts a command that a person or workload runs.
 func withKey(run func(c *invocation, gate *client.Client, args []string) error) func(*invocation, []string) error {
 	return func(c *invocation, args []string) error {

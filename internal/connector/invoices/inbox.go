@@ -2,6 +2,7 @@ package invoices
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -32,13 +33,20 @@ func (s *Settings) Open(env connector.Env) (connector.Connector, error) {
 	in.Func = in.do
 	in.parsed, _ = lru.New[action.Hash, *invoice.Invoice](256) // fails only for a size below one
 	in.glanced, _ = lru.New[version, glance](1 << 17)
-	return in, os.MkdirAll(s.Dir, 0o750)
+	if err := os.MkdirAll(s.Dir, 0o750); err != nil {
+		return in, fmt.Errorf("dir: %w; name a folder that the gate's account can read", err)
+	}
+	return in, nil
+}
+
+func cannotOpen(err error) error {
+	return fmt.Errorf("the inbox cannot be opened: %w; the gate's operator must put back the folder that the connector's dir names", withoutPath(err))
 }
 
 func (in *inbox) do(ctx context.Context, order *state.Order) op.Outcome {
 	root, err := os.OpenRoot(in.dir)
 	if err != nil {
-		return connector.NotSent("the inbox cannot be opened: %v", withoutPath(err))
+		return connector.NotSent("%v", cannotOpen(err))
 	}
 	defer root.Close()
 	if order.Operation == "list" {
@@ -60,6 +68,8 @@ func (in *inbox) read(ctx context.Context, folder fs.FS, asked readDetails) op.O
 	content, err := load(folder, asked.File)
 	if err == nil {
 		f, err = in.parse(ctx, content)
+	} else if errors.Is(err, fs.ErrNotExist) {
+		err = errors.New("the inbox has no such file; name it as the list of invoices does, without the inbox's own folder")
 	}
 	if err != nil {
 		return op.Outcome{State: action.Failed, Message: fmt.Sprintf("%q: %v", asked.File, err)}

@@ -119,6 +119,7 @@ func TestUnreadableFilesAreListedWithTheReason(t *testing.T) {
 		}
 	}
 	f.read("failed upstream missing.xml", "missing.xml")
+	f.read("failed upstream without the inbox's own folder", "inbox/good.xml")
 	gatetest.Check(t, os.RemoveAll(f.Path("inbox")))
-	f.read("failed upstream the inbox cannot be opened", "good.xml")
+	f.read("failed upstream the inbox cannot be opened: no such file or directory; the gate's operator", "good.xml")
 }

@@ -25,7 +25,7 @@ func (in *inbox) Source(ctx context.Context, name string) *state.SourceFile {
 	}
 	root, err := os.OpenRoot(in.dir)
 	if err != nil {
-		return &state.SourceFile{Fault: fmt.Errorf("the inbox cannot be opened: %w", withoutPath(err))}
+		return &state.SourceFile{Fault: cannotOpen(err)}
 	}
 	defer root.Close()
 	content, err := load(root.FS(), name)
