@@ -113,16 +113,6 @@ func (p *phone) takeErrors() (errors []string) {
 	return errors
 }
 
-// eventually reports whether a condition came to hold.
-func eventually(holds func() bool) bool {
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(25 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			return false
-		}
-	}
-	return true
-}
-
 func (p *phone) do(steps ...chromedp.Action[chromedp.Void]) {
 	p.t.Helper()
 	ctx, cancel := context.WithTimeout(p.ctx, patience)
@@ -141,7 +131,7 @@ func await[T any](p *phone, what, script string) T {
 	p.t.Helper()
 	var value *T
 	var err error
-	if !eventually(func() bool {
+	if !gatetest.Soon(func() bool {
 		value, err = evaluate[*T](p, `document.readyState === "complete" ? (() => {`+script+`})() ?? null : null`)
 		return err == nil && value != nil
 	}) {

@@ -96,7 +96,7 @@ func TestConsoleShowsHostileTextAsText(t *testing.T) {
 	// Reports come in order, so a violation made on purpose shows that there was none before it.
 	await[bool](alice, "the page", `document.body.setAttribute("style", "color: red"); return true`)
 	var reported []string
-	eventually(func() bool {
+	gatetest.Soon(func() bool {
 		reported = append(reported, alice.takeErrors()...)
 		return reported != nil
 	})

@@ -45,7 +45,7 @@ func followGettingStarted(r *reader) {
 	r.firstColumn(r.through("pending", "checked against INV-3317.xml"), "ID")
 	r.through("sign ID", "submitted")
 	r.through("pretend-bank")
-	if !eventually(func() bool { return strings.Contains(r.run(r.as("controller", "run", "list")), "1 succeeded") }) {
+	if !gatetest.Soon(func() bool { return strings.Contains(r.run(r.as("controller", "run", "list")), "1 succeeded") }) {
 		r.t.Fatal("the statement never settled the run")
 	}
 	r.through("run list", "1 succeeded")

@@ -30,7 +30,7 @@ func followOnchain(r *reader) {
 	sign := func() {
 		controller.open("http://localhost" + gate + "/actions/" + r.ids["ID"])
 		controller.tap("#sign")
-		if !eventually(func() bool { return strings.Contains(r.does("countersign actions --state succeeded"), r.ids["ID"]) }) {
+		if !gatetest.Soon(func() bool { return strings.Contains(r.does("countersign actions --state succeeded"), r.ids["ID"]) }) {
 			r.t.Fatal(r.does("countersign show ID"))
 		}
 	}

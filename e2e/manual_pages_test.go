@@ -95,7 +95,7 @@ func followEvents(r *reader) {
 	r.through("--from 0", `"index":0`)
 	r.write("events.jsonl", "")
 	r.start(r.background()) // its output goes to the file, so this waits only for the shell
-	if !eventually(func() bool {
+	if !gatetest.Soon(func() bool {
 		r.does("countersign call find_payee '{\"iban\":\"" + gatetest.Northwind + "\"}'")
 		return strings.Contains(r.read("events.jsonl"), "find_payee")
 	}) {
@@ -166,7 +166,7 @@ func followOperations(r *reader) {
 	wantText(r.t, r.does(`curl -sS --retry 5 --retry-connrefused -H "Authorization: Bearer $(cat metrics-token)" `+metrics+"/metrics | grep ^countersign_"), "countersign_")
 	gatetest.Check(r.t, r.stop(syscall.SIGTERM))
 	r.startGate()
-	if r.does("COUNTERSIGN_URL=" + r.url + " countersign tools"); !eventually(traced.Load) {
+	if r.does("COUNTERSIGN_URL=" + r.url + " countersign tools"); !gatetest.Soon(traced.Load) {
 		r.t.Error("no span reached the collector")
 	}
 }
@@ -190,7 +190,7 @@ func followRail(r *reader) {
 	wantText(r.t, r.start(r.background()), "listening")
 	r.payNorthwind()
 	r.through("export COUNTERSIGN_URL")
-	if !eventually(func() bool { return strings.Contains(r.does("countersign run list"), "1 submitted") }) {
+	if !gatetest.Soon(func() bool { return strings.Contains(r.does("countersign run list"), "1 submitted") }) {
 		r.t.Fatal("the rail has made no run")
 	}
 }

@@ -109,7 +109,7 @@ func (f *vaultFirm) payTokens(want, amount, invoice string) *client.Action {
 
 func (f *vaultFirm) settled(a *client.Action) *client.Action {
 	f.t.Helper()
-	eventually(func() bool {
+	gatetest.Soon(func() bool {
 		a = new(decode[client.Detail](f.t, f.run(f.as("operator", "show", a.ID, "--json"))).Action)
 		return !action.State(a.State).Unfinished()
 	})
@@ -180,7 +180,7 @@ func TestAVaultPaysWhatPeopleSignInTheConsoleAndNothingElse(t *testing.T) {
 	f.controller.sign("waiting for another signature")
 	f.treasurer.open(killed.URL)
 	f.treasurer.tap("#sign")
-	if !eventually(func() bool { return len(caught) > 0 }) || f.rail.Wait() == nil {
+	if !gatetest.Soon(func() bool { return len(caught) > 0 }) || f.rail.Wait() == nil {
 		t.Fatal("the rail was not killed")
 	}
 	f.chain.Intercept(nil)

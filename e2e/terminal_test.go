@@ -63,7 +63,7 @@ func (term *terminal) screen() string {
 func (term *terminal) expect(pattern string) string {
 	term.t.Helper()
 	wanted := regexp.MustCompile(pattern)
-	if !eventually(func() bool { return wanted.MatchString(term.screen()[term.read:]) }) {
+	if !gatetest.Soon(func() bool { return wanted.MatchString(term.screen()[term.read:]) }) {
 		term.t.Fatalf("the terminal never showed %s", pattern)
 	}
 	rest := term.screen()[term.read:]

@@ -114,7 +114,7 @@ func (r *rig) read(ctx context.Context, id string) string {
 func (r *rig) await(id string, states ...string) {
 	r.t.Helper()
 	var state string
-	eventually(r.t, fmt.Sprint(id, " became one of ", states), func() bool {
+	gatetest.Eventually(r.t, fmt.Sprint(id, " became one of ", states), func() bool {
 		state = r.read(r.t.Context(), id)
 		return slices.Contains(states, state) || !action.State(state).Unfinished()
 	})

@@ -71,7 +71,7 @@ func (r *rig) check() {
 // checkAtRest is check for when all clients have had their answers. It waits for what is under way, and also compares outcomes.
 func (r *rig) checkAtRest() {
 	r.t.Helper()
-	eventually(r.t, "nothing was approved or running", func() bool { return !r.checker.catchUp() || len(r.checker.log.underWay) == 0 })
+	gatetest.Eventually(r.t, "nothing was approved or running", func() bool { return !r.checker.catchUp() || len(r.checker.log.underWay) == 0 })
 	r.bank.collect()
 	r.check()
 	r.report(r.checker.compareOutcomes())

@@ -50,7 +50,7 @@ func TestClockStepsBack(t *testing.T) {
 		return refused && refusal.Status == http.StatusUnauthorized
 	}
 	for _, p := range r.replicas {
-		eventually(t, "the task ran out", func() bool { return over(p) })
+		gatetest.Eventually(t, "the task ran out", func() bool { return over(p) })
 	}
 	wantNothingRevived := func() {
 		t.Helper()

@@ -72,7 +72,7 @@ func (c *cluster) running() bool {
 // ensureUp starts the server as often as it takes for it to accept a connection.
 func (c *cluster) ensureUp() {
 	c.t.Helper()
-	eventually(c.t, "PostgreSQL was up", func() bool {
+	gatetest.Eventually(c.t, "PostgreSQL was up", func() bool {
 		if !c.running() {
 			cmd, ended := c.command("postgres", "-D", "data", "-k", c.dir, "-c", "listen_addresses=", "-c", "shared_buffers=16MB"), make(chan struct{})
 			log := must(os.OpenFile(filepath.Join(c.dir, "log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600))

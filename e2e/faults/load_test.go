@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/countersign-gate/countersign/client"
+	"github.com/countersign-gate/countersign/internal/gatetest"
 )
 
 // A load is agents and signers at work. Agents share a task, ask for more than its caps
@@ -66,7 +67,7 @@ func (r *rig) startLoadOf(agents uint64) *load {
 func (l *load) progress(requests int64) {
 	l.rig.t.Helper()
 	goal := l.answered.Load() + requests
-	eventually(l.rig.t, "the load went on", func() bool { return l.answered.Load() >= goal })
+	gatetest.Eventually(l.rig.t, "the load went on", func() bool { return l.answered.Load() >= goal })
 }
 
 // next returns a new request, and an earlier one.

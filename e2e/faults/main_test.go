@@ -74,15 +74,6 @@ func got[T any](v T, err error) func(*testing.T) T {
 	}
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("it never happened that %s", what)
-		}
-	}
-}
-
 func onPostgres() bool { return os.Getenv("COUNTERSIGN_TEST_DATABASE") != "" }
 
 func needPostgres(t *testing.T) {

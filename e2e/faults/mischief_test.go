@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/countersign-gate/countersign/client"
+	"github.com/countersign-gate/countersign/internal/gatetest"
 )
 
 func TestUpstreamHangsLiesOrAnswersLate(t *testing.T) {
@@ -54,7 +55,7 @@ func TestUpstreamHangsLiesOrAnswersLate(t *testing.T) {
 					c.mischief(w, request, act)
 				})
 				id := carriedOut(r, q)
-				eventually(t, "the upstream did its mischief", over.Load)
+				gatetest.Eventually(t, "the upstream did its mischief", over.Load)
 				r.await(id, want)
 				// Whatever the gate was told, the agent's next attempt must not get through.
 				r.expect(t.Context(), "denied duplicate", r.journal.want(q.task, tool, q.key, 1))

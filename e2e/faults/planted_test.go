@@ -159,5 +159,5 @@ func TestModelCatchesAnUncountedCap(t *testing.T) {
 	needSQLite(t)
 	t.Parallel()
 	r := newRig(t, setup{program: rigged, bug: "does not count held actions toward a cap"})
-	eventually(t, "a history could not be linearized", func() bool { return linearize(r.contend("pay", 0)) == porcupine.Illegal })
+	gatetest.Eventually(t, "a history could not be linearized", func() bool { return linearize(r.contend("pay", 0)) == porcupine.Illegal })
 }

@@ -20,7 +20,7 @@ func (r *rig) arm(point, fault string) (sprung func() *replica) {
 	return func() *replica {
 		r.t.Helper()
 		var marks []string
-		eventually(r.t, "a process came to the point "+point, func() bool {
+		gatetest.Eventually(r.t, "a process came to the point "+point, func() bool {
 			marks = must(filepath.Glob(r.path("traps", "sprung by *")))
 			return len(marks) > 0
 		})

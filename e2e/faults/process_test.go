@@ -116,7 +116,7 @@ func (p *replica) pause() {
 // awaitPause takes the replica from the balancer once the kernel says that it is stopped.
 func (p *replica) awaitPause() {
 	p.rig.t.Helper()
-	eventually(p.rig.t, "the process was stopped", func() bool { return strings.HasPrefix(p.status("State"), "T") })
+	gatetest.Eventually(p.rig.t, "the process was stopped", func() bool { return strings.HasPrefix(p.status("State"), "T") })
 	p.pausedAt = p.address.Swap(nil)
 }
 

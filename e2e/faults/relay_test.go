@@ -113,7 +113,7 @@ func TestConnectionIsCutAtACommit(t *testing.T) {
 				q, c := r.fresh("pay"), &cut{marker: marker, how: how}
 				y.next.Store(c)
 				id := carriedOut(r, q)
-				eventually(t, "the connection was cut at "+marker, c.done.Load)
+				gatetest.Eventually(t, "the connection was cut at "+marker, c.done.Load)
 				r.await(id, client.Succeeded)
 				r.checkAtRest()
 				// The agent's second try finds the first only if that was kept.

@@ -46,7 +46,7 @@ func TestAnyReplicaServesAndLimitsHoldAcrossThem(t *testing.T) {
 	for range r.replicas {
 		r.expect(next(), "denied limit_exceeded", r.journal.want(by, "wire", "", 1))
 	}
-	eventually(t, "the expiry was announced", func() bool { return r.upstream.noticesOf(lapsed) > 0 })
+	gatetest.Eventually(t, "the expiry was announced", func() bool { return r.upstream.noticesOf(lapsed) > 0 })
 	r.await(carriedOut(r, r.fresh("pay")), client.Succeeded)
 	r.checkAtRest()
 	if n := r.upstream.noticesOf(lapsed); n != 1 {
@@ -139,8 +139,8 @@ func TestBackgroundWorkMovesWhenAReplicaDies(t *testing.T) {
 		r.await(pay, client.Succeeded) // dispatched, and the bank's report read
 		r.await(polled, client.Succeeded)
 		r.await(lapsed, client.Expired)
-		eventually(t, "the expiry was announced", func() bool { return r.upstream.noticesOf(lapsed) > 0 })
-		eventually(t, "a later checkpoint was anchored", func() bool { return r.checker.readAnchor() > size })
+		gatetest.Eventually(t, "the expiry was announced", func() bool { return r.upstream.noticesOf(lapsed) > 0 })
+		gatetest.Eventually(t, "a later checkpoint was anchored", func() bool { return r.checker.readAnchor() > size })
 		r.checkAtRest()
 		p.start()
 	}

@@ -21,7 +21,7 @@ func TestTerminateLetsARunningActionFinish(t *testing.T) {
 	arrived()
 	address := *p.address.Load()
 	p.signal(syscall.SIGTERM)
-	eventually(t, "the port closed", func() bool {
+	gatetest.Eventually(t, "the port closed", func() bool {
 		probe, err := net.Dial("tcp", address)
 		return err != nil || probe.Close() != nil
 	})

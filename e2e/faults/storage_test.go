@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/countersign-gate/countersign/client"
+	"github.com/countersign-gate/countersign/internal/gatetest"
 )
 
 // wantUnavailable ends the test unless err is a 503 with these words.
@@ -25,7 +26,7 @@ func wantUnavailable(t *testing.T, err error, words string) {
 func (r *rig) awaitOutage() {
 	r.t.Helper()
 	enough := r.balancer.unavailable.Load() + 2*agents
-	eventually(r.t, "the gate answered 503", func() bool { return r.balancer.unavailable.Load() >= enough })
+	gatetest.Eventually(r.t, "the gate answered 503", func() bool { return r.balancer.unavailable.Load() >= enough })
 }
 
 func TestLogsDiskFills(t *testing.T) {
@@ -46,7 +47,7 @@ func TestLogsDiskFills(t *testing.T) {
 	r.awaitOutage()
 	var q *request
 	var err error
-	eventually(t, "a call was turned away", func() bool { // a small write may still find room in a page
+	gatetest.Eventually(t, "a call was turned away", func() bool { // a small write may still find room in a page
 		q = r.journal.want(by, "note", "", 1)
 		_, err = r.try(t.Context(), q)
 		return err != nil

@@ -14,6 +14,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/countersign-gate/countersign/internal/gatetest"
 )
 
 // An upstream is the API behind the gate, and the receiver of its notices.
@@ -67,7 +69,7 @@ func (u *upstream) holdsUp(t *testing.T) (arrived, letGo func()) {
 		here.Store(true)
 		<-going.Done()
 	})
-	return func() { eventually(t, "the request reached the upstream", here.Load) }, letGo
+	return func() { gatetest.Eventually(t, "the request reached the upstream", here.Load) }, letGo
 }
 
 func (u *upstream) write(w http.ResponseWriter, r *http.Request) {

@@ -97,7 +97,7 @@ func TestABackupRestoredTwiceHasTwoNames(t *testing.T) {
 		t.Fatalf("an anchor that agrees was taken for proof: %+v", first)
 	}
 	_, err := app.Restore(t.Context(), elsewhere(t, g), app.Restoring{From: backup})
-	wantFailure(t, err, "--old-gate-stopped")
+	wantRefused(t, err, "--old-gate-stopped")
 	second := restore(t, g, app.Restoring{From: backup, OldGateStopped: true})
 	if name, _, _ := strings.Cut(first.Key, "+"); strings.HasPrefix(second.Key, name+"+") {
 		t.Fatalf("both are named %s", name)
@@ -110,7 +110,7 @@ func TestAFinalBackupGoesOnOnceAsTheSameLog(t *testing.T) {
 	g := gatetest.StartPayables(t)
 	agent, held := g.Agent("payables"), pay(g, "held", "A-1")
 	_, err := app.Backup(t.Context(), g.Options, g.Path("early"), true)
-	wantFailure(t, err, "stop it first")
+	wantRefused(t, err, "stop it first")
 	g.Stop()
 	backup := backUp(t, g, true)
 	wantNoServing(t, g.Options, "retired")
@@ -122,7 +122,7 @@ func TestAFinalBackupGoesOnOnceAsTheSameLog(t *testing.T) {
 	g.Verify("alice")
 
 	_, err = app.Restore(t.Context(), elsewhere(t, g), app.Restoring{From: backup})
-	wantFailure(t, err, "--old-gate-stopped")
+	wantRefused(t, err, "--old-gate-stopped")
 	if again := restore(t, g, app.Restoring{From: backup, OldGateStopped: true}); !again.Successor {
 		t.Fatal("the same log was restored twice")
 	}
@@ -133,7 +133,7 @@ func TestARestoreStopsAnOldGateOnAnotherMachine(t *testing.T) {
 	g := gatetest.StartPayables(t)
 	held, backup := pay(g, "held", "A-1"), backUp(t, g, false)
 	_, err := app.Restore(t.Context(), elsewhere(t, g), app.Restoring{From: backup})
-	wantFailure(t, err, "--check")
+	wantRefused(t, err, "--check")
 	_, err = app.Restore(t.Context(), elsewhere(t, g), app.Restoring{From: backup, Check: true})
 	gatetest.Check(t, err)
 	g.Restart() // neither has ended it
@@ -143,7 +143,7 @@ func TestARestoreStopsAnOldGateOnAnotherMachine(t *testing.T) {
 	gatetest.Check(t, os.WriteFile(filepath.Join(backup, "backup.json"), []byte(strings.Replace(string(manifest), `"data": "`, `"data": "far`, 1)), 0o600))
 	_, err = app.Restore(t.Context(), elsewhere(t, g), app.Restoring{From: backup})
 	gatetest.Check(t, err)
-	eventually(t, "the old gate stops", func() bool {
+	gatetest.Eventually(t, "the old gate stops", func() bool {
 		_, err := g.As("nightly").StartTask(t.Context(), client.TaskRequest{Role: "reader"})
 		return err != nil
 	})
@@ -184,7 +184,7 @@ func TestARestoreWithNoAnchorSaysSoAndRevokes(t *testing.T) {
 		t.Fatalf("checked: %+v", checked)
 	}
 	_, err = app.Restore(t.Context(), elsewhere(t, g), app.Restoring{From: backup, Revoke: []string{"SHA256:mistyped"}})
-	wantFailure(t, err, "no key in the backup")
+	wantRefused(t, err, "no key in the backup")
 	r := app.Restoring{From: backup}
 	for fingerprint, name := range checked.Keys {
 		if name == "bob" {
@@ -230,14 +230,14 @@ func TestABackupOfABusyGateIsWholeAndOverwritesNothing(t *testing.T) {
 	rest()
 	calling.Wait()
 	_, err := app.Backup(t.Context(), g.Options, backup, false)
-	wantFailure(t, err, "is there already")
+	wantRefused(t, err, "is there already")
 	g.Stop()
 	_, err = app.Restore(t.Context(), g.Options, app.Restoring{From: backup})
-	wantFailure(t, err, "is there already")
+	wantRefused(t, err, "is there already")
 	if o := elsewhere(t, g); o.Database != "" {
 		o.Database = g.Options.Database
 		_, err = app.Restore(t.Context(), o, app.Restoring{From: backup})
-		wantFailure(t, err, "holds a log already")
+		wantRefused(t, err, "holds a log already")
 	}
 	restore(t, g, app.Restoring{From: backup})
 	g.Verify("alice")
@@ -248,7 +248,7 @@ func TestABackupOfABusyGateIsWholeAndOverwritesNothing(t *testing.T) {
 	gatetest.Check(t, os.WriteFile(datadir.SQLitePath(backup), content, 0o600))
 	o := elsewhere(t, g)
 	_, err = app.Restore(t.Context(), o, app.Restoring{From: backup})
-	wantFailure(t, err, "has changed since")
+	wantRefused(t, err, "has changed since")
 	if left, _ := os.ReadDir(filepath.Dir(o.Data)); len(left) > 0 {
 		t.Fatalf("a failed restore left %v", left)
 	}

@@ -6,7 +6,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -18,29 +17,13 @@ import (
 	"github.com/countersign-gate/countersign/internal/gatetest"
 )
 
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("still waiting until %s", what)
-		}
-	}
-}
-
-func wantFailure(t *testing.T, err error, words string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), words) {
-		t.Fatalf("got %v; want an error with %q", err, words)
-	}
-}
-
 func wantNoServing(t *testing.T, o app.Options, words string) {
 	t.Helper()
 	opened, err := app.Open(t.Context(), o)
 	if err == nil {
 		opened.Close()
 	}
-	wantFailure(t, err, words)
+	wantRefused(t, err, words)
 }
 
 func proposeRotation(t *testing.T, g *gatetest.Gate) string {
@@ -70,7 +53,7 @@ func seedOf(t *testing.T, data string) action.Hash {
 
 func awaitSeedGone(t *testing.T, g *gatetest.Gate, seed action.Hash) {
 	t.Helper()
-	eventually(t, "the old seed is destroyed", func() bool {
+	gatetest.Eventually(t, "the old seed is destroyed", func() bool {
 		content, err := os.ReadFile(datadir.KeysPath(g.Options.Data))
 		gatetest.Check(t, err)
 		return !strings.Contains(string(content), seed.String())
@@ -214,7 +197,7 @@ func TestSeedsFromTheEnvironmentRotateAndRestore(t *testing.T) {
 	g.Stop()
 	g.Options.Database = gatetest.Database(t)
 	_, err = app.Restore(t.Context(), g.Options, app.Restoring{From: backup})
-	wantFailure(t, err, "a space and a new one")
+	wantRefused(t, err, "a space and a new one")
 	g.Options.Seed = second + " " + third
 	_, err = app.Restore(t.Context(), g.Options, app.Restoring{From: backup})
 	gatetest.Check(t, err)

@@ -22,6 +22,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/app"
 	"github.com/countersign-gate/countersign/internal/audit"
 	"github.com/countersign-gate/countersign/internal/bundle"
+	"github.com/countersign-gate/countersign/internal/durable"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/verify"
 )
@@ -108,7 +109,7 @@ func (c *invocation) verifyExport(check verify.Check, dir, kept string) error {
 	if err != nil {
 		return fmt.Errorf("NOT verified: %w", err)
 	}
-	if sameFile(kept, filepath.Join(dir, audit.CheckpointFile)) {
+	if durable.SameFile(kept, filepath.Join(dir, audit.CheckpointFile)) {
 		if report.KeyOnlyNamed {
 			return errors.New("NOT verified: this checkpoint came with the export and your key did not sign it, so anyone could have made both; bring one that you kept, or the log's present key")
 		}
@@ -164,12 +165,6 @@ func readSaved(path string) (string, error) {
 	}
 	text, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(content))
 	return strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")), err
-}
-
-func sameFile(a, b string) bool {
-	first, errA := os.Stat(a)
-	second, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(first, second)
 }
 
 func (c *invocation) describeReport(r *verify.Report) {

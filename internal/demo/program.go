@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"runtime/debug"
 	"strconv"
+
+	"github.com/countersign-gate/countersign/internal/durable"
 )
 
 // builtByGoRun matches where `go run` puts a program: in a temporary folder, or in the build cache.
@@ -25,14 +27,8 @@ func program() string {
 		}
 		return "go run " + info.Path
 	}
-	if onPath, err := exec.LookPath(name); err == nil && sameFile(onPath, self) {
+	if onPath, err := exec.LookPath(name); err == nil && durable.SameFile(onPath, self) {
 		return name
 	}
 	return strconv.Quote(self)
-}
-
-func sameFile(a, b string) bool {
-	first, firstErr := os.Stat(a)
-	second, secondErr := os.Stat(b)
-	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }

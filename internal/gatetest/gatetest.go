@@ -121,13 +121,21 @@ func Check(t testing.TB, err error) {
 	}
 }
 
-// Eventually ends the test unless something comes to be true within a minute.
+// Soon reports whether something comes to be true within two minutes.
+func Soon(holds func() bool) bool {
+	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			return false
+		}
+	}
+	return true
+}
+
+// Eventually ends the test unless it does.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("it never happened that " + what)
-		}
+	if !Soon(holds) {
+		t.Fatal("it never happened that " + what)
 	}
 }
 

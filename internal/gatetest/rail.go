@@ -42,7 +42,6 @@ type Rail struct {
 	// hangUp ends the waits of the requests under way.
 	alive     context.Context
 	hangUp    context.CancelFunc
-	skew      atomic.Int64
 	around    atomic.Pointer[func(commit func() error) error]
 	intercept atomic.Pointer[func(r *http.Request, serve func()) bool]
 	said      lockedBuffer
@@ -92,7 +91,7 @@ func (r *Rail) Found(g *Gate) {
 	r.Stop()
 	r.gate, r.Options = g, rail.Options{
 		Data: filepath.Join(r.t.TempDir(), "rail"), Log: slog.New(slog.NewTextHandler(io.MultiWriter(r.t.Output(), &r.said), nil)),
-		Now: func() time.Time { return g.Now().Add(time.Duration(r.skew.Load())) },
+		Now: g.Now,
 		AroundCommit: func(commit func() error) error {
 			if around := r.around.Load(); around != nil && *around != nil {
 				return (*around)(commit)
@@ -150,9 +149,6 @@ func (r *Rail) Restart() {
 	r.rail = opened
 	r.alive, r.hangUp = context.WithCancel(context.Background())
 }
-
-// Advance moves the rail's clock alone.
-func (r *Rail) Advance(d time.Duration) { r.skew.Add(int64(d)) }
 
 // AroundCommit hands each of the rail's later commits to around, or to nobody if it is nil.
 func (r *Rail) AroundCommit(around func(commit func() error) error) { r.around.Store(&around) }

@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/countersign-gate/countersign/internal/iban"
+	"github.com/countersign-gate/countersign/internal/visible"
 )
 
 // minHidden is how many letters and digits a page must hide before they count as text.
@@ -90,12 +91,10 @@ func telling(stretches []Hidden, shown string) (kept []Hidden) {
 	return append(kept, tagged...)
 }
 
-func alphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
-
 // squeeze keeps letters, in upper case, and digits.
 func squeeze(text string) string {
 	return strings.Map(func(r rune) rune {
-		if !alphanumeric(r) {
+		if !visible.Alphanumeric(r) {
 			return -1
 		}
 		return unicode.ToUpper(r)

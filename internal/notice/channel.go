@@ -34,8 +34,12 @@ var keysByType = map[string][]string{
 type Channel struct {
 	Type string `json:"type"`
 	// On is every event when nil. An empty list leaves those that cannot be turned off.
-	On []Event `json:"on,omitzero"`
+	On          []Event `json:"on,omitzero"`
+	Destination `json:",embed"`
+}
 
+// A Destination has the keys of every type of channel.
+type Destination struct {
 	// URL is a secret because whoever knows it can post in the gate's name.
 	URL *op.Secret `json:"url,omitzero"`
 

@@ -95,15 +95,15 @@ func (s *site) received() []posted {
 }
 
 func (s *site) asSlack() notice.Channel {
-	return notice.Channel{Type: notice.Slack, URL: secret(s.url + "/services/SECRET")}
+	return notice.Channel{Type: notice.Slack, Destination: notice.Destination{URL: secret(s.url + "/services/SECRET")}}
 }
 
 func (s *site) asTeams() notice.Channel {
-	return notice.Channel{Type: notice.Teams, URL: secret(s.url + "/invoke?sig=SECRET")}
+	return notice.Channel{Type: notice.Teams, Destination: notice.Destination{URL: secret(s.url + "/invoke?sig=SECRET")}}
 }
 
 func (s *site) asWebhook() notice.Channel {
-	return notice.Channel{Type: notice.Webhook, Endpoint: s.url, Secret: secret(signingSecret)}
+	return notice.Channel{Type: notice.Webhook, Destination: notice.Destination{Endpoint: s.url, Secret: secret(signingSecret)}}
 }
 
 func answer(status int, header ...string) http.HandlerFunc {

@@ -96,7 +96,7 @@ func TestTeamsGetsASmallCardWithoutMarkdownOrButtons(t *testing.T) {
 }
 
 func TestSignatureMatchesTheStandardWebhooksVector(t *testing.T) {
-	w, err := openWebhook(notice.Channel{Endpoint: "http://localhost", Secret: secret(signingSecret)}, reveal)
+	w, err := openWebhook(notice.Channel{Destination: notice.Destination{Endpoint: "http://localhost", Secret: secret(signingSecret)}}, reveal)
 	got := w.sign("msg_p5jXN8AQM9LWM0D4loKWxJek", "1614265330", []byte(`{"test": 2432232314}`))
 	if want := "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE="; err != nil || got != want {
 		t.Errorf("got %s, %v; want %s", got, err, want)

@@ -246,21 +246,21 @@ func TestAWebhookThatFindsABatchTooLargeGetsSmallerOnes(t *testing.T) {
 
 func TestCheckNamesEveryUnusableSecretAndQuotesNone(t *testing.T) {
 	absent := &op.Secret{File: "absent"}
-	mail := notice.Channel{Type: notice.Email, Server: "localhost:25", From: "a@b.example", To: []string{"c@d.example"}, Username: "a", Password: absent}
+	mail := notice.Channel{Type: notice.Email, Destination: notice.Destination{Server: "localhost:25", From: "a@b.example", To: []string{"c@d.example"}, Username: "a", Password: absent}}
 	good := channels{
-		"slack": {Type: notice.Slack, URL: secret("https://hooks.example/SECRET\n")},
-		"teams": {Type: notice.Teams, URL: secret("https://flows.example:443/invoke?api-version=1&sig=SECRET")},
-		"hook":  {Type: notice.Webhook, Endpoint: "https://a.example", Secret: secret(signingSecret)},
+		"slack": {Type: notice.Slack, Destination: notice.Destination{URL: secret("https://hooks.example/SECRET\n")}},
+		"teams": {Type: notice.Teams, Destination: notice.Destination{URL: secret("https://flows.example:443/invoke?api-version=1&sig=SECRET")}},
+		"hook":  {Type: notice.Webhook, Destination: notice.Destination{Endpoint: "https://a.example", Secret: secret(signingSecret)}},
 	}
 	if err := Check(good, reveal); err != nil {
 		t.Error(err)
 	}
 	err := Check(channels{
-		"a": {Type: notice.Slack, URL: secret("http://hooks.example/SECRET")},
-		"b": {Type: notice.Teams, URL: secret("SECRET")},
-		"c": {Type: notice.Teams, URL: secret("https://flows.example/?sig=SECRET\nmore")},
-		"d": {Type: notice.Slack, URL: absent},
-		"e": {Type: notice.Webhook, Endpoint: "https://a.example", Secret: secret("whsec_SECRETxx")},
+		"a": {Type: notice.Slack, Destination: notice.Destination{URL: secret("http://hooks.example/SECRET")}},
+		"b": {Type: notice.Teams, Destination: notice.Destination{URL: secret("SECRET")}},
+		"c": {Type: notice.Teams, Destination: notice.Destination{URL: secret("https://flows.example/?sig=SECRET\nmore")}},
+		"d": {Type: notice.Slack, Destination: notice.Destination{URL: absent}},
+		"e": {Type: notice.Webhook, Destination: notice.Destination{Endpoint: "https://a.example", Secret: secret("whsec_SECRETxx")}},
 		"f": mail,
 	}, reveal)
 	if err == nil {

@@ -60,7 +60,7 @@ func TestAReportStaysTextAndNamesItsAuthor(t *testing.T) {
 
 func TestAWebhookReportIsSigned(t *testing.T) {
 	got := postReport(t, (*site).asWebhook, reportOf("Health", "one\r\ntwo\n"))
-	signer, err := openWebhook(notice.Channel{Endpoint: console, Secret: secret(signingSecret)}, reveal)
+	signer, err := openWebhook(notice.Channel{Destination: notice.Destination{Endpoint: console, Secret: secret(signingSecret)}}, reveal)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -132,7 +132,7 @@ func TestWhatAMailServersLastWordMeans(t *testing.T) {
 				_ = text.PrintfLine("%s", lastWord)
 			}
 		}()
-		channel := notice.Channel{Type: notice.Email, Server: listener.Addr().String(), From: "gate@acme.example", To: []string{"soc@acme.example"}}
+		channel := notice.Channel{Type: notice.Email, Destination: notice.Destination{Server: listener.Addr().String(), From: "gate@acme.example", To: []string{"soc@acme.example"}}}
 		if got := SendReport(t.Context(), channel, reveal, reportOf("Health", "Well.")); got.State != want || got.NoEffect != (want == action.Failed) {
 			t.Errorf("after %q the outcome is %+v; want %s", lastWord, got, want)
 		}

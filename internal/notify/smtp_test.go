@@ -60,10 +60,10 @@ func listen(t *testing.T) (net.Listener, *mailer) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { listener.Close() })
-	m, err := openMailer(notice.Channel{
+	m, err := openMailer(notice.Channel{Destination: notice.Destination{
 		Server: listener.Addr().String(), From: "Gate <gate@acme.example>", To: []string{"Zoé <zoe@acme.example>", "max@acme.example"},
 		Username: "gate", Password: secret("SECRET"),
-	}, reveal)
+	}}, reveal)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -128,7 +128,7 @@ func TestOnlyLoopbackMayGoWithoutTLS(t *testing.T) {
 		"smtp.example:587": startTLS, "smtp.example:25": startTLS, "localhost.example:25": startTLS,
 		"smtp.example:465": implicitTLS, "localhost:465": implicitTLS, "localhost:25": loopbackOnly, "[::1]:587": loopbackOnly,
 	} {
-		m, err := openMailer(notice.Channel{Server: server, From: "a@b.example", To: []string{"c@d.example"}}, reveal)
+		m, err := openMailer(notice.Channel{Destination: notice.Destination{Server: server, From: "a@b.example", To: []string{"c@d.example"}}}, reveal)
 		if err != nil || m.protection != want {
 			t.Errorf("%s: got %+v, %v; want protection %d", server, m, err, want)
 		}

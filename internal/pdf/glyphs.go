@@ -188,6 +188,4 @@ func count(glyphs []glyph, is func(glyph) bool) (n int) {
 	return n
 }
 
-func (g *glyph) isLetter() bool { return strings.ContainsFunc(g.letters, alphanumeric) }
-
-func alphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+func (g *glyph) isLetter() bool { return strings.ContainsFunc(g.letters, visible.Alphanumeric) }

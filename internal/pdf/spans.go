@@ -86,7 +86,7 @@ func (s *span) undrawn() (count int) {
 		have[r]++
 	}
 	for _, r := range fold(s.actual) {
-		if have[r]--; have[r] < 0 && alphanumeric(r) {
+		if have[r]--; have[r] < 0 && visible.Alphanumeric(r) {
 			count++
 		}
 	}

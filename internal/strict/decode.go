@@ -88,17 +88,24 @@ func unquoted(raw jsontext.Value) string {
 	return ""
 }
 
-func (p Place) decodeStruct(raw jsontext.Value, v reflect.Value) {
-	fields := map[string]reflect.Value{}
-	var rest *jsontext.Value // takes the keys that are for someone else to decode
+// fieldsOf adds a struct's fields by their keys. It returns the one, if any, that takes the keys that are for someone else to decode.
+func fieldsOf(v reflect.Value, fields map[string]reflect.Value) (rest *jsontext.Value) {
 	for field, value := range v.Fields() {
 		switch name, option, _ := strings.Cut(field.Tag.Get("json"), ","); {
+		case option == "embed" && value.Kind() == reflect.Struct:
+			fieldsOf(value, fields)
 		case option == "embed":
 			rest, _ = reflect.TypeAssert[*jsontext.Value](value.Addr())
 		case name != "":
 			fields[name] = value
 		}
 	}
+	return rest
+}
+
+func (p Place) decodeStruct(raw jsontext.Value, v reflect.Value) {
+	fields := map[string]reflect.Value{}
+	rest := fieldsOf(v, fields)
 	choices := Choices(slices.Collect(maps.Keys(fields)))
 	expected := "expected keys with values; " + choices
 	if own, ok := v.Addr().Interface().(interface{ Expected() string }); ok {

@@ -74,3 +74,6 @@ func Deceptive(s string) bool {
 	}
 	return false
 }
+
+// Alphanumeric reports whether r is a letter or a digit, in any script.
+func Alphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }

@@ -117,6 +117,19 @@ func TestQueuedIsNotDone(t *testing.T) {
 	wantRequests(t, f.writes(), 3)
 }
 
+// A settlement's request has the title in it, so other words would keep earlier logs from verifying.
+func TestATitleNamesItsToolButNotInASettlement(t *testing.T) {
+	f := start(t)
+	f.cloud.Script(http.MethodPut, "/comments/", azuretest.Reply{})
+	lost := f.run("unknown", "comment", remark)
+	settlement, err := f.As("alice").Call(t.Context(), "gate.settle", []byte(`{"actions":["`+lost.ID+`"],"outcome":"failed"}`))
+	gatetest.Check(t, err)
+	details, err := f.As("alice").Details(t.Context(), []string{lost.ID, settlement.ID})
+	gatetest.Check(t, err)
+	wantText(t, details[0].Title, "Call comment with "+remark)
+	wantText(t, details[1].Request, `"comment: Call with {`)
+}
+
 func TestAnUnreachableCloudChangesNothing(t *testing.T) {
 	f := start(t)
 	f.run("succeeded", "machines", `{"incident":41}`)

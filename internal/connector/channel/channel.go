@@ -20,17 +20,10 @@ import (
 	"github.com/countersign-gate/countersign/internal/strict"
 )
 
-// Settings has the keys of a notice.Channel, with service in the place of its type.
+// Settings is a notice.Channel that is told of no event, with service in the place of its type.
 type Settings struct {
-	Service  string     `json:"service"`
-	URL      *op.Secret `json:"url,omitzero"`
-	Endpoint string     `json:"endpoint,omitzero"`
-	Secret   *op.Secret `json:"secret,omitzero"`
-	Server   string     `json:"server,omitzero"`
-	From     string     `json:"from,omitzero"`
-	To       []string   `json:"to,omitzero"`
-	Username string     `json:"username,omitzero"`
-	Password *op.Secret `json:"password,omitzero"`
+	Service            string `json:"service"`
+	notice.Destination `json:",embed"`
 }
 
 // New returns empty settings.
@@ -38,10 +31,7 @@ func New() op.Settings { return new(Settings) }
 
 // destination shares its secret references with s, so resolving it resolves them.
 func (s *Settings) destination() *notice.Channel {
-	return &notice.Channel{
-		Type: s.Service, URL: s.URL, Endpoint: s.Endpoint, Secret: s.Secret,
-		Server: s.Server, From: s.From, To: s.To, Username: s.Username, Password: s.Password,
-	}
+	return &notice.Channel{Type: s.Service, Destination: s.Destination}
 }
 
 // Resolve implements op.Settings.

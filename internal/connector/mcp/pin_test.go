@@ -20,7 +20,7 @@ import (
 
 func (f *fixture) awaitQuarantine() {
 	f.t.Helper()
-	eventually(f.t, "the change was noticed", func() bool {
+	gatetest.Eventually(f.t, "the change was noticed", func() bool {
 		return strings.Contains(f.overMCP(f.agent.Grant.Token, "tools/call", "gone"), "no longer offers")
 	})
 }

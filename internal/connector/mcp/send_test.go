@@ -92,7 +92,7 @@ func TestALateAnswerIsUnknown(t *testing.T) {
 			t.Parallel()
 			f := start(t, kinds[name], "timeout: 1m", "timeout: 1s")
 			defer f.note("release")
-			eventually(t, "the call left within its second", func() bool {
+			gatetest.Eventually(t, "the call left within its second", func() bool {
 				got, err := f.agent.Call(t.Context(), "hang", nil)
 				gatetest.Check(t, err)
 				if strings.Contains(got.Reason.Message, "nothing was sent") {

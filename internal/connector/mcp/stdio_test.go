@@ -57,7 +57,7 @@ func TestChildrenEndWithTheirSettingsAndWithTheGate(t *testing.T) {
 	f.wantRuns("started", 2) // one to fetch all the pins, and one to serve
 	f.Sign("succeeded", "alice", f.apply("LEVEL: 3", "LEVEL: 4").ID)
 	wantText(t, string(f.agent.Expect("succeeded", "env", `{}`).Result), "LEVEL=4")
-	eventually(t, "one child was left", func() bool { return f.children() == 1 })
+	gatetest.Eventually(t, "one child was left", func() bool { return f.children() == 1 })
 	if f.Stop(); f.children() != 0 {
 		t.Error("a child has outlived the gate")
 	}
