@@ -7,6 +7,7 @@ COPY . .
 ARG TARGETARCH VERSION
 RUN CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -buildvcs=false \
       -ldflags "-s -w -X github.com/countersign-gate/countersign/internal/version.release=$VERSION" -o /image/ ./cmd/... \
+ && CGO_ENABLED=0 GOARCH=$TARGETARCH bash scripts/release-licences.sh /image/licences \
  && mkdir -m 1777 /image/tmp && mkdir /state
 
 FROM scratch

@@ -19,6 +19,14 @@ func TestARelease(t *testing.T) {
 	name := "countersign_1.2.3_" + runtime.GOOS + "_" + runtime.GOARCH
 	run(t, first, "sha256sum", "--check", "--strict", "SHA256SUMS")
 	run(t, first, "tar", "--extract", "--file", name+".tar.gz")
+	licences := filepath.Join(first, name, "licences")
+	run(t, licences, "grep", "-q", "Zeppelin", "openzeppelin-contracts/LICENSE")
+	run(t, licences, "ls", "go/LICENSE", "pdfium/pdfium.txt", "github.com/go-jose/go-jose/v4/json/LICENSE")
+	for module := range strings.FieldsSeq(run(t, "..", "go", "list", "-deps", "-f", "{{with .Module}}{{if not .Main}}{{.Path}}{{end}}{{end}}", "./cmd/...")) {
+		if found, _ := filepath.Glob(filepath.Join(licences, module, "[LC][iIO][cCP]*")); found == nil {
+			t.Errorf("the archive has no licence for %s", module)
+		}
+	}
 	for _, program := range []string{"countersign", "countersign-rail"} {
 		if got := run(t, "", filepath.Join(first, name, program), "--version"); got != program+" version v1.2.3\n" {
 			t.Errorf("got %q", got)

@@ -36,17 +36,6 @@ build() {
 		-ldflags "-s -w -X github.com/countersign-gate/countersign/internal/version.release=$version" ./cmd/...
 }
 
-# licences OS/ARCH FOLDER copies those of Go, and of each module that is linked in.
-licences() {
-	install -D "$(go env GOROOT)/LICENSE" "$2/go/LICENSE"
-	GOOS=${1%/*} GOARCH=${1#*/} go list -buildvcs=false -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/... | sort -u |
-		while read -r module source; do
-			mkdir -p "$2/$module"
-			find "$source" -maxdepth 1 -type f -iregex '.*/\(licen[cs]e\|copying\|notice\)[^/]*' -exec cp -t "$2/$module" {} +
-		done
-	find "$2" -type f -exec chmod 644 {} +
-}
-
 host=$(go env GOHOSTOS)/$(go env GOHOSTARCH)
 build "$host" "$stage/host"
 mkdir "$stage/completions"
@@ -62,7 +51,7 @@ for platform in "${platforms[@]}"; do
 	folder=$stage/$name
 	if [[ $platform == "$host" ]]; then cp -R "$stage/host" "$folder"; else build "$platform" "$folder"; fi
 	cp -R LICENSE README.md CHANGELOG.md "$stage/completions" "$folder"
-	licences "$platform" "$folder/licences"
+	GOOS=${platform%/*} GOARCH=${platform#*/} bash scripts/release-licences.sh "$folder/licences"
 	[[ $platform != linux/* ]] || cp -R deploy/systemd "$folder"
 	chmod -R u=rwX,go=rX,a-s "$folder"
 	find "$folder" -exec touch --date "@$committed" {} +
