@@ -49,6 +49,11 @@ func followGettingStarted(r *reader) {
 		r.t.Fatal("the statement never settled the run")
 	}
 	r.through("run list", "1 succeeded")
+	pinned := decode[struct {
+		Version string `json:"version"`
+	}](r.t, r.does("cat "+inE2E(r.t, "node_modules/@modelcontextprotocol/inspector/package.json")))
+	r.swaps = []string{"npx --yes @modelcontextprotocol/inspector@" + pinned.Version, inE2E(r.t, "node_modules/.bin/mcp-inspector"), "http://localhost:8470", r.url}
+	r.through("list_invoices", `"state": "paid"`)
 	r.through("people invite", "/enrol")
 	r.through("apply", "succeeded")
 	r.through("apply", "held")

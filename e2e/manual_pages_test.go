@@ -4,12 +4,9 @@ package e2e
 
 import (
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"regexp"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -152,23 +149,6 @@ func followGovernance(r *reader) {
 func followInvoices(r *reader) {
 	r.ids["FILE"] = inE2E(r.t, "../examples/payables/inbox/INV-3317.xml")
 	r.through("invoice", "2350.00", "Northwind")
-}
-
-func followOperations(r *reader) {
-	r.atAnOffice()
-	gatetest.Check(r.t, r.stop(syscall.SIGTERM))
-	var traced atomic.Bool
-	collector := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { traced.Store(true) }))
-	defer collector.Close()
-	metrics := fmt.Sprint("127.0.0.1:", freePort(r.t))
-	r.swaps = []string{"127.0.0.1:8471", metrics, "http://localhost:4318", collector.URL}
-	r.startGate()
-	wantText(r.t, r.does(`curl -sS --retry 5 --retry-connrefused -H "Authorization: Bearer $(cat metrics-token)" `+metrics+"/metrics | grep ^countersign_"), "countersign_")
-	gatetest.Check(r.t, r.stop(syscall.SIGTERM))
-	r.startGate()
-	if r.does("COUNTERSIGN_URL=" + r.url + " countersign tools"); !gatetest.Soon(traced.Load) {
-		r.t.Error("no span reached the collector")
-	}
 }
 
 func followPolicyTests(r *reader) {

@@ -15,7 +15,7 @@ import (
 var (
 	placeholder = regexp.MustCompile(`\b[A-Z][A-Z_]+\b`)
 	optional    = regexp.MustCompile(` \[(--[^\]]+|[A-Z_]+)\](…|\.\.\.)?`)
-	elsewhere   = regexp.MustCompile(`:847\d|0\.0\.0\.0|://[\w.-]+\.[a-z]`)
+	elsewhere   = regexp.MustCompile(`\b(sudo|npx|docker) |:847\d|0\.0\.0\.0|://[\w.-]+\.[a-z]`)
 	toSign      = regexp.MustCompile(`(?m)^(\S+) +\S+ +held`)
 )
 
@@ -60,7 +60,7 @@ func (r *reader) next() string {
 	line := strings.NewReplacer(r.swaps...).Replace(optional.ReplaceAllString(r.skip(""), ""))
 	line = placeholder.ReplaceAllStringFunc(line, func(word string) string { return cmp.Or(r.ids[word], word) })
 	if elsewhere.MatchString(line) {
-		r.t.Fatalf("this would reach past the test's own servers; swap its address: %s", line)
+		r.t.Fatalf("this would reach past the test's own servers and files; swap that part: %s", line)
 	}
 	return line
 }

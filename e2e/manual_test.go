@@ -24,6 +24,7 @@ var scripts = map[string]func(*reader){
 	"docs/api.md":             followAPI,
 	"docs/auditing.md":        followAuditing,
 	"docs/backup.md":          followBackup,
+	"docs/deploy-azure.md":    followDeployAzure,
 	"docs/erasure.md":         followErasure,
 	"docs/events.md":          followEvents,
 	"docs/evidence.md":        followEvidence,
@@ -44,29 +45,22 @@ var scripts = map[string]func(*reader){
 
 // notRun has the blocks that no script runs, each by how it begins. Their countersign commands are checked all the same.
 var notRun = []struct{ page, begins, because string }{
-	{"README.md", "go run ./cmd/countersign demo", "it waits for a person; the tests of the demo run it with a browser"},
+	{"README.md", "go run ./cmd/countersign demo", "TestDemoPrintsACommandThatWorksOffPath runs it, and other tests sign in it"},
 	{"README.md", "go test ./...", "it is the tests"},
 	{"docs/agentdojo.md", "go run ./bench/agentdojo", "its own test runs it, and compares the page's figures"},
-	{"docs/deploy-azure.md", "docker build", "it needs Docker and a registry"},
-	{"docs/deploy-azure.md", "cd deploy/azure", "it needs an Azure subscription"},
-	{"docs/deploy-azure.md", "tofu output", "it needs an Azure subscription"},
-	{"docs/deploy-azure.md", "tofu apply", "it needs an Azure subscription"},
-	{"docs/deploy-azure.md", "(cd workflows", "it needs an Azure subscription"},
 	{"docs/reliability.md", "go test -tags e2e ./e2e/faults", "they take many minutes; the same tests run with fewer faults"},
-	{"docs/deploy-azure.md", "az role", "it needs an Azure subscription"},
 	{"docs/gating-tools.md", "sudo useradd", "it makes an account; TestMovingTheGateToItsOwnAccount does the same with two that need no names"},
 	{"docs/gating-tools.md", "old=~/.config", "it goes on from the block above, as that test does"},
-	{"docs/getting-started.md", "npx --yes", "it downloads a program"},
-	{"docs/mcp.md", "claude mcp add", "it needs Claude Code"},
-	{"docs/operations.md", "scripts/release.sh", "it builds for five platforms, which takes many minutes"},
-	{"docs/operations.md", "sudo install", "it needs systemd, and makes an account"},
-	{"docs/operations.md", "docker build", "it needs Docker"},
+	{"docs/operations.md", "scripts/release.sh", "it builds for five platforms; TestARelease does both steps for one"},
 	{"docs/operations.md", "cd deploy/kubernetes", "it needs a cluster"},
 	{"docs/performance.md", "go install", "it takes minutes; its own test runs a short one"},
 	{"docs/performance.md", "go run ./bench -only long", "it writes ten million entries"},
 	{"docs/performance.md", "go run ./bench -only mcp", "it replaces the committed profile"},
 	{"docs/verify.md", "go test ./bench/verify", "it takes minutes; its own test runs a short one"},
 }
+
+// needsAService matches the single lines that no script runs: they need an Azure subscription, Docker or Claude Code.
+var needsAService = regexp.MustCompile(`^(az|tofu|docker (build|push)|claude) `)
 
 // TestManual fails for a block of commands that is neither run by its page's script nor listed as not run.
 func TestManual(t *testing.T) {
@@ -81,10 +75,10 @@ func TestManual(t *testing.T) {
 			if listed >= 0 {
 				unused = slices.Delete(unused, listed, listed+1)
 			} else {
-				commands = append(commands, block...)
+				commands = append(commands, slices.DeleteFunc(block, needsAService.MatchString)...)
 			}
 		}
-		if commands == nil && scripts[name] == nil {
+		if len(commands) == 0 && scripts[name] == nil {
 			continue
 		}
 		t.Run(filepath.Base(name), func(t *testing.T) {
