@@ -28,4 +28,3 @@ type Call struct {
 	To   wallet.Address `json:"to,omitzero"`
 	Data []byte         `json:"data,omitempty"`
 }
-
