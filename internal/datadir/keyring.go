@@ -118,6 +118,13 @@ func (r *Keyring) Next(inForce op.GateKeys, origin string) (op.GateKeys, error) 
 	return r.seeds[len(r.seeds)-1].public(origin)
 }
 
+// HasNext implements gate.Keyring.
+func (r *Keyring) HasNext(inForce op.GateKeys) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return find(r.seeds, inForce) < len(r.seeds)-1
+}
+
 // MakesSeeds implements gate.Keyring.
 func (r *Keyring) MakesSeeds() bool { return r.data != "" }
 

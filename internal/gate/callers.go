@@ -36,9 +36,13 @@ func (g *Gate) issue(caller entry.Caller, until time.Time) (token Token, err err
 	return token, g.unavailable(err)
 }
 
-// Authenticate returns who a token speaks for. It reads and writes nothing, so a stranger costs no disk.
+// Authenticate returns who a token speaks for. It writes nothing, so a stranger costs no disk.
 func (g *Gate) Authenticate(token string) (entry.Caller, error) {
-	return g.issuer().Verify(token, g.Now())
+	issuer, err := g.verifier()
+	if err != nil {
+		return entry.Caller{}, err
+	}
+	return issuer.Verify(token, g.Now())
 }
 
 // Admit checks that a caller's task or key is still good, before anything is read to them.

@@ -38,7 +38,14 @@ type Session struct {
 
 // Session returns whose browser a token is from, if their passkey is still good.
 func (g *Gate) Session(ctx context.Context, token string) (Session, error) {
-	caller, signedIn, err := g.issuer().VerifySession(token, g.Now())
+	issuer, err := g.verifier()
+	if err != nil {
+		return Session{}, err
+	}
+	caller, signedIn, err := issuer.VerifySession(token, g.Now())
+	if err != nil && token != "" {
+		err = g.Confirm(err)
+	}
 	if err != nil {
 		return Session{}, err
 	}

@@ -81,6 +81,9 @@ func (g *Gate) Invitation(ctx context.Context, token string) (Invitation, error)
 }
 
 func (g *Gate) invitation(ctx context.Context, token string) (guest entry.Caller, _ Invitation, err error) {
+	if err := g.refresh(); err != nil {
+		return guest, Invitation{}, err
+	}
 	if guest, err = g.issuer().VerifyInvitation(token, g.Now()); err != nil {
 		return guest, Invitation{}, err
 	}

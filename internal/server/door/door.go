@@ -44,10 +44,13 @@ func Bearer(r *http.Request) string {
 // Authenticate returns who a request speaks for, and counts it against their share of the gate.
 func Authenticate(g *gate.Gate, r *http.Request) (entry.Caller, error) {
 	caller, err := identify(g, r)
-	if err != nil {
-		return caller, Stranger(r, err)
+	if err == nil {
+		return caller, Admit(g, r, caller)
 	}
-	return caller, Admit(g, r, caller)
+	if err = Stranger(r, err); Bearer(r) != "" && action.ReasonFor(err, action.Unavailable).Code == action.Unauthenticated {
+		err = g.Confirm(err)
+	}
+	return caller, err
 }
 
 // Admit counts a request against a caller who has proved who they are, or turns it away.
