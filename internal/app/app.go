@@ -24,8 +24,8 @@ import (
 	"github.com/countersign-gate/countersign/internal/ledger"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/server"
-	"github.com/countersign-gate/countersign/internal/server/admission"
 	"github.com/countersign-gate/countersign/internal/server/door"
+	"github.com/countersign-gate/countersign/internal/server/port"
 	"github.com/countersign-gate/countersign/internal/strict"
 )
 
@@ -101,7 +101,7 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 	if a.Gate, err = gate.New(l, options); err != nil {
 		return nil, errors.Join(err, l.Close(), a.unlock())
 	}
-	a.Handler = server.Handler(a.Gate, server.Options{Log: options.Log, Desk: admission.NewDesk(admission.DefaultRate, options.Log)})
+	a.Handler = server.Handler(a.Gate, port.Plain(options.Log))
 	return a, nil
 }
 

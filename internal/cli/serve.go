@@ -27,13 +27,13 @@ import (
 
 // A service is a gate as `serve` was told to run it.
 type service struct {
-	options                          app.Options
-	at                               endpoint
-	rate                             int
-	drain                            time.Duration
-	metricsAddress, metricsTokenFile string
-	traces                           tracing.Options
-	logFormat, logLevel              string
+	options             app.Options
+	at                  endpoint
+	rate                int
+	drain               time.Duration
+	metrics             metrics.Flags
+	traces              tracing.Options
+	logFormat, logLevel string
 }
 
 func serveCommand() *cobra.Command {
@@ -55,13 +55,11 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&s.options.AcceptDate, "accept-date", "", "today's `date`, as YYYY-MM-DD, to accept a clock that is far ahead of when the gate last ran")
 	flags.IntVar(&s.rate, "rate", admission.DefaultRate, "how many `requests` a minute each task, workload or person may make")
 	flags.DurationVar(&s.drain, "drain", 0, "once told to stop, go on serving this long with /readyz failing, like 10s")
-	flags.StringVar(&s.metricsAddress, "metrics-listen", "", "serve Prometheus metrics at this `address`; off loopback it needs TLS")
-	flags.StringVar(&s.metricsTokenFile, "metrics-token-file", "", "the `file` with the bearer token that a scraper must bring")
+	s.metrics.AddTo(cmd)
 	flags.StringVar(&s.traces.Collector, "otlp-endpoint", "", "send traces to the OpenTelemetry collector at this `URL`, like http://localhost:4318")
 	flags.Float64Var(&s.traces.Sample, "otlp-sample", 1, "the `share` that is traced of the requests that bring no trace")
 	flags.StringVar(&s.logFormat, "log-format", "text", "the process log's `format`: text or json")
 	flags.StringVar(&s.logLevel, "log-level", "info", "the lowest `level` that is logged: debug, info, warn or error")
-	cmd.MarkFlagsRequiredTogether("metrics-listen", "metrics-token-file")
 	return storageFlags(cmd, &s.options)
 }
 
@@ -83,10 +81,9 @@ func (s *service) check() error {
 		return usagef("--drain: write a length of time, like 10s")
 	case !(s.traces.Sample >= 0 && s.traces.Sample <= 1):
 		return usagef("--otlp-sample: write a share from 0 to 1, like 0.05")
-	case s.metricsAddress != "":
-		if _, err := metrics.ReadToken(s.metricsTokenFile); err != nil {
-			return usagef("--metrics-token-file: %w", err)
-		}
+	}
+	if err := s.metrics.Check(); err != nil {
+		return usagef("%w", err)
 	}
 	return nil
 }
@@ -110,7 +107,7 @@ func (s *service) run(c *invocation) (err error) {
 		return err
 	}
 	slog.SetDefault(s.options.Log)
-	doors := server.Options{Log: s.options.Log, Desk: admission.NewDesk(s.rate, s.options.Log)}
+	doors := port.Options{Log: s.options.Log, Desk: admission.NewDesk(s.rate, s.options.Log)}
 	if s.traces.Collector != "" {
 		s.traces.Headers, s.traces.Version, s.traces.Log = os.Getenv("OTEL_EXPORTER_OTLP_HEADERS"), version.String(), s.options.Log
 		if doors.Tracer, err = tracing.New(s.traces); err != nil {
@@ -132,37 +129,17 @@ func (s *service) run(c *invocation) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, gate.Close()) }()
-	if s.metricsAddress != "" {
-		shown := metrics.New(metrics.Sources{Gate: gate.Gate, Desk: doors.Desk, Listener: listener, Tracer: doors.Tracer})
-		hide, err := s.show(c, shown)
-		if err != nil {
-			return err
-		}
-		defer hide()
-		doors.Observe = shown.Observe
+	hide, err := s.metrics.Show(ctx, metrics.Sources{Gate: gate.Gate, Desk: doors.Desk, Listener: listener, Tracer: doors.Tracer}, &doors, s.at.certFile, s.at.keyFile)
+	if err != nil {
+		return err
 	}
+	defer hide()
 	s.announce(c, gate, listener)
 	defer context.AfterFunc(ctx, func() {
 		stop() // a second signal ends the process at once, which is as safe as any crash
 		s.options.Log.Info("stopping, once the requests under way have finished", "drain", s.drain.String())
 	})()
 	return port.ServeAndDrain(ctx, listener, server.Handler(gate.Gate, doors), s.drain)
-}
-
-// show serves the metrics until hide is called, and so all through a drain.
-func (s *service) show(c *invocation, shown *metrics.Metrics) (hide func(), err error) {
-	listener, err := port.Listen(s.metricsAddress, s.at.certFile, s.at.keyFile)
-	if err != nil {
-		return nil, fmt.Errorf("--metrics-listen: %w", err)
-	}
-	s.options.Log.Info("metrics are served", "url", s.at.url(listener)+"/metrics")
-	ctx, hide := context.WithCancel(c)
-	go func() {
-		if err := port.Serve(ctx, listener, shown.Handler(s.metricsTokenFile, s.options.Log)); err != nil {
-			s.options.Log.Error("metrics are no longer served", "error", err)
-		}
-	}()
-	return hide, nil
 }
 
 func (s *service) announce(c *invocation, gate *app.App, listener net.Listener) {

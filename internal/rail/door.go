@@ -23,13 +23,15 @@ import (
 // A gateDoor is where a rail hears its gate. The gate's key keeps strangers out, and proves nothing else.
 type gateDoor struct{ *gate.Gate }
 
-func (d gateDoor) register(mux *http.ServeMux) {
-	mux.Handle("POST "+link.Standing, vouched(d, d.standing))
-	mux.Handle("POST "+link.Rehearsals, vouched(d, d.rehearse))
-	mux.Handle("POST "+link.Deliveries, vouched(d, d.deliver))
-	mux.Handle("POST "+link.Inquiries, vouched(d, d.inquire))
-	mux.Handle("POST "+link.Foresights, vouched(d, d.foresee))
-	mux.Handle("POST "+link.Surveys, vouched(d, d.survey))
+func (d gateDoor) routes() map[string]http.Handler {
+	return map[string]http.Handler{
+		"POST " + link.Standing:   vouched(d, d.standing),
+		"POST " + link.Rehearsals: vouched(d, d.rehearse),
+		"POST " + link.Deliveries: vouched(d, d.deliver),
+		"POST " + link.Inquiries:  vouched(d, d.inquire),
+		"POST " + link.Foresights: vouched(d, d.foresee),
+		"POST " + link.Surveys:    vouched(d, d.survey),
+	}
 }
 
 func vouched[Request any](d gateDoor, answer func(context.Context, *Request) (link.Reply, error)) http.HandlerFunc {

@@ -18,6 +18,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/datadir"
 	"github.com/countersign-gate/countersign/internal/gate"
 	"github.com/countersign-gate/countersign/internal/ledger"
+	"github.com/countersign-gate/countersign/internal/server/port"
 	"github.com/countersign-gate/countersign/internal/state"
 )
 
@@ -98,7 +99,7 @@ func Open(ctx context.Context, o Options) (*Rail, error) {
 		return nil, errors.Join(err, l.Close(), r.unlock())
 	}
 	r.Gate.Announce()
-	r.Handler = handler(r.Gate, options.Log)
+	r.Handler = r.Routes(port.Plain(options.Log))
 	return r, nil
 }
 

@@ -1,7 +1,6 @@
 package rail
 
 import (
-	"log/slog"
 	"net"
 	"net/http"
 	"net/url"
@@ -27,21 +26,22 @@ var (
 	}
 )
 
-func handler(g *gate.Gate, logger *slog.Logger) http.Handler {
-	mux := http.NewServeMux()
+// Routes is the rail's Handler, limited and watched as the options say.
+func (r *Rail) Routes(o port.Options) http.Handler {
+	g := r.Gate
+	routes := gateDoor{g}.routes()
 	for pattern, route := range rest.Routes(g) {
 		if slices.Contains(openRoutes, pattern) {
-			mux.Handle(pattern, route)
+			routes[pattern] = route
 		} else if slices.ContainsFunc(peopleRoutes, func(start string) bool { return strings.HasPrefix(pattern, start) }) {
-			mux.Handle(pattern, peopleOnly(g, route))
+			routes[pattern] = peopleOnly(g, route)
 		}
 	}
-	gateDoor{g}.register(mux)
-	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+	routes["/"] = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		door.Refuse(w, action.Because(action.NotFound, "this is a rail, which has no such route; do this at the gate"))
 	})
 	own := g.View().Founded.Follows.URL
-	return port.Guard(mux, func(r *http.Request) *action.Reason { return checkAddress(r, own) }, logger)
+	return port.Handler(routes, func(request *http.Request) *action.Reason { return checkAddress(request, own) }, o)
 }
 
 // peopleOnly turns workloads away before the API could give one a task, or ask its issuer for keys.

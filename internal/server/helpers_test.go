@@ -122,7 +122,7 @@ tools:
 	ctx, cancel := context.WithCancel(context.Background())
 	served := make(chan error, 1)
 	go func() {
-		served <- port.Serve(ctx, listener, server.Handler(s.Core(), server.Options{Log: logger, Desk: s.desk, Observe: shown.Observe, Tracer: tracer}))
+		served <- port.Serve(ctx, listener, server.Handler(s.Core(), port.Options{Log: logger, Desk: s.desk, Observe: shown.Observe, Tracer: tracer}))
 	}()
 	s.stop = sync.OnceFunc(func() {
 		cancel()

@@ -3,44 +3,29 @@ package server
 
 import (
 	"log/slog"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/gate"
 	"github.com/countersign-gate/countersign/internal/origin"
-	"github.com/countersign-gate/countersign/internal/server/admission"
 	"github.com/countersign-gate/countersign/internal/server/console"
 	"github.com/countersign-gate/countersign/internal/server/mcp"
 	"github.com/countersign-gate/countersign/internal/server/pep"
 	"github.com/countersign-gate/countersign/internal/server/port"
 	"github.com/countersign-gate/countersign/internal/server/rest"
-	"github.com/countersign-gate/countersign/internal/tracing"
 	"github.com/countersign-gate/countersign/internal/version"
 )
 
-// Options are what the doors need beside the gate.
-type Options struct {
-	Log  *slog.Logger
-	Desk *admission.Desk
-	// Observe, if set, is told of each request. Tracer may be nil.
-	Observe func(route string, status int, took time.Duration)
-	Tracer  *tracing.Tracer
-}
-
 // Handler returns every route.
-func Handler(g *gate.Gate, o Options) http.Handler {
-	mux, routes := http.NewServeMux(), map[string]http.Handler{}
+func Handler(g *gate.Gate, o port.Options) http.Handler {
+	routes := map[string]http.Handler{}
 	for _, door := range []map[string]http.Handler{rest.Routes(g), pep.Routes(g, o.Log), console.Routes(g), mcp.Routes(g, version.String())} {
-		for pattern, handler := range door {
-			mux.Handle(pattern, handler)
-			routes[pattern] = handler
-		}
+		maps.Copy(routes, door)
 	}
-	checked := port.Check(mux, func(r *http.Request) *action.Reason { return checkAddress(r, g.View().Config.Document.URL) }, o.Log)
-	return o.Desk.Wrap(watch(checked, routes, o))
+	return port.Handler(routes, func(r *http.Request) *action.Reason { return checkAddress(r, g.View().Config.Document.URL) }, o)
 }
 
 // Founding returns the few routes by which founders enrol passkeys, before there is a gate.

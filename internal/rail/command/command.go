@@ -15,6 +15,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/connector/evm/relay"
 	"github.com/countersign-gate/countersign/internal/origin"
 	"github.com/countersign-gate/countersign/internal/rail"
+	"github.com/countersign-gate/countersign/internal/server/metrics"
 	"github.com/countersign-gate/countersign/internal/server/port"
 	"github.com/countersign-gate/countersign/internal/version"
 	"github.com/countersign-gate/countersign/internal/visible"
@@ -63,7 +64,11 @@ func say(w io.Writer, format string, args ...any) {
 func serveCommand() *cobra.Command {
 	var options rail.Options
 	var address, certFile, keyFile string
+	var shown metrics.Flags
 	cmd := &cobra.Command{Use: "serve --data DIR", Short: "Run the rail", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		if err := shown.Check(); err != nil {
+			return err
+		}
 		options.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 		options.Relay = relay.New(options.Data)
 		r, err := rail.Open(cmd.Context(), options)
@@ -78,11 +83,17 @@ func serveCommand() *cobra.Command {
 		if err != nil {
 			return errors.Join(err, r.Close())
 		}
+		doors := port.Plain(options.Log)
+		hide, err := shown.Show(cmd.Context(), metrics.Sources{Gate: r.Gate, Desk: doors.Desk, Listener: listener}, &doors, certFile, keyFile)
+		if err != nil {
+			return errors.Join(err, listener.Close(), r.Close())
+		}
+		defer hide()
 		if reason := view.StoppedByFreeze(nil); reason != nil {
 			say(cmd.ErrOrStderr(), "warning: %s", reason.Message)
 		}
 		say(cmd.OutOrStdout(), "The rail %s of %s is listening on %s", view.Founded.Follows.URL, view.Config.Document.Name, listener.Addr())
-		return errors.Join(port.Serve(cmd.Context(), listener, r.Handler), r.Close())
+		return errors.Join(port.Serve(cmd.Context(), listener, r.Routes(doors)), r.Close())
 	}}
 	cmd.Flags().StringVar(&options.Data, "data", "", "the `folder` that init made")
 	cmd.Flags().StringVar(&address, "listen", "", "the `address` to listen on; off loopback it needs TLS (default: the URL's port, on loopback)")
@@ -90,6 +101,7 @@ func serveCommand() *cobra.Command {
 	cmd.Flags().StringVar(&certFile, "tls-cert", "", "the certificate chain, as a PEM `file`")
 	cmd.Flags().StringVar(&keyFile, "tls-key", "", "its private key, as a PEM `file`")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	shown.AddTo(cmd)
 	return cmd
 }
 

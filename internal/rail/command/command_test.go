@@ -4,8 +4,10 @@ import (
 	"bufio"
 	"context"
 	"io"
+	"net/http"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -66,12 +68,19 @@ func TestInitAndServe(t *testing.T) {
 		t.Errorf("a gate opened a rail's folder with %v", err)
 	}
 	run(t, 1, "", "serve", "--data", data, "--listen", "0.0.0.0:0")("--tls-cert")
+	const scraper = "the-scrapers-own-token"
+	watched := []string{"serve", "--data", data, "--listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0", "--metrics-token-file", g.Path("token")}
+	run(t, 1, "", watched...)("--metrics-token-file")
+	gatetest.Check(t, os.WriteFile(g.Path("token"), []byte(scraper), 0o600))
+	logged, err := os.Create(g.Path("rail.log"))
+	gatetest.Check(t, err)
+	defer logged.Close()
 
 	ctx, stop := context.WithCancel(t.Context())
 	said, out := io.Pipe()
 	status := make(chan int)
 	go func() {
-		code := command.Run(ctx, []string{"serve", "--data", data, "--listen", "127.0.0.1:0"}, nil, out, t.Output())
+		code := command.Run(ctx, watched, nil, out, logged)
 		out.Close()
 		status <- code
 	}()
@@ -88,6 +97,28 @@ func TestInitAndServe(t *testing.T) {
 	if listed, err := dave.List(t.Context(), "payees"); err != nil || len(listed) != 1 {
 		t.Errorf("the rail lists %v: %v", listed, err)
 	}
+
+	log, err := os.ReadFile(logged.Name())
+	gatetest.Check(t, err)
+	scrape := func(token string) string {
+		r, err := http.NewRequestWithContext(t.Context(), http.MethodGet, regexp.MustCompile(`http://\S+/metrics`).FindString(string(log)), nil)
+		gatetest.Check(t, err)
+		r.Host, r.Close = "rail.example", true
+		r.Header.Set("Authorization", "Bearer "+token)
+		response, err := http.DefaultTransport.RoundTrip(r)
+		gatetest.Check(t, err)
+		defer response.Body.Close()
+		body, err := io.ReadAll(response.Body)
+		gatetest.Check(t, err)
+		return string(body)
+	}
+	if got := scrape("another"); !strings.Contains(got, "unauthenticated") {
+		t.Errorf("a stranger gets %s", got)
+	}
+	gatetest.Eventually(t, "the sign-in was counted", func() bool {
+		got := scrape(scraper)
+		return strings.Contains(got, `countersign_http_requests_total{code="201",route="POST /v1/sessions"} 1`) && strings.Contains(got, "countersign_frozen 0")
+	})
 }
 
 func TestInitShowsTheCaps(t *testing.T) {

@@ -19,8 +19,8 @@ import (
 	"github.com/countersign-gate/countersign/internal/server/port"
 )
 
-// ReadToken returns the token that a scraper must bring.
-func ReadToken(file string) (string, error) {
+// readToken returns the token that a scraper must bring.
+func readToken(file string) (string, error) {
 	const shortest = 16
 	content, err := os.ReadFile(file)
 	token := strings.TrimSpace(strings.TrimPrefix(string(content), "\ufeff"))
@@ -35,7 +35,7 @@ func (m *Metrics) Handler(tokenFile string, logger *slog.Logger) http.Handler {
 	scrape := promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8})
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
-		token, err := ReadToken(tokenFile)
+		token, err := readToken(tokenFile)
 		if err != nil {
 			logger.Error("the metrics token cannot be read, so no scrape is answered", "error", err)
 		}
@@ -51,12 +51,17 @@ func (m *Metrics) Handler(tokenFile string, logger *slog.Logger) http.Handler {
 
 // checkAddress allows any IP address too, since a scraper dials each replica by its own. A web page can point only a name at us.
 func (m *Metrics) checkAddress(r *http.Request) *action.Reason {
-	own, _ := url.Parse(m.gate.View().Config.Document.URL) // it was checked when the configuration was loaded
+	view := m.gate.View()
+	configured := view.Config.Document.URL
+	if view.IsRail() {
+		configured = view.Founded.Follows.URL
+	}
+	own, _ := url.Parse(configured) // it was checked before it was recorded
 	host := (&url.URL{Host: r.Host}).Hostname()
 	_, notIP := netip.ParseAddr(host)
 	switch {
 	case notIP != nil && !origin.IsLoopback(host) && !strings.EqualFold(host, own.Hostname()):
-		return action.Because(action.NotPermitted, "the Host header names another server; scrape by IP address, or by the host in the gate's url")
+		return action.Because(action.NotPermitted, "the Host header names another server; scrape by IP address, or by the host in the gate's or rail's url")
 	case r.Header.Get("Origin") != "":
 		return action.Because(action.NotPermitted, "metrics are not for web pages")
 	}

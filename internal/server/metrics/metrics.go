@@ -1,4 +1,4 @@
-// Package metrics shows a gate to Prometheus. No label has a value that a caller can choose.
+// Package metrics shows a gate or a rail to Prometheus. No label has a value that a caller can choose.
 package metrics
 
 import (

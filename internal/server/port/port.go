@@ -17,15 +17,38 @@ import (
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/server/admission"
 	"github.com/countersign-gate/countersign/internal/server/door"
+	"github.com/countersign-gate/countersign/internal/tracing"
 )
 
-// Guard is Check, behind the default limits on load.
-func Guard(routes http.Handler, checkAddress func(*http.Request) *action.Reason, logger *slog.Logger) http.Handler {
-	return admission.NewDesk(admission.DefaultRate, logger).Wrap(Check(routes, checkAddress, logger))
+// Options say how requests are limited and watched.
+type Options struct {
+	Log  *slog.Logger
+	Desk *admission.Desk
+	// Observe, if set, is told of each request. Tracer may be nil.
+	Observe func(route string, status int, took time.Duration)
+	Tracer  *tracing.Tracer
 }
 
-// Check does what every route needs done. checkAddress says why a request is not meant for this server.
-func Check(routes http.Handler, checkAddress func(*http.Request) *action.Reason, logger *slog.Logger) http.Handler {
+// Plain has the default limits on load, and nothing that watches.
+func Plain(logger *slog.Logger) Options {
+	return Options{Log: logger, Desk: admission.NewDesk(admission.DefaultRate, logger)}
+}
+
+// Handler serves routes by their patterns, and does what every route needs done. checkAddress says why a request is not meant for this server.
+func Handler(routes map[string]http.Handler, checkAddress func(*http.Request) *action.Reason, o Options) http.Handler {
+	mux := http.NewServeMux()
+	for pattern, route := range routes {
+		mux.Handle(pattern, route)
+	}
+	return o.Desk.Wrap(watch(check(mux, checkAddress, o.Log), routes, o))
+}
+
+// Guard is Handler for what finds its own routes, and is not watched.
+func Guard(routes http.Handler, checkAddress func(*http.Request) *action.Reason, logger *slog.Logger) http.Handler {
+	return Plain(logger).Desk.Wrap(check(routes, checkAddress, logger))
+}
+
+func check(routes http.Handler, checkAddress func(*http.Request) *action.Reason, logger *slog.Logger) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		defer func() {
 			if bug := recover(); bug != nil {

@@ -1,4 +1,4 @@
-package server
+package port
 
 import (
 	"net/http"
