@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-gate/countersign/internal/action"
+	rest "github.com/countersign-gate/countersign/internal/connector/http"
 	"github.com/countersign-gate/countersign/internal/op"
 )
 
@@ -71,9 +72,7 @@ func (o *operation) tool() *Tool {
 	return t
 }
 
-func (c *call) hasBody() bool {
-	return c.Method == http.MethodPost || c.Method == http.MethodPut || c.Method == http.MethodPatch
-}
+func (c *call) hasBody() bool { return rest.HasBody(c.Method) }
 
 func (c *call) declares(name string) bool {
 	return slices.ContainsFunc(c.properties, func(m member) bool { return strings.EqualFold(m.Name, name) })

@@ -74,10 +74,10 @@ func (s *Settings) Bind(tool strict.Place, t op.Tool) *op.Operation {
 		at.At("method").Errorf("name the method; %s", strict.Choices(methods))
 	}
 	checkPath(at.At("path"), r.Path)
-	if r.Body != nil && !r.hasBody() {
+	if r.Body != nil && !HasBody(r.Method) {
 		at.At("body").Errorf("%s has no body; use query", r.Method)
 	}
-	if (r.Form || r.InQuery != nil) && !r.hasBody() {
+	if (r.Form || r.InQuery != nil) && !HasBody(r.Method) {
 		at.At("method").Errorf("%s has no body, so its arguments go into the query; remove form and in_query", r.Method)
 	}
 	if _, err := r.parameters(r.Query, maxURLBytes); err != nil {
@@ -133,8 +133,9 @@ func checkPath(at strict.Place, path string) {
 	}
 }
 
-func (r *route) hasBody() bool {
-	return r.Method == http.MethodPost || r.Method == http.MethodPut || r.Method == http.MethodPatch
+// HasBody reports whether a request by this method carries its arguments in a body.
+func HasBody(method string) bool {
+	return method == http.MethodPost || method == http.MethodPut || method == http.MethodPatch
 }
 
 // fixes ignores case, as many servers do. They also take a[b] for a part of a, so either can replace the other.
@@ -162,7 +163,7 @@ func (r *route) prepare(args jsontext.Value, _ op.Inputs) (*op.Request, error) {
 				return nil, op.Invalid(arg.Name, err)
 			}
 			path = strings.ReplaceAll(path, slot, segment) // escaping leaves no brace to be taken for a slot
-		case r.hasBody() && !slices.Contains(r.InQuery, arg.Name):
+		case HasBody(r.Method) && !slices.Contains(r.InQuery, arg.Name):
 			body[arg.Name] = arg.Value
 		default:
 			query[arg.Name] = arg.Value
@@ -190,7 +191,7 @@ func (r *route) prepare(args jsontext.Value, _ op.Inputs) (*op.Request, error) {
 		if form, err = r.parameters(body, maxFormBytes); err == nil {
 			d.Body, err = form.toJSON()
 		}
-	case r.hasBody():
+	case HasBody(r.Method):
 		d.Body, err = op.Encode(body)
 	}
 	if err != nil {
