@@ -17,6 +17,8 @@ import (
 type Database interface {
 	// open returns a pool of connections. It makes the database only if told to create.
 	open(create bool) (*sql.DB, error)
+	// setUp readies a writer's connection.
+	setUp(context.Context, *sql.Conn) error
 	// commit makes all of the writes durable, or none.
 	commit(context.Context, *session, []write) error
 	// scrub rids the files of what has just been erased, as far as the database lets it.

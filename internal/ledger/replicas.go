@@ -26,8 +26,7 @@ const (
 // A sharedDatabase can have several writers, which take turns. A replica is present
 // for exactly as long as its writer's session, so one that is taken for dead can commit nothing.
 type sharedDatabase interface {
-	// setUp readies a writer's session, and join makes its replica present.
-	setUp(ctx context.Context, conn *sql.Conn) error
+	// join makes a session's replica present.
 	join(ctx context.Context, conn *sql.Conn, replica int64) error
 	// since returns the head's seal and the changes after a number. With turn set it first waits
 	// until nobody else writes, and keeps them out until the next commit, which may be empty.

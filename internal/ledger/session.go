@@ -124,10 +124,10 @@ func connect(ctx context.Context, database Database, options Options, replica in
 	s.state = state.New(options.Kinds, s, s)
 	if shared, ok := database.(sharedDatabase); ok {
 		s.crew = &crew{sharedDatabase: shared, self: replica, roll: new(roll), missed: map[int64]time.Time{}}
-		if err := shared.setUp(ctx, s.conn); err != nil {
-			s.close()
-			return nil, err
-		}
+	}
+	if err := database.setUp(ctx, s.conn); err != nil {
+		s.close()
+		return nil, err
 	}
 	return s, nil
 }

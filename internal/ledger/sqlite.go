@@ -45,6 +45,12 @@ func (path SQLite) open(create bool) (*sql.DB, error) {
 	return sql.Open("sqlite", name.String())
 }
 
+// Only the writer gains by a larger cache: each commit empties the readers', whose memory is never given back.
+func (SQLite) setUp(ctx context.Context, conn *sql.Conn) error {
+	_, err := conn.ExecContext(ctx, "PRAGMA cache_size(-4096)")
+	return err
+}
+
 // A failure leaves the transaction open; the ledger then closes the connection, which rolls it back.
 func (SQLite) commit(ctx context.Context, s *session, writes []write) error {
 	for _, w := range slices.Concat([]write{{query: "BEGIN IMMEDIATE"}}, writes, []write{{query: "COMMIT"}}) {
