@@ -102,7 +102,7 @@ func withinBindings(task *Task, tool *config.Tool, request *op.Request) *action.
 		}
 		bound := fold(task.Bindings[name])
 		if !scalars || len(values) == 0 || slices.ContainsFunc(values, func(v string) bool { return fold(v) != bound }) {
-			return action.Because(action.NotPermitted, "%s: this task is bound to %q", name, task.Bindings[name])
+			return action.Because(action.NotPermitted, "%s: this task is bound to %q; give that value, and no other", name, task.Bindings[name])
 		}
 	}
 	return nil
