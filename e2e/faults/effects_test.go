@@ -4,6 +4,7 @@ package faults
 
 import (
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/countersign-gate/countersign/client"
@@ -82,9 +83,15 @@ func (c *checker) compareOutcomes() []violation {
 		before[i] = c.log.state(d.ID)
 	}
 	c.catchUp()
+	unlisted := maps.Clone(c.log.stories)
 	for i, d := range listed {
-		if d.State != before[i] && d.State != c.log.state(d.ID) {
+		if delete(unlisted, d.ID); d.State != before[i] && d.State != c.log.state(d.ID) {
 			found = append(found, violation{trueOutcome, fmt.Sprintf("action %s is shown as %s, and is %s in the log", d.ID, d.State, c.log.state(d.ID))})
+		}
+	}
+	for id, s := range unlisted {
+		if s.state != "" { // else it is a task
+			found = append(found, violation{nothingLost, fmt.Sprintf("action %s is %s in the log, and is not listed", id, s.state)})
 		}
 	}
 	if err != nil {
@@ -104,6 +111,9 @@ func (c *checker) summary() string {
 		if c.log.reached[kind] == 0 || len(effects) < 4 {
 			c.t.Fatalf("the load was too narrow: effects %v, reached %v", effects, c.log.reached)
 		}
+	}
+	if c.answers == 0 || c.checkpoints == 0 || c.protected == 0 {
+		c.t.Fatalf("too little was checked: %d acknowledgements and %d checkpoints, with %d entries anchored", c.answers, c.checkpoints, c.protected)
 	}
 	return fmt.Sprintf("%d entries; %d acknowledgements and %d checkpoints checked, %d of them from the anchor; %d requests cut off; effects %v; reached %v",
 		c.log.size, c.answers, c.checkpoints, len(c.anchored), c.balancer.cut.Load(), effects, c.log.reached)

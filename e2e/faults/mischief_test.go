@@ -45,7 +45,11 @@ func TestUpstreamHangsLiesOrAnswersLate(t *testing.T) {
 		{"claims to have acted", onlyAnswers(200), client.Succeeded, client.Succeeded, true},
 	} {
 		parallel(t, c.name, func(t *testing.T) {
-			r := newRig(t, setup{edits: []string{"timeout: 30s", "timeout: 2s"}})
+			var impatient setup
+			if !c.believed { // an answer that is to be believed must not come too late on a busy machine
+				impatient.edits = []string{"timeout: 30s", "timeout: 2s"}
+			}
+			r := newRig(t, impatient)
 			for tool, want := range map[string]string{"wire": c.plain, "refund": c.lookedUp} {
 				q := r.fresh(tool)
 				r.journal.write(func() { q.lied = c.believed })

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -130,7 +131,7 @@ func TestCheckerCatchesPlantedBugs(t *testing.T) {
 	}
 }
 
-// With its anchor rolled back too, a gate cannot know. Those who kept a checkpoint can.
+// A gate refuses data that is behind its anchor. With that rolled back too, it cannot know. Those who kept a checkpoint can.
 func TestCheckerCatchesARollback(t *testing.T) {
 	needSQLite(t)
 	t.Parallel()
@@ -143,10 +144,16 @@ func TestCheckerCatchesARollback(t *testing.T) {
 	p.start()
 	carriedOut(r, r.fresh("note"))
 	r.checker.hearFrom(p)
-	p.kill()
+	p.signal(syscall.SIGTERM) // it anchors as it stops
+	<-p.ended
 	for _, folder := range folders {
 		gatetest.Check(t, os.RemoveAll(r.path(folder)))
 		gatetest.Check(t, os.Rename(r.path(folder+".old"), r.path(folder)))
+		if folder == "data" {
+			if p.launch(); p.listens() || !strings.Contains(p.logged(), "it has been rolled back") {
+				t.Fatal("the gate started behind its anchor, or named no cause")
+			}
+		}
 	}
 	p.start()
 	carriedOut(r, r.fresh("note"))

@@ -14,7 +14,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/gatetest"
 )
 
-// arm lays a trap at a failpoint: kill, pause or fail. The function that it returns waits for a process to spring it.
+// arm lays a trap at a failpoint: kill, pause, fail or unsync. The function that it returns waits for a process to spring it.
 func (r *rig) arm(point, fault string) (sprung func() *replica) {
 	gatetest.Check(r.t, replace(r.path("traps", point), []byte(fault)))
 	return func() *replica {
@@ -42,38 +42,52 @@ type path struct {
 	points     []string
 	// walk takes a request to its end, and returns its action.
 	walk func(*rig, *request) string
-	ends []string
+	end  string
+	// blind is set if the upstream cannot be asked what it has done.
+	blind bool
+}
+
+// endAfter is unknown exactly where the gate cannot know: it must neither guess, nor give up on what it does know.
+func (p path) endAfter(fault, point string) string {
+	lost := []string{"after running"} // a process that lives on keeps an outcome until it can record it
+	if fault == "kill" {
+		lost = append(lost, "sending", "sent", "before "+p.end)
+	}
+	if p.blind && slices.Contains(lost, point) {
+		return client.Unknown
+	}
+	return p.end
 }
 
 func carriedOut(r *rig, q *request) string { return r.carryOut(r.t.Context(), q) }
 func asked(r *rig, q *request) string      { return r.ask(r.t.Context(), q).ID }
 
 var paths = []path{
-	{"call", "note", append(commits("running", "succeeded"), "sending", "sent"), carriedOut, []string{client.Succeeded, client.Unknown}},
-	{"signed call", "wire", append(commits("held", "approved", "running", "succeeded"), "staged", "sending", "sent"), carriedOut, []string{client.Succeeded, client.Unknown}},
-	{"call with a look-up", "refund", append(commits("running", "succeeded"), "sending", "sent"), carriedOut, []string{client.Succeeded}},
-	{"payment", "pay", append(commits("held", "approved", "running", "submitted", "succeeded"), "staged", "sending", "sent", "clearing"), carriedOut, []string{client.Succeeded}},
-	{"denial", "isolate", commits("denied"), asked, []string{client.Denied}},
-	{"expiry", "lapse", commits("expired"), asked, []string{client.Expired}},
+	{"call", "note", append(commits("running", "succeeded"), "sending", "sent"), carriedOut, client.Succeeded, true},
+	{"signed call", "wire", append(commits("held", "approved", "running", "succeeded"), "staged", "sending", "sent"), carriedOut, client.Succeeded, true},
+	{"call with a look-up", "refund", append(commits("running", "succeeded"), "sending", "sent"), carriedOut, client.Succeeded, false},
+	{"payment", "pay", append(commits("held", "approved", "running", "submitted", "succeeded"), "staged", "sending", "sent", "clearing"), carriedOut, client.Succeeded, false},
+	{"denial", "isolate", commits("denied"), asked, client.Denied, false},
+	{"expiry", "lapse", commits("expired"), asked, client.Expired, false},
 	{"refusal", "pay", commits("refused"), func(r *rig, q *request) string {
 		id := asked(r, q)
 		_, err := r.decide(r.t.Context(), "bob", refuse, id)
 		r.mustCount("a refusal", err)
 		return id
-	}, []string{client.Refused}},
+	}, client.Refused, false},
 	{"withdrawal", "pay", commits("cancelled"), func(r *rig, q *request) string {
 		id := asked(r, q)
 		r.mustCount("a withdrawal", r.withdraw(r.t.Context(), q.task, id))
 		return id
-	}, []string{client.Cancelled}},
+	}, client.Cancelled, false},
 	{"doubt", "wire", commits("unknown"), func(r *rig, q *request) string {
 		r.upstream.once(actsAndAnswers(500))
 		return carriedOut(r, q)
-	}, []string{client.Unknown}},
+	}, client.Unknown, false},
 	{"failure", "wire", commits("failed"), func(r *rig, q *request) string {
 		r.upstream.once(onlyAnswers(422))
 		return carriedOut(r, q)
-	}, []string{client.Failed, client.Unknown}},
+	}, client.Failed, true},
 }
 
 // atEachPoint walks each path once for each of its points, with the fault there.
@@ -90,12 +104,7 @@ func atEachPoint(t *testing.T, fault string, strikes func(point string) bool, me
 				q, sprung := r.fresh(path.tool), r.arm(point, fault)
 				walked := meanwhile(func() string { return path.walk(r, q) })
 				mend(sprung())
-				id := walked()
-				ends := path.ends
-				if fault == "fail" && point != "after running" { // a process that lives on keeps an outcome until it can record it
-					ends = ends[:1]
-				}
-				r.await(id, ends...)
+				r.await(walked(), path.endAfter(fault, point))
 				r.checkAtRest()
 			}
 		})

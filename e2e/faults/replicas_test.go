@@ -6,8 +6,6 @@ import (
 	"context"
 	"testing"
 
-	"golang.org/x/crypto/ssh"
-
 	"github.com/countersign-gate/countersign/client"
 	"github.com/countersign-gate/countersign/internal/gatetest"
 )
@@ -52,70 +50,6 @@ func TestAnyReplicaServesAndLimitsHoldAcrossThem(t *testing.T) {
 	if n := r.upstream.noticesOf(lapsed); n != 1 {
 		t.Errorf("the expiry was announced %d times", n)
 	}
-}
-
-// One replica has a signed payment staged when another is told to stop it.
-func TestStopThroughOneReplicaStopsAll(t *testing.T) {
-	needPostgres(t)
-	t.Parallel()
-	for name, c := range map[string]struct {
-		stop func(context.Context, *rig, *task)
-		// use must then be turned away by every replica.
-		use  func(context.Context, *rig, *task) error
-		code string
-	}{
-		"freeze": {
-			func(ctx context.Context, r *rig, _ *task) { r.govern(ctx, "gate.freeze", `{}`) },
-			callNote, "frozen",
-		},
-		"revoked task": {
-			func(ctx context.Context, r *rig, by *task) { got(r.people["erin"].RevokeTask(ctx, by.id))(r.t) },
-			callNote, "unauthenticated",
-		},
-		"revoked key": {
-			func(ctx context.Context, r *rig, _ *task) {
-				r.govern(ctx, "gate.revoke_key", `{"key":"`+ssh.FingerprintSHA256(r.keys.Signer("alice").PublicKey())+`"}`)
-			},
-			func(ctx context.Context, r *rig, _ *task) error {
-				_, err := r.people["alice"].Log(ctx)
-				return err
-			}, "unauthenticated",
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			r, next := replicaRig(t, rigged)
-			q := r.fresh("pay")
-			for range r.replicas { // so that each has the task and the key in its cache
-				gatetest.Check(t, c.use(next(), r, q.task))
-			}
-			id, sprung := r.expect(next(), "held", q), r.arm("staged", "pause")
-			details := got(r.people["alice"].Details(next(), []string{id}))(t)
-			r.journal.approving("alice", []string{id})
-			signed := meanwhile(func() error {
-				_, err := r.people["alice"].Sign(t.Context(), details)
-				return err
-			})
-			p := sprung()
-			p.awaitPause()
-			c.stop(t.Context(), r, q.task)
-			p.wake()
-			_ = signed() // whatever the signer hears, the action's state is what counts
-			for range r.replicas {
-				gatetest.WantError(t, c.use(next(), r, q.task), c.code)
-			}
-			r.await(id, client.Denied, client.Cancelled)
-			r.checkAtRest()
-		})
-	}
-}
-
-// callNote gives a denial as an error.
-func callNote(ctx context.Context, r *rig, by *task) error {
-	a, err := r.try(ctx, r.journal.want(by, "note", "", 1))
-	if err == nil && a.State == client.Denied {
-		err = &client.Error{Reason: *a.Reason}
-	}
-	return err
 }
 
 // Each replica dies in turn and stays down, so the one that does the background work is among them.

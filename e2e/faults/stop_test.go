@@ -50,10 +50,11 @@ func TestTwoProcessesOnOneDataFolder(t *testing.T) {
 	l := r.startLoad()
 	refused := func(when string) {
 		t.Helper()
+		before := len(second.logged())
 		if second.launch(); second.listens() {
 			t.Fatalf("a second process serves while the first %s", when)
 		}
-		if second.cmd.ProcessState.ExitCode() != 1 || !strings.Contains(second.logged(), "stop it first") {
+		if second.cmd.ProcessState.ExitCode() != 1 || !strings.Contains(second.logged()[before:], "stop it first") {
 			t.Fatalf("the second process ended with %v, and named no remedy", second.cmd.ProcessState)
 		}
 	}

@@ -78,6 +78,32 @@ func TestLogsDiskFills(t *testing.T) {
 	r.checkAtRest()
 }
 
+// A kill leaves the page cache whole, so only this shows that nothing is sent or answered unless a sync has succeeded.
+func TestSyncFails(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, setup{program: rigged})
+	p, q := r.replicas[0], r.fresh("note")
+	if onPostgres() { // the log is not on the gate's disk, but a bank file is
+		q = r.fresh("pay")
+		sprung := r.arm("before approved", "unsync")
+		r.await(carriedOut(r, q), client.Failed)
+		sprung()
+	} else {
+		sprung := r.arm("before running", "unsync")
+		_, err := r.try(t.Context(), q)
+		sprung()
+		wantUnavailable(t, err, "check the database")
+	}
+	if r.bank.collect(); r.journal.effectsOf(q) > 0 {
+		t.Fatal("what could not be synced was sent")
+	}
+	p.kill()
+	p.start()
+	r.ask(t.Context(), q)
+	r.await(carriedOut(r, r.fresh("pay")), client.Succeeded)
+	r.checkAtRest()
+}
+
 func TestOutboxsDiskFills(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

@@ -15,7 +15,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/action"
 )
 
-// A test arms a point with a file of that name in the folder traps, which says kill, pause or fail. The
+// A test arms a point with a file of that name in the folder traps, which says kill, pause, fail or unsync. The
 // first process to get there renames it to "sprung by PID". The file clock holds a duration to add to the time.
 var traps, clock = os.Getenv("COUNTERSIGN_FAULT_TRAPS"), os.Getenv("COUNTERSIGN_FAULT_CLOCK")
 
@@ -55,8 +55,12 @@ func spring(point string) error {
 	if traps == "" || err != nil || os.Rename(trap, filepath.Join(traps, "sprung by "+strconv.Itoa(os.Getpid()))) != nil {
 		return nil // it is not armed, or another process got there first
 	}
-	if string(fault) == "fail" {
+	switch string(fault) {
+	case "fail":
 		return errors.New("a fault test failed the commit " + point)
+	case "unsync":
+		failSyncs()
+		return nil
 	}
 	// A signal takes a moment to reach every thread, and this one must not go on meanwhile.
 	woken := make(chan os.Signal, 1)
