@@ -53,7 +53,7 @@ func (s *session) loadGovernance(ctx context.Context, first *entry.Entry, last a
 	s.governanceSum = action.Sum(body)
 	switch s.retired = hmac.Equal(seal, s.retiredSeal(first.Hash, last)); {
 	case s.sealKey == nil || !s.retired && !hmac.Equal(seal, s.seal(first.Hash, last, s.governanceSum)):
-		return g, errors.New("the log in this database is not the one that these keys were made for, or its roster has been edited or it has been rolled back; check --data and --database")
+		return g, errors.New("the log in this database is not the one that these keys were made for, or its roster has been edited or it has been rolled back; check --data and --database, and after a rotation give this replica the new keys")
 	case s.retired && !s.options.Copy:
 		return g, ErrRetired
 	}
