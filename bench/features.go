@@ -27,7 +27,8 @@ var features = []feature{
 	{"console: people", page("/people"), "Passkey, bound to one device"},
 
 	{"`check`", cli("check", configFile), ""},
-	{"`check --replay`", cli("check", configFile, "--replay"), ""},
+	{"`check --replay`, of a lower limit", replayWith("count: 1000000000, per: 24h", "count: {half the window}, per: 24h"), "would be denied (limit_exceeded)"},
+	{"`check --replay`, of a new rule for every tool", replayWith("args.priority > 5", "args.priority > 0"), "would be denied (rule)"},
 	{"`config show`", cli("config", "show"), "{last tool}"},
 	{"`tools`", cliAs(anAgent, "tools"), "{last tool}"},
 	{"`task list`", cli("task", "list"), "{reader}"},

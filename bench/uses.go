@@ -19,6 +19,7 @@ func (e *estate) spell(text string) string {
 	n := e.next()
 	for _, name := range [...][2]string{
 		{"{n}", strconv.Itoa(n)}, {"{KiB}", strconv.Itoa(e.has.resultKiB)}, {"{held}", english.Sprint(e.has.held)},
+		{"{half the window}", fmt.Sprint((e.has.window + 1) / 2)},
 		{"{waiting}", e.waiting}, {"{paid}", e.paid}, {"{invoice}", e.invoice}, {"{run}", e.run}, {"{reader}", e.readerTask},
 		{"{last tool}", e.tools[len(e.tools)-1]}, {"{last name}", fmt.Sprint("supplier", e.has.payees-1)},
 		{"{first payee}", e.payees[0]}, {"{last payee}", e.payees[e.has.payees-1]}, {"{new payee}", germanIBAN(e.has.payees + n)},
@@ -102,6 +103,24 @@ func saved(args ...string) use {
 	}
 }
 
+// replayWith asks what would have come of the configuration with some text exchanged.
+func replayWith(old, edited string) use {
+	return func(ctx context.Context, e *estate) ([]byte, error) {
+		if err := e.writeEdited("edited.yaml", old, e.spell(edited)); err != nil {
+			return nil, err
+		}
+		return e.command(ctx, "check", "edited.yaml", "--replay")
+	}
+}
+
+func (e *estate) writeEdited(file, old, edited string) error {
+	config, err := os.ReadFile(e.path(configFile))
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(e.path(file), bytes.ReplaceAll(config, []byte(old), []byte(edited)), 0o600)
+}
+
 // propose runs a command that holds a change, and returns its id.
 func (e *estate) propose(ctx context.Context, args ...string) (string, error) {
 	out, err := e.command(ctx, append(e.spellAll(args), "--json")...)
@@ -140,12 +159,7 @@ func (e *estate) apply(ctx context.Context, file string) ([]byte, error) {
 
 // applyAndSign widens the configuration a little more each time.
 func applyAndSign(ctx context.Context, e *estate) ([]byte, error) {
-	config, err := os.ReadFile(e.path(configFile))
-	if err != nil {
-		return nil, err
-	}
-	config = bytes.Replace(config, []byte("20000.00 EUR"), fmt.Appendf(nil, "%d.00 EUR", 20000+e.next()), 1)
-	if err := os.WriteFile(e.path("wider.yaml"), config, 0o600); err != nil {
+	if err := e.writeEdited("wider.yaml", "20000.00 EUR", fmt.Sprintf("%d.00 EUR", 20000+e.next())); err != nil {
 		return nil, err
 	}
 	return e.apply(ctx, "wider.yaml")

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"sync"
 	"time"
@@ -36,11 +37,15 @@ type heldReplay struct {
 	err    error
 }
 
-// Replay tells a person which of a period's calls would get another verdict under a stored configuration.
+// Replay tells a person which of a period's calls would get another verdict under a stored configuration. It covers the whole period, or refuses.
 func (g *Gate) Replay(ctx context.Context, who state.Principal, stored jsontext.Value, period time.Duration) (*op.Replay, error) {
 	if !who.Person {
 		return nil, errPeopleOnly
 	}
+	return g.replay(ctx, stored, period, true)
+}
+
+func (g *Gate) replay(ctx context.Context, stored jsontext.Value, period time.Duration, whole bool) (*op.Replay, error) {
 	g.replays.turn.Lock()
 	defer g.replays.turn.Unlock()
 	next, err := config.Load(stored, g.ledger.Kinds())
@@ -50,12 +55,17 @@ func (g *Gate) Replay(ctx context.Context, who state.Principal, stored jsontext.
 	if err != nil {
 		return nil, action.Because(action.InvalidArgument, "config: %.2000s", err)
 	}
-	const longest = 45 * time.Second
+	const longest = 5 * time.Minute
 	bounded, cancel := context.WithTimeout(ctx, longest)
 	defer cancel()
-	report, err := g.newReplay(next, period).Run(bounded)
+	replay := g.newReplay(next, period)
+	replay.Whole = whole
+	report, err := replay.Run(bounded)
 	if ctx.Err() != nil {
 		return nil, action.Because(action.Unavailable, "the replay was broken off; ask again")
+	}
+	if refusal, refused := errors.AsType[*action.Reason](err); refused && refusal.Code == action.InvalidArgument {
+		return nil, refusal
 	}
 	return report, g.unavailable(err)
 }
@@ -64,7 +74,7 @@ func (g *Gate) newReplay(next *config.Config, period time.Duration) trial.Replay
 	head, now := g.View().Head, g.Now()
 	return trial.Replay{
 		History: &history{Ledger: g.ledger, gate: g, trails: map[trailKey]*trail{}}, Kinds: g.ledger.Kinds(), Head: head, Next: next,
-		From: now.Add(-period).Truncate(time.Second), Until: now, Bounds: trial.Bounds{Entries: 500_000, Bytes: 256 << 20},
+		From: now.Add(-period).Truncate(time.Second), Until: now, Bounds: trial.Bounds{Entries: 3_000_000, Bytes: 512 << 20},
 	}
 }
 
@@ -73,7 +83,8 @@ func Replayable(a *state.Action) bool {
 	return a.State == action.Held && a.Change() != nil && a.Change().Config != nil
 }
 
-// ReplayOf is Replay for such an action. It returns nil if ctx ends first; the work goes on, and its result is kept for a while.
+// ReplayOf is Replay for such an action, whose signer cannot choose the period and so gets as much of it as fits.
+// It returns nil if ctx ends first; the work goes on, and its result is kept for a while.
 func (g *Gate) ReplayOf(ctx context.Context, who state.Principal, a *state.Action) (*op.Replay, error) {
 	switch {
 	case !who.Person:
@@ -81,7 +92,7 @@ func (g *Gate) ReplayOf(ctx context.Context, who state.Principal, a *state.Actio
 	case !Replayable(a):
 		return nil, action.Because(action.WrongState, "action %s is not a held change of the configuration", a.ID)
 	}
-	r := g.replayOf(who, a)
+	r := g.replayOf(a)
 	select {
 	case <-r.done:
 		return r.report, r.err
@@ -90,7 +101,7 @@ func (g *Gate) ReplayOf(ctx context.Context, who state.Principal, a *state.Actio
 	}
 }
 
-func (g *Gate) replayOf(who state.Principal, a *state.Action) *heldReplay {
+func (g *Gate) replayOf(a *state.Action) *heldReplay {
 	g.replays.mu.Lock()
 	defer g.replays.mu.Unlock()
 	inForce, now := g.View().Config, g.Now()
@@ -108,7 +119,7 @@ func (g *Gate) replayOf(who state.Principal, a *state.Action) *heldReplay {
 	g.background.Go(func() {
 		defer close(r.done)
 		keep := 15 * time.Minute
-		if r.report, r.err = g.Replay(g.stopping, who, a.Change().Config.After, ReplayPeriod); r.err != nil {
+		if r.report, r.err = g.replay(g.stopping, a.Change().Config.After, ReplayPeriod, false); r.err != nil {
 			keep = 10 * time.Second // long enough for a page that polls to learn of it
 		}
 		g.replays.mu.Lock()

@@ -264,7 +264,90 @@ func TestReplaySaysWhereItStopsShort(t *testing.T) {
 		if !strings.Contains(r.Short, want) || r.Calls < c.least || r.Calls > c.highest || r.Gaps != nil {
 			t.Errorf("%s: got %+v", want, r)
 		}
+		replay.Whole = true
+		if r, err = replay.Run(c.ctx); r != nil || err == nil || !strings.Contains(err.Error(), "ask for a shorter one, such as") {
+			t.Errorf("%s, for the whole period: got %+v, %v", want, r, err)
+		}
 	}
+}
+
+func TestAReplayThatRefusesNamesAPeriodThatFits(t *testing.T) {
+	t.Parallel()
+	g := gatetest.StartPayables(t, "ttl: 1h", "ttl: 12h")
+	agent := g.Agent("payables")
+	for i := range 20 {
+		g.Advance(30 * time.Second)
+		agent.Expect("held", "pay", toNorthwind("1.00", fmt.Sprint("A-", i)))
+	}
+	run := func(period time.Duration) (*client.Replay, error) {
+		replay := gate.NewReplay(g.Core(), edited(t, g), period)
+		replay.Whole, replay.Bounds.Entries = true, 10
+		return replay.Run(t.Context())
+	}
+	_, err := run(gate.ReplayPeriod)
+	_, named, _ := strings.Cut(fmt.Sprint(err), "reads at most 10; ask for a shorter one, such as ")
+	period, err := time.ParseDuration(named)
+	gatetest.Check(t, err)
+	if r, err := run(period); err != nil || r.Short != "" || r.Calls < 5 {
+		t.Errorf("the last %s gives %+v, %v", period, r, err)
+	}
+}
+
+func TestReplayTakesOverOnlyWhatHasNotChangedSinceACall(t *testing.T) {
+	t.Parallel()
+	upstream := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer upstream.Close()
+	const lax, strict = "args.n > 8", "args.n > 2"
+	g := gatetest.StartPayables(t, "connectors:", "connectors:\n  web: { type: http, url: '"+upstream.URL+"' }", "[list_invoices], s", "[note], s", "\ntools:", `
+tools:
+  note:
+    use: web.request
+    effect: reversible
+    with: { method: POST, path: /notes }
+    input: { type: object, properties: { n: { type: integer, maximum: 9 }, iban: { type: string } } }
+    on_list: { iban: payees }
+    rules: [{ when: `+lax+`, then: deny }]`)
+	agent := g.Agent("reader")
+	note := func(want string, n int) {
+		agent.Expect(want, "note", fmt.Sprintf(`{"n":%d,"iban":%q}`, n, gatetest.Contoso))
+	}
+	for n := range 5 {
+		note("succeeded", n+1)
+	}
+	denied := func(calls, code string) string {
+		return calls + " to note, now allowed, would be denied (" + code + ")"
+	}
+	wantReplay(t, g, nil, "5 replayed")
+	wantReplay(t, g, []string{lax, strict}, "5 replayed", denied("3 calls", "rule"))
+	wantReplay(t, g, []string{"maximum: 9", "maximum: 4"}, "5 replayed", denied("1 call", "invalid_argument"))
+	wantReplay(t, g, []string{"cooling_off: 0s", "cooling_off: 1h"}, "5 replayed", denied("5 calls", "cooling_off"))
+	wantReplay(t, g, []string{"\nlists:", "\nlists:\n  others: { key: iban }"}, "5 replayed")
+	wantReplay(t, g, []string{"payees }\n    rules", "payees, n: payees }\n    rules"}, "5 replayed", denied("5 calls", "not_on_list"))
+	wantReplay(t, g, []string{"then: deny }]", "then: deny }]\n    limits: [{ count: 3, per: 1h }]"}, "5 replayed", denied("2 calls", "limit_exceeded"))
+
+	// The calls that ran under the old rule did not pass the one that is now in force.
+	g.Govern("alice", "gate.apply", fmt.Sprintf(`{"config":%q}`, string(edited(t, g, lax, strict).Stored)))
+	note("succeeded", 1)
+	note("denied rule", 7)
+	wantReplay(t, g, nil, "7 replayed", "4 calls to note, now denied (rule), would be allowed, with no signature")
+	wantReplay(t, g, []string{lax, strict}, "7 replayed")
+}
+
+func TestReplayLetsEarlierCallsLeaveAWindowOneByOne(t *testing.T) {
+	t.Parallel()
+	g := gatetest.StartPayables(t, "inbox.list }", "inbox.list, limits: [{ count: 100, per: 8d }] }")
+	calls := func(n int) {
+		for range n {
+			g.Agent("reader").Expect("succeeded", "list_invoices", `{}`)
+			g.Advance(time.Hour)
+		}
+	}
+	calls(12)
+	g.Advance(8*24*time.Hour - 11*time.Hour - 30*time.Minute)
+	calls(10)
+	// The first of the week finds eleven before it, and each after it one fewer.
+	wantReplay(t, g, []string{"count: 100", "count: 12"}, "10 replayed")
+	wantReplay(t, g, []string{"count: 100", "count: 11"}, "10 replayed", "1 call to list_invoices, now allowed, would be denied (limit_exceeded)")
 }
 
 // BenchmarkReplay replays 100,000 calls: a tenth are payments that are held, a tenth are denied, and the rest are reads under a limit.

@@ -23,26 +23,29 @@ type Tables struct {
 	tasks    map[action.ID]*state.Task
 	lists    map[[2]string]*op.ListEntry
 	claims   map[action.Hash]*state.Claim
-	meters   map[action.Hash][]reading
+	meters   map[action.Hash]*meter
 	readings int
 }
 
-type reading struct {
-	at time.Time
+// A meter keeps of its past only when Spent changed, since nothing else is ever read from there.
+type meter struct {
 	state.Meter
+	readings []reading
 }
+
+type reading struct{ at, spent int64 }
 
 // New returns empty tables.
 func New() *Tables {
 	return &Tables{
 		Roots: map[int64]action.Hash{}, Counts: map[action.State]int{}, actions: map[action.ID]*state.Action{}, tasks: map[action.ID]*state.Task{},
-		lists: map[[2]string]*op.ListEntry{}, claims: map[action.Hash]*state.Claim{}, meters: map[action.Hash][]reading{},
+		lists: map[[2]string]*op.ListEntry{}, claims: map[action.Hash]*state.Claim{}, meters: map[action.Hash]*meter{},
 	}
 }
 
 // Size is about how many bytes the rows take, without the entries and texts that they point to.
 func (m *Tables) Size() int {
-	return 1200*len(m.actions) + 400*len(m.tasks) + 300*len(m.lists) + 250*len(m.claims) + 100*(len(m.meters)+m.readings)
+	return 1200*len(m.actions) + 400*len(m.tasks) + 300*len(m.lists) + 250*len(m.claims) + 150*len(m.meters) + 20*m.readings
 }
 
 // Root implements state.Tables.
@@ -50,6 +53,11 @@ func (m *Tables) Root(size int64) (action.Hash, bool) { return m.Roots[size], !m
 
 // Action implements state.Tables.
 func (m *Tables) Action(id action.ID) *state.Action { return m.actions[id] }
+
+// Keeps reports whether more can happen to an action. A bank can always have more to say.
+func Keeps(a *state.Action) bool {
+	return a.State.Unfinished() || a.Settleable(action.Failed) || a.Dispatch() != nil && !a.Proposed.Amount.IsZero()
+}
 
 // SaveAction implements state.Tables.
 func (m *Tables) SaveAction(a *state.Action) {
@@ -59,7 +67,7 @@ func (m *Tables) SaveAction(a *state.Action) {
 		}
 	}
 	m.Counts[a.State]++
-	if a.State.Unfinished() || a.Settleable(action.Failed) || a.Dispatch() != nil && !a.Proposed.Amount.IsZero() { // a bank can always have more to say
+	if Keeps(a) {
 		m.actions[a.ID] = a
 	} else {
 		delete(m.actions, a.ID)
@@ -95,21 +103,29 @@ func (m *Tables) MeterAt(key action.Hash, t time.Time) state.Meter {
 
 // Reading is MeterAt, and also reports whether the meter had been saved by then.
 func (m *Tables) Reading(key action.Hash, t time.Time) (state.Meter, bool) {
-	readings := m.meters[key]
-	if after := sort.Search(len(readings), func(i int) bool { return readings[i].at.After(t) }); after > 0 {
-		return readings[after-1].Meter, true
+	kept, at := m.meters[key], t.UnixMicro()
+	switch {
+	case kept == nil || at < kept.readings[0].at:
+		return state.Meter{}, false
+	case at >= kept.readings[len(kept.readings)-1].at:
+		return kept.Meter, true
 	}
-	return state.Meter{}, false
+	after := sort.Search(len(kept.readings), func(i int) bool { return kept.readings[i].at > at })
+	return state.Meter{Spent: kept.readings[after-1].spent}, true
 }
 
-// SaveMeter implements state.Tables. Only Spent is ever read from the past, so
-// a reading that leaves it as it was takes the last one's place.
-func (m *Tables) SaveMeter(key action.Hash, meter state.Meter) {
-	readings := m.meters[key]
-	if last := len(readings) - 1; last >= 0 && (readings[last].at.Equal(m.Now) || readings[last].Spent == meter.Spent) {
-		readings[last].Meter = meter
+// SaveMeter implements state.Tables.
+func (m *Tables) SaveMeter(key action.Hash, saved state.Meter) {
+	kept, at := m.meters[key], m.Now.UnixMicro()
+	if kept == nil {
+		kept = new(meter)
+		m.meters[key] = kept
+	}
+	if last := len(kept.readings) - 1; last >= 0 && (kept.readings[last].at == at || kept.Spent == saved.Spent) {
+		kept.readings[last].spent = saved.Spent
 	} else {
-		m.meters[key] = append(readings, reading{m.Now, meter})
+		kept.readings = append(kept.readings, reading{at, saved.Spent})
 		m.readings++
 	}
+	kept.Meter = saved
 }

@@ -165,7 +165,7 @@ func quoteSome(values []string, most int) string {
 
 // notePlanted marks what a write sends of the agent's own, so that no later task takes it back as trusted.
 func (p *proposal) notePlanted(task *Task) *action.Reason {
-	if task == nil || p.tool.Effect == action.Read || !p.Config.TrustsFields() {
+	if task == nil || len(p.call.Planted) == 0 || p.tool.Effect == action.Read || !p.Config.TrustsFields() {
 		return nil
 	}
 	if len(p.call.Planted) > provenance.Most {

@@ -19,6 +19,8 @@ import (
 type Trial struct {
 	s   *State
 	log trialLog
+	// unguarded is the configuration without on_list and rules.
+	unguarded *config.Config
 }
 
 // trialLog keeps only the latest proposal.
@@ -43,7 +45,12 @@ func (*trialLog) Notify(string, notice.Notice)      {}
 func NewTrial(kinds op.Kinds, store Tables, of Head, c *config.Config) (*Trial, error) {
 	silent := *c
 	silent.Document.Notify = nil
-	t := new(Trial)
+	t := &Trial{unguarded: new(silent)}
+	t.unguarded.Tools = map[string]*config.Tool{}
+	for name, tool := range c.Tools {
+		bare := *tool
+		bare.OnList, bare.Rules, t.unguarded.Tools[name] = nil, nil, &bare
+	}
 	t.s = New(kinds, store, &t.log)
 	t.s.Founded, t.s.hashKey, t.s.compiled, t.s.Size = new(entry.Founded), of.hashKey, &silent, 1
 	t.s.mac = t.s.newMAC()
@@ -78,6 +85,17 @@ func (t *Trial) Propose(c *Call) (facts *entry.Proposed, message string) {
 		return earlier.Proposed, "it repeats a call that is " + string(earlier.State)
 	}
 	return t.log.proposal.Facts.Proposed, t.log.proposal.Payload.Message
+}
+
+// Presume has Propose take a request as what the call's contract and connector make of it. If guarded, the
+// call is also known to pass its tool's lists and rules. Either lasts until the returned function is called.
+func (t *Trial) Presume(c *Call, request *op.Request, stored jsontext.Value, guarded bool) (end func()) {
+	inForce := t.s.Config
+	if guarded {
+		t.s.Config = t.unguarded
+	}
+	c.checked = &checked{tool: t.s.Config.Tools[c.Tool], args: request.Args, request: request, stored: stored}
+	return func() { t.s.Config = inForce }
 }
 
 // Succeed takes an action that is held or running to its success, as if whoever must had signed it.

@@ -14,6 +14,9 @@ import (
 // warn notes what a signer should know of an action that is about to be held.
 // An alarm costs the signer a touch of its own, so nothing ordinary may be one.
 func (p *proposal) warn() {
+	if _, unread := p.log.(*trialLog); unread { // a trial has no signer, and no warning changes a verdict
+		return
+	}
 	p.payload.Alarms = slices.Clone(p.call.Alarms)
 	if foresight := p.call.Foresight; foresight != nil {
 		p.payload.Warnings = append(p.payload.Warnings, foresight.Warnings...)

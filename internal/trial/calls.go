@@ -59,12 +59,11 @@ type answer struct {
 	message string
 }
 
-func (r *replaying) call(e *entry.Entry, altered bool) {
-	facts := e.Facts.Proposed
+func (r *replaying) call(s *step) {
+	facts, calls := s.Facts.Proposed, s.calls
 	t := r.task(facts.By.Task)
-	call, err := recordedCall(e)
 	switch {
-	case altered || err != nil:
+	case calls == nil:
 		t.damaged = true
 		r.gap(1, "a call whose payload is altered or missing")
 		return
@@ -75,9 +74,8 @@ func (r *replaying) call(e *entry.Entry, altered bool) {
 		r.report.Calls++
 		return
 	}
-	calls := [2]state.Call{call, call}
 	for i, w := range r.worlds {
-		if !r.trace(w, t, &calls[i], facts.Action) {
+		if s.holds[i] == nothing && !r.trace(w, t, &calls[i], facts.Action) {
 			r.gap(1, "a call whose rules ask where its values came from, when what its task read is altered or missing")
 			return
 		}
@@ -87,7 +85,7 @@ func (r *replaying) call(e *entry.Entry, altered bool) {
 		if reason := t.barred[i]; reason != nil {
 			answers[i] = answer{op.Verdict{State: action.Denied, Code: reason.Code}, "its task would not have started: " + reason.Message}
 		} else {
-			answers[i] = w.decide(&calls[i], facts)
+			answers[i] = w.decide(s, i)
 		}
 	}
 	switch {
@@ -96,19 +94,18 @@ func (r *replaying) call(e *entry.Entry, altered bool) {
 		r.gap(1, "a call of a suspended task, whose arguments were not kept whole")
 	default:
 		r.report.Calls++
-		r.compare(e, &call, answers[0], answers[1])
+		r.compare(s.Entry, &calls[0], answers[0], answers[1])
 	}
 }
 
 // recordedCall leaves out the agent's note, which a tool takes only while it can be held.
-func recordedCall(e *entry.Entry) (state.Call, error) {
+func recordedCall(e *entry.Entry) (call state.Call, request *op.Request, err error) {
 	facts, kept := e.Facts.Proposed, &e.Payload
-	call := state.Call{Caller: facts.By, Tool: facts.Tool + kept.Tool, Body: kept.Args, DecideOnly: facts.DecideOnly, Entropy: facts.Action.Entropy()}
+	call = state.Call{Caller: facts.By, Tool: facts.Tool + kept.Tool, Body: kept.Args, DecideOnly: facts.DecideOnly, Entropy: facts.Action.Entropy()}
 	switch {
 	case kept.Request != nil:
-		request, err := op.ParseRequest(kept.Request)
-		if err != nil {
-			return call, err
+		if request, err = op.ParseRequest(kept.Request); err != nil {
+			return call, nil, err
 		}
 		call.Body = request.Args
 	case kept.Args == nil:
@@ -119,12 +116,11 @@ func recordedCall(e *entry.Entry) (state.Call, error) {
 	} else if fault, unread := strings.CutPrefix(kept.Message, "source: "); unread && kept.Request != nil {
 		call.Source = &state.SourceFile{Fault: errors.New(fault)}
 	}
-	return call, nil
+	return call, request, nil
 }
 
 // trace finds origins afresh, since those on record went by the rules and trusted fields of their day.
 func (r *replaying) trace(w *world, t *task, call *state.Call, id action.ID) (known bool) {
-	call.Check(w.config)
 	tool, args := call.Args()
 	if tool == nil {
 		return true
@@ -138,11 +134,15 @@ func (r *replaying) trace(w *world, t *task, call *state.Call, id action.ID) (kn
 	return err == nil && !t.damaged
 }
 
-func (w *world) decide(call *state.Call, recorded *entry.Proposed) answer {
+func (w *world) decide(s *step, i int) answer {
+	call, recorded := &s.calls[i], s.Facts.Proposed
 	if task := w.Task(call.Caller.Task); task.Implicit { // a shorter ttl would only have started the next one sooner
 		renewed := *task
 		renewed.Began = w.Now
 		w.SaveTask(&renewed)
+	}
+	if s.holds[i] != nothing {
+		defer w.trial.Presume(call, s.recorded, s.Payload.Request, s.holds[i] == guards)()
 	}
 	facts, message := w.trial.Propose(call)
 	// The log says what became of it only if it began the same way. Otherwise it is taken to use all that it can.

@@ -24,7 +24,7 @@ type History interface {
 	Action(context.Context, action.ID) (*state.Action, error)
 	Task(context.Context, action.ID) (*state.Task, error)
 	Claim(context.Context, action.Hash) (*state.Claim, error)
-	Readings(ctx context.Context, meter action.Hash, times ...time.Time) ([]state.Meter, error)
+	Stretch(ctx context.Context, meter action.Hash, from int64) (instants []int64, meters []state.Meter, until int64, err error)
 	// Changes returns some of the changes to the gate that succeeded, oldest first.
 	Changes(ctx context.Context, after action.ID) ([]*state.Action, error)
 	// Origins finds folded values in what a task had read before a call, trusting what a configuration trusts.
@@ -43,25 +43,25 @@ type past struct {
 
 	carried map[action.ID]bool
 	// The second world mostly asks what the first just has.
-	claims   map[action.Hash]*state.Claim
-	readings map[reading]state.Meter
+	claims map[action.Hash]*state.Claim
+	// stretches hold this many readings between them.
+	stretches map[window]*stretch
+	readings  int
 }
 
-type reading struct {
-	meter action.Hash
-	at    int64
+type window struct {
+	meter  action.Hash
+	length time.Duration
+}
+
+// A stretch follows the far end of a window along a meter's readings, so that not every call need ask for one.
+type stretch struct {
+	instants []int64
+	meters   []state.Meter
+	until    int64
 }
 
 func (p *past) fail(err error) { p.err = cmp.Or(p.err, err) }
-
-func remember[K comparable, V any](known map[K]V, key K, value V) V {
-	const most = 1 << 15
-	if len(known) >= most {
-		clear(known)
-	}
-	known[key] = value
-	return value
-}
 
 // claim gives only what actions took before the period. Other claims are made again from the changes that made them.
 func (p *past) claim(key action.Hash) *state.Claim {
@@ -75,20 +75,33 @@ func (p *past) claim(key action.Hash) *state.Claim {
 	} else if claim.State.Unfinished() {
 		p.carry(claim.Action)
 	}
-	return remember(p.claims, key, claim)
+	if len(p.claims) >= 1<<15 {
+		clear(p.claims)
+	}
+	p.claims[key] = claim
+	return claim
 }
 
-func (p *past) meter(key action.Hash, t time.Time) state.Meter {
+// meter returns a window's meter as it stood at its far end, which never goes back.
+func (p *past) meter(w window, t time.Time) state.Meter {
 	if t.After(p.until) {
-		t = p.until
+		t, w.length = p.until, 0
 	}
-	at := reading{key, t.UnixMicro()}
-	if meter, known := p.readings[at]; known {
-		return meter
+	s, at := p.stretches[w], t.UnixMicro()
+	if s == nil || at > s.until {
+		if p.readings >= 1<<19 {
+			p.stretches, p.readings = map[window]*stretch{}, 0
+		}
+		var err error
+		s = new(stretch)
+		s.instants, s.meters, s.until, err = p.Stretch(context.WithoutCancel(p.ctx), w.meter, at)
+		p.fail(err)
+		p.stretches[w], p.readings = s, p.readings+len(s.meters)+4
 	}
-	meters, err := p.Readings(context.WithoutCancel(p.ctx), key, t)
-	p.fail(err)
-	return remember(p.readings, at, meters[0])
+	for len(s.instants) > 1 && s.instants[1] <= at {
+		s.instants, s.meters = s.instants[1:], s.meters[1:]
+	}
+	return s.meters[0]
 }
 
 // carry brings an action from before the period into both worlds.
@@ -127,10 +140,12 @@ type world struct {
 	past   *past
 	config *config.Config
 	trial  *state.Trial
+	// listing is set while a list changes, which asks for no claim that an action took.
+	listing bool
 }
 
 func (w *world) Claim(key action.Hash) *state.Claim {
-	if claim := w.Tables.Claim(key); claim != nil {
+	if claim := w.Tables.Claim(key); claim != nil || w.listing {
 		return claim
 	}
 	return w.past.claim(key)
@@ -142,7 +157,7 @@ func (w *world) MeterAt(key action.Hash, t time.Time) state.Meter {
 	if meter, saved := w.Reading(key, t); saved {
 		return meter
 	}
-	return w.past.meter(key, t)
+	return w.past.meter(window{key, w.Now.Sub(t)}, t)
 }
 
 // sent stands for the story of any action that has left the gate, and its first entry for that of any other.
@@ -150,6 +165,10 @@ var sent = []*entry.Entry{{}, {Facts: entry.Facts{Dispatched: new(entry.Dispatch
 
 // SaveAction keeps no payload, and lets no action change the gate: lists are as people had them.
 func (w *world) SaveAction(a *state.Action) {
+	if !memory.Keeps(a) {
+		w.Tables.SaveAction(a)
+		return
+	}
 	bare := *a
 	if bare.Entries = sent[:1]; a.Dispatch() != nil {
 		bare.Entries = sent

@@ -32,6 +32,8 @@ type Replay struct {
 	Next        *config.Config
 	From, Until time.Time
 	Bounds      Bounds
+	// Whole makes it refuse a period of which it could cover only a part.
+	Whole bool
 }
 
 // A replaying is a Replay under way.
@@ -41,16 +43,22 @@ type replaying struct {
 	report op.Replay
 	// changes are those that have yet to take effect, in order.
 	changes []change
+	eras    []era
 	tasks   map[action.ID]*task
 	// texts is the size of the changes and tasks.
 	texts int
+	// next is the index of the first entry that has not been played.
+	next int64
 }
 
-var errFull = errors.New("the replay has filled its memory")
+var (
+	errFull = errors.New("the replay has filled its memory")
+	errLong = errors.New("the period has too many entries")
+)
 
-// Run changes nothing. When it reaches a bound or its context's deadline, it reports what it has covered.
+// Run changes nothing. When it reaches a bound or its context's deadline, it refuses, or reports what it has covered.
 func (r Replay) Run(ctx context.Context) (*op.Replay, error) {
-	p := &past{History: r.History, ctx: ctx, carried: map[action.ID]bool{}, claims: map[action.Hash]*state.Claim{}, readings: map[reading]state.Meter{}}
+	p := &past{History: r.History, ctx: ctx, carried: map[action.ID]bool{}, claims: map[action.Hash]*state.Claim{}, stretches: map[window]*stretch{}}
 	run := &replaying{Replay: r, past: p, tasks: map[action.ID]*task{}, report: op.Replay{From: r.From, Until: r.From}}
 	err := run.begin()
 	if err == nil {
@@ -60,10 +68,14 @@ func (r Replay) Run(ctx context.Context) (*op.Replay, error) {
 	switch {
 	case err == nil:
 		report.Until = r.Until
-	case errors.Is(err, errFull):
-		report.Short = "it reached its bound on memory; ask for a shorter period"
-	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		report.Short = "it reached its bound on time; ask for a shorter period"
+	case errors.Is(err, errLong):
+		return nil, run.refuse(r.Bounds.Entries, fmt.Sprintf("it has %d entries of the log, and a replay reads at most %d", r.Head.Size-run.start, r.Bounds.Entries))
+	case errors.Is(err, errFull), errors.Is(ctx.Err(), context.DeadlineExceeded):
+		bound := map[bool]string{true: "memory", false: "time"}[errors.Is(err, errFull)]
+		if r.Whole {
+			return nil, run.refuse(run.next-run.start, "the replay reached its bound on "+bound)
+		}
+		report.Short = "it reached its bound on " + bound + "; ask for a shorter period"
 	default:
 		return nil, err
 	}
@@ -79,13 +91,32 @@ func (r Replay) Run(ctx context.Context) (*op.Replay, error) {
 	return report, nil
 }
 
+// refuse names a period that has somewhat fewer entries than would fit, since more are coming.
+func (r *replaying) refuse(fit int64, why string) error {
+	since, err := r.TimeOf(context.WithoutCancel(r.ctx), r.Head.Size-max(1, fit*9/10))
+	if err != nil {
+		return err
+	}
+	period := max(time.Second, r.Until.Sub(since).Truncate(time.Second))
+	for _, unit := range []time.Duration{time.Minute, time.Hour} {
+		if period > 2*unit {
+			period = period.Truncate(unit)
+		}
+	}
+	return action.Because(action.InvalidArgument, "period: %s; ask for a shorter one, such as %s", why, op.Duration(period))
+}
+
 // begin finds the period's first entry, and sets both worlds up as things stood before it.
 func (r *replaying) begin() (err error) {
 	size := r.Head.Size
-	if r.start, err = r.FirstSince(r.ctx, size, r.From); err != nil || r.start == size {
+	r.start, err = r.FirstSince(r.ctx, size, r.From)
+	if r.next = r.start; err != nil || r.start == size {
 		return err
 	}
 	if size-r.start > r.Bounds.Entries {
+		if r.Whole {
+			return errLong
+		}
 		// Meters are read by time, so the period cannot begin among the entries of one instant.
 		last, err := r.TimeOf(r.ctx, size-r.Bounds.Entries-1)
 		if err != nil {
@@ -95,6 +126,7 @@ func (r *replaying) begin() (err error) {
 		if r.start, err = r.FirstSince(r.ctx, size, r.report.From); err != nil {
 			return err
 		}
+		r.next = r.start
 	}
 	r.until, r.report.Until = r.report.From.Add(-time.Nanosecond), r.report.From
 	for i, c := range []*config.Config{r.Head.Config, r.Next} {
@@ -125,12 +157,17 @@ func (r *replaying) loadChanges() error {
 		page, err := r.Changes(r.ctx, after)
 		if err = cmp.Or(err, r.check()); err != nil || len(page) == 0 {
 			slices.SortFunc(r.changes, func(a, b change) int { return cmp.Compare(a.index, b.index) })
+			slices.SortFunc(r.eras, func(a, b era) int { return cmp.Compare(a.end, b.end) })
 			return err
 		}
 		for _, a := range page {
 			after = a.ID
 			if made, done := a.Change(), a.Latest(); made == nil {
 				r.gap(1, "a change to the gate whose request is altered or missing, so a list may not be as it was")
+				r.eras = append(r.eras, era{end: done.Index})
+			} else if made.Config != nil && done.Index >= r.start {
+				r.eras = append(r.eras, era{done.Index, made.Config.Before})
+				r.texts += len(made.Config.Before)
 			} else if state.Enacts(made) {
 				r.changes = append(r.changes, change{made, a.ID, done.Index, done.Time})
 				r.texts += 3 * len(a.Proposal().Payload.Request)
@@ -153,35 +190,35 @@ func (r *replaying) check() error {
 }
 
 func (r *replaying) play() error {
-	const damaged, pageSize = "an entry that is damaged or missing, and may have been a call", 1000
-	for next := r.start; next < r.Head.Size; {
-		end := min(next+pageSize, r.Head.Size)
-		page, altered, err := r.Page(r.ctx, next, end)
-		if err != nil {
-			return err
+	const damaged = "an entry that is damaged or missing, and may have been a call"
+	for page := range r.pages() {
+		if page.err != nil {
+			return page.err
 		}
-		if len(page) == 0 {
-			r.gap(int(end-next), damaged)
-			next = end
-		}
-		for _, e := range page {
-			r.gap(int(e.Index-next), damaged)
-			next = e.Index + 1
-			r.enter(e, altered[e.Index])
+		for i := range page.steps {
+			s := &page.steps[i]
+			r.gap(int(s.Index-r.next), damaged)
+			r.next = s.Index + 1
+			r.enter(s)
 			if err := r.check(); err != nil {
 				return err
 			}
-			r.report.Until = e.Time
+			r.report.Until = s.Time
 		}
 	}
-	return nil
+	r.gap(int(r.Head.Size-r.next), damaged)
+	return r.ctx.Err()
 }
 
 // enter takes both worlds through one recorded entry.
-func (r *replaying) enter(e *entry.Entry, altered bool) {
+func (r *replaying) enter(s *step) {
+	e := s.Entry
 	for ; len(r.changes) > 0 && r.changes[0].index <= e.Index; r.changes = r.changes[1:] {
 		for _, w := range r.worlds {
-			w.trial.Enact(r.changes[0].id, r.changes[0].Change, r.changes[0].at)
+			c := r.changes[0]
+			w.listing = c.Add != nil || c.Remove != nil
+			w.trial.Enact(c.id, c.Change, c.at)
+			w.listing = false
 		}
 	}
 	for _, w := range r.worlds {
@@ -190,13 +227,13 @@ func (r *replaying) enter(e *entry.Entry, altered bool) {
 	}
 	switch f := e.Facts; {
 	case f.Proposed != nil && f.Proposed.By.IsAgent():
-		r.call(e, altered)
+		r.call(s)
 	case f.Dispatched != nil:
 		for _, id := range f.Dispatched.Actions {
 			r.follow(id, e)
 		}
 	case f.Moved != nil:
-		if altered {
+		if s.altered {
 			a, err := r.Action(r.ctx, f.Moved.Action)
 			if r.fail(err); a != nil && a.Proposed.By.IsAgent() {
 				r.task(a.Proposed.By.Task).damaged = true
