@@ -64,7 +64,9 @@ func (c *invocation) warn(warnings []string) {
 
 // table aligns rows in columns.
 func (c *invocation) table(indent string, rows [][]string) {
-	w := tabwriter.NewWriter(c.out, 0, 0, 2, ' ', 0)
+	out := bufio.NewWriter(c.out) // or each cell and each gap would be a write of its own
+	defer out.Flush()
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {

@@ -65,6 +65,9 @@ func (r *Request) Lines() []Line {
 
 // grouped sets an IBAN in blocks of four, and leaves other text alone.
 func grouped(text string) string {
+	if len(text) < 4 || !isDigit(rune(text[3])) { // most text is none, and saying why is costly
+		return text
+	}
 	if account, err := iban.Parse(text); err == nil && account.String() == text {
 		return account.Grouped()
 	}

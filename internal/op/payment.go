@@ -57,11 +57,28 @@ func CheckInvoice(number string) error {
 // FoldText drops the differences of case, outer space and Unicode form. Stored keys are made with it, so it cannot
 // change, though it leaves a dotless ı apart from its capital and only swaps the cases of Cherokee.
 func FoldText(text string) string {
+	if isASCII(text) {
+		return strings.ToLower(strings.TrimSpace(text))
+	}
 	return strings.TrimSpace(cases.Fold().String(norm.NFKD.String(text)))
 }
 
 // FoldName keeps only a name's letters and digits, without case or accents.
-func FoldName(name string) string { return strings.Join(runs(name), "") }
+func FoldName(name string) string {
+	if !isASCII(name) {
+		return strings.Join(runs(name), "")
+	}
+	return strings.Map(func(r rune) rune {
+		if r = unicode.ToLower(r); isDigit(r) || 'a' <= r && r <= 'z' {
+			return r
+		}
+		return -1
+	}, name)
+}
+
+func isASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII })
+}
 
 // FoldInvoice gives one spelling to all the ways of writing an invoice number.
 // Case, separators and leading zeros go, but a break between digits stays:
@@ -89,9 +106,9 @@ func runs(text string) []string {
 	var last rune
 	for _, r := range FoldText(text) {
 		switch {
-		case unicode.Is(unicode.Mn, r):
+		case r > unicode.MaxASCII && unicode.Is(unicode.Mn, r):
 			continue
-		case !unicode.In(r, unicode.L, unicode.N, unicode.Mc):
+		case !unicode.IsLetter(r) && !unicode.IsNumber(r) && !unicode.Is(unicode.Mc, r):
 			r = ' '
 		case isDigit(r) != isDigit(last):
 			spaced.WriteByte(' ')

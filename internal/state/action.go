@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/countersign-gate/countersign/internal/action"
@@ -23,6 +24,15 @@ type Action struct {
 	entry.Charges
 	// KeepsKeys is whether the action still blocks its business keys.
 	KeepsKeys bool
+
+	// change reads the request of a change to the gate only once, since it can be megabytes and is asked for at every step.
+	change *parsedRequest
+}
+
+type parsedRequest struct {
+	once    sync.Once
+	request *op.Request
+	err     error
 }
 
 // A Claim says which action last took a key: a business key, an idempotency
@@ -71,6 +81,9 @@ func (a *Action) after(e *entry.Entry) (*Action, error) {
 	case f.Proposed != nil && a == nil:
 		next.ID, next.Proposed, next.State = f.Proposed.Action, f.Proposed, f.Proposed.State
 		next.Charges, next.KeepsKeys = f.Proposed.Charges, next.State != action.Denied
+		if f.Proposed.Governs {
+			next.change = new(parsedRequest)
+		}
 		if (next.State == action.Held) != (f.Proposed.Hold != nil) {
 			return nil, fmt.Errorf("action %s is %s, which does not fit its hold", next.ID, next.State)
 		}
@@ -150,8 +163,16 @@ func (a *Action) Reason() *action.Reason {
 }
 
 // Request returns the stored request. For a held action it first checks that
-// these are the bytes that the action's line commits to.
+// these are the bytes that the action's line commits to. The caller must not edit it.
 func (a *Action) Request() (*op.Request, error) {
+	if c := a.change; c != nil && a.Proposed.Governs {
+		c.once.Do(func() { c.request, c.err = a.parseRequest() })
+		return c.request, c.err
+	}
+	return a.parseRequest()
+}
+
+func (a *Action) parseRequest() (*op.Request, error) {
 	stored := a.Proposal().Payload
 	if a.Proposal().Erased {
 		return nil, action.Because(action.Erased, "its payload has been erased")

@@ -33,6 +33,10 @@ func (p *proposal) warnOfTwins(payment *op.Payment) {
 			near = append(near, mark("digits", stem))
 		}
 	}
+	latest := p.log.Marked(anyNumber, 1)
+	if len(latest) == 0 { // a payment with any of the other marks has this one too
+		return
+	}
 	describe := func(twin *Action) (invoice, text string) {
 		if request, err := twin.Request(); err == nil && request.Payment != nil {
 			invoice = request.Payment.Invoice
@@ -52,11 +56,10 @@ func (p *proposal) warnOfTwins(payment *op.Payment) {
 		}
 	}
 	const recent = 7 * 24 * time.Hour
-	for _, twin := range p.log.Marked(anyNumber, 1) {
-		if _, text := describe(twin); p.Now.Sub(twin.Proposal().Time) < recent {
-			p.payload.Twin = cmp.Or(p.payload.Twin, twin.ID)
-			p.caution(text)
-		}
+	if twin := latest[0]; p.Now.Sub(twin.Proposal().Time) < recent {
+		_, text := describe(twin)
+		p.payload.Twin = cmp.Or(p.payload.Twin, twin.ID)
+		p.caution(text)
 	}
 }
 

@@ -6,11 +6,15 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // Hidden reports whether r would not show, or would change how its neighbours
 // show: controls, direction marks, fillers, tags and variation selectors.
 func Hidden(r rune) bool {
+	if ' ' <= r && r <= '~' {
+		return false
+	}
 	const brailleBlank = '\u2800'
 	return !unicode.IsGraphic(r) || r == brailleBlank ||
 		unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
@@ -18,6 +22,9 @@ func Hidden(r rune) bool {
 
 // Text returns s on one line, with each hidden character spelt out, like <U+202E>.
 func Text(s string) string {
+	if utf8.ValidString(s) && !strings.ContainsFunc(s, Hidden) {
+		return s
+	}
 	var b strings.Builder
 	for _, r := range s {
 		if Hidden(r) {
