@@ -61,11 +61,7 @@ func (w *tileWriter) Write(p []byte) (int, error) {
 			break
 		}
 		// A damaged entry must reach the verifier, which will name it.
-		sealed, err := entry.ParseLine(w.line)
-		if err != nil {
-			sealed = new(entry.Sealed)
-		}
-		if err := w.Add(sealed.Leaf()); err != nil {
+		if err := w.Add(entry.LeafOfLine(w.line)); err != nil {
 			return 0, err
 		}
 		w.line = w.line[:0]

@@ -3,8 +3,10 @@ package entry
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -85,11 +87,30 @@ func (s *Sealed) Open() (*Entry, error) {
 // AppendLine appends the entry as one line of an export. Facts and payload are
 // copied as stored, so that damage reaches the verifier rather than stopping the export.
 func (s *Sealed) AppendLine(dst []byte) []byte {
-	dst = fmt.Appendf(dst, `{"index":%d,"time":%d,"facts":%s,"payload_hash":"%x"`, s.Index, s.Time, []byte(s.Facts), s.PayloadHash[:])
+	dst = strconv.AppendInt(append(dst, `{"index":`...), s.Index, 10)
+	dst = strconv.AppendInt(append(dst, `,"time":`...), s.Time, 10)
+	dst = append(append(dst, `,"facts":`...), s.Facts...)
+	dst = append(hex.AppendEncode(append(dst, `,"payload_hash":"`...), s.PayloadHash[:]), '"')
 	if s.Payload != nil {
-		dst = fmt.Appendf(dst, `,"salt":"%x","payload":%s`, s.Salt[:], []byte(s.Payload))
+		dst = hex.AppendEncode(append(dst, `,"salt":"`...), s.Salt[:])
+		dst = append(append(dst, `","payload":`...), s.Payload...)
 	}
 	return append(dst, "}\n"...)
+}
+
+// LeafOfLine returns the leaf of a line that AppendLine wrote. It checks nothing, and a damaged line gives some other leaf.
+func LeafOfLine(line []byte) []byte {
+	upTo := func(next string) (part []byte) {
+		part, line, _ = bytes.Cut(line, []byte(next))
+		return part
+	}
+	var s Sealed
+	upTo(`{"index":`)
+	s.Index, _ = strconv.ParseInt(string(upTo(`,"time":`)), 10, 64)
+	s.Time, _ = strconv.ParseInt(string(upTo(`,"facts":`)), 10, 64)
+	s.Facts = upTo(`,"payload_hash":"`) // no fact has that name, and within a string its quotes would be escaped
+	_ = s.PayloadHash.UnmarshalText(upTo(`"`))
+	return s.Leaf()
 }
 
 // ParseLine reads the one spelling that AppendLine writes.

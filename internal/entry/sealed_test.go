@@ -44,6 +44,18 @@ func TestEncodingIsPinned(t *testing.T) {
 	}
 }
 
+func TestALineGivesItsLeafWhateverItsTextSays(t *testing.T) {
+	if got := hex.EncodeToString(entry.LeafOfLine([]byte(goldenLine))); got != goldenLeaf {
+		t.Errorf("the leaf is %s", got)
+	}
+	const lure = `,"payload_hash":"00","facts":`
+	e := &entry.Entry{Facts: entry.Facts{Rejected: &entry.Rejected{Attempt: lure}}, Payload: entry.Payload{Request: []byte(`{"a":1,"payload_hash":"00"}`)}}
+	sealed, err := e.Seal(action.Salt{})
+	if err != nil || !bytes.Equal(entry.LeafOfLine(sealed.AppendLine(nil)), sealed.Leaf()) {
+		t.Errorf("the line of %+v gives another leaf: %v", sealed, err)
+	}
+}
+
 func TestRequestComesBackByteForByte(t *testing.T) {
 	const request = `{"z":1.50,"a":12345678901234567890,"s":"\u0041\/<"}`
 	_, sealed := seal(t, entry.Payload{Request: []byte(request), Unparsed: "\xff"})

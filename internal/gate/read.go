@@ -3,6 +3,7 @@ package gate
 import (
 	"bytes"
 	"context"
+	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -83,6 +84,43 @@ func (g *Gate) Actions(ctx context.Context, who state.Principal, filter ledger.F
 	}
 	actions, err := g.ledger.Actions(ctx, filter)
 	return actions, g.unavailable(err)
+}
+
+// MovedOn returns to a person at least those of the matching actions that moved on a day that covers takes, a few at a time.
+func (g *Gate) MovedOn(ctx context.Context, who state.Principal, filter ledger.Filter, covers func(day string) bool) (iter.Seq2[*state.Action, error], error) {
+	if !who.Person {
+		return nil, errPeopleOnly
+	}
+	indexes, err := g.ledger.MovedOn(ctx, filter, covers)
+	return func(yield func(*state.Action, error) bool) {
+		for some := range slices.Chunk(indexes, 32) {
+			actions, err := g.ledger.ActionsAt(ctx, some)
+			if err != nil {
+				yield(nil, g.unavailable(err))
+				return
+			}
+			for _, a := range actions {
+				if slices.Contains(filter.States, a.State) && !yield(a, nil) { // it may have moved again since
+					return
+				}
+			}
+		}
+	}, g.unavailable(err)
+}
+
+// LastDecided returns to a person, of the actions that match any filter and were held, those that moved last. It reads no more than it must.
+func (g *Gate) LastDecided(ctx context.Context, who state.Principal, most int, filters ...ledger.Filter) (found []*state.Action, _ error) {
+	if !who.Person {
+		return nil, errPeopleOnly
+	}
+	indexes, err := g.ledger.LastMoved(ctx, filters...)
+	for ; err == nil && len(indexes) > 0 && len(found) < most; indexes = indexes[1:] {
+		var a *state.Action
+		if a, err = g.ledger.ActionAt(ctx, indexes[0]); a != nil && a.Proposed.Hold != nil {
+			found = append(found, a)
+		}
+	}
+	return found, g.unavailable(err)
 }
 
 // Sources returns the latest reads of an action's task before it, whose results the log keeps.

@@ -84,6 +84,12 @@ func (g *Gate) Runs(ctx context.Context, who state.Principal, before string, lim
 	return runs, nil
 }
 
+// HasRunBefore reports whether a run has an earlier one, without reading that.
+func (g *Gate) HasRunBefore(ctx context.Context, run *Run) (bool, error) {
+	claim, err := g.ledger.Claim(ctx, g.View().RunBeforeKey(run.ID))
+	return claim != nil, g.unavailable(err)
+}
+
 // Undownloadable says why a run's file must not be handed to this person for the bank, or returns nil.
 func (g *Gate) Undownloadable(ctx context.Context, who state.Principal, run *Run) error {
 	switch {

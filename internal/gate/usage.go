@@ -77,11 +77,11 @@ type Day struct {
 	Sent int64
 }
 
-// Gauges returns to a person every limit in force, ordered by scope.
-func (g *Gate) Gauges(ctx context.Context, who state.Principal) (gauges []Gauge, err error) {
+// Gauges returns to a person the limits of a page of scopes, in their order. last is the scope after which the next page begins, if there is one.
+func (g *Gate) Gauges(ctx context.Context, who state.Principal, after string, scopes int) (gauges []Gauge, last string, err error) {
 	recent, err := g.Actions(ctx, who, ledger.Filter{Payments: true, Limit: 200})
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	suppliers := map[action.Hash]*op.Request{}
 	for _, a := range recent {
@@ -89,22 +89,28 @@ func (g *Gate) Gauges(ctx context.Context, who state.Principal) (gauges []Gauge,
 			suppliers[a.Proposed.Supplier] = request
 		}
 	}
-	tools, seen := g.View().Config.Tools, map[config.Limit]bool{}
+	tools, byScope, movesMoney := g.View().Config.Tools, map[string][]config.Limit{}, map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(tools)) {
 		for _, limit := range tools[name].Limits {
-			if seen[limit] {
-				continue
+			if limit.Scope > after && !slices.Contains(byScope[limit.Scope], limit) {
+				byScope[limit.Scope], movesMoney[limit.Scope] = append(byScope[limit.Scope], limit), tools[name].Account != ""
 			}
-			seen[limit] = true
-			gauge, err := g.gauge(ctx, limit, tools[name].Account != "", suppliers)
+		}
+	}
+	page := slices.Sorted(maps.Keys(byScope))
+	if len(page) > scopes {
+		page, last = page[:scopes], page[scopes-1]
+	}
+	for _, scope := range page {
+		for _, limit := range byScope[scope] {
+			gauge, err := g.gauge(ctx, limit, movesMoney[scope], suppliers)
 			if err != nil {
-				return nil, err
+				return nil, "", err
 			}
 			gauges = append(gauges, gauge)
 		}
 	}
-	slices.SortStableFunc(gauges, func(a, b Gauge) int { return cmp.Compare(a.Scope, b.Scope) })
-	return gauges, nil
+	return gauges, last, nil
 }
 
 func (g *Gate) gauge(ctx context.Context, limit config.Limit, movesMoney bool, suppliers map[action.Hash]*op.Request) (gauge Gauge, err error) {

@@ -40,7 +40,7 @@ func TestLimitCountsExactlyItsWindow(t *testing.T) {
 			g.Restart()
 		}
 		g.Agent("reader").Expect(want, "list_invoices", `{}`)
-		gauges, err := g.Core().Gauges(t.Context(), state.Principal{Person: true})
+		gauges, _, err := g.Core().Gauges(t.Context(), state.Principal{Person: true}, "", 100)
 		check(t, err)
 		if used := gauges[slices.IndexFunc(gauges, func(g gate.Gauge) bool { return g.Count == most })].Uses[0].Spent; used != int64(len(calls)) {
 			t.Fatalf("people are told of %d calls in the window; want %d", used, len(calls))

@@ -3,7 +3,6 @@ package ledger
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"fmt"
 	"slices"
 	"strconv"
@@ -84,6 +83,11 @@ func (r Reader) sift(ctx context.Context, f Filter) (found []*state.Action, err 
 
 func (r Reader) candidates(ctx context.Context, f Filter) (batch []candidate, err error) {
 	tables, where, args := f.page()
+	if f.Payee.IBAN != "" {
+		// A payment's search text has its account, unless it has been erased or is so long that it may have been cut.
+		args = append(args, "%"+op.FoldName(f.Payee.IBAN)+"%")
+		where = fmt.Sprintf(`(a.search LIKE $%d OR length(a.search) NOT BETWEEN 1 AND 120) AND %s`, len(args), where)
+	}
 	args = append(args, asText(f.Person))
 	var index int64
 	var later, facts []byte
@@ -93,11 +97,8 @@ func (r Reader) candidates(ctx context.Context, f Filter) (batch []candidate, er
 	err = r.each(ctx, `SELECT a.idx, a.later, coalesce(a.search, ''), e.facts, EXISTS (SELECT 1 FROM tasks t WHERE t.idx = a.task AND t.starter = $`+strconv.Itoa(len(args))+`)
 		FROM `+tables+` CROSS JOIN entries e WHERE e.idx = a.idx AND `+where, args, []any{&index, &later, &search, &facts, &started}, func() error {
 		c := candidate{
-			index: index, byPerson: f.Person == "" || started || bytes.Contains(facts, by),
+			index: index, later: indexesIn(later), byPerson: f.Person == "" || started || bytes.Contains(facts, by),
 			toPayee: strings.Contains(search, spelt) || bytes.Contains(facts, account),
-		}
-		for one := range slices.Chunk(later, 8) {
-			c.later = append(c.later, int64(binary.BigEndian.Uint64(one)))
 		}
 		batch = append(batch, c)
 		return nil

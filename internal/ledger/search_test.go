@@ -105,3 +105,11 @@ func TestSearchGoesOnPastWhatOthersSigned(t *testing.T) {
 	g.Sign("submitted", "alice", ids[2:]...)
 	wantFound(t, g, client.Filter{Person: "bob", Limit: 2}, ids[1], ids[0])
 }
+
+func TestAPaymentIsFoundByItsAccountHoweverLongItsTitle(t *testing.T) {
+	t.Parallel()
+	g := gatetest.StartPayables(t)
+	g.Govern("erin", "gate.list_add.payees", fmt.Sprintf(`{"iban":%q,"name":%q,"latin_name":"Long"}`, gatetest.Stranger, strings.Repeat("Lo ", 85)+"g"))
+	held := g.Agent("payables").Expect("held", "pay", gatetest.Payment(gatetest.Stranger, "1000.00", "A"+strings.Repeat("-", 98)+"1"))
+	wantFound(t, g, client.Filter{Payee: gatetest.Stranger, Tool: "pay"}, held.ID)
+}

@@ -52,6 +52,18 @@ func TestFoldName(t *testing.T) {
 	})
 }
 
+// Plain text takes a quicker way. A no-break space at its end sends it the long way, and is dropped.
+func TestPlainTextFoldsAsAnyOther(t *testing.T) {
+	for r := range rune(128) {
+		text := string([]rune{r, 'A', r, '0', r, '7', 'z', r})
+		for name, fold := range map[string]func(string) string{"text": op.FoldText, "name": op.FoldName, "invoice": op.FoldInvoice} {
+			if quick, long := fold(text), fold(text+"\u00a0"); quick != long {
+				t.Errorf("the %s %+q folds to %+q; want %+q", name, text, quick, long)
+			}
+		}
+	}
+}
+
 func TestBusinessKeysOutliveANewAccountOrANewName(t *testing.T) {
 	supplier, account := (&op.Payment{From: "F", To: "A", Supplier: "Northwind", Invoice: "INV-1"}).BusinessKeys()
 	for name, c := range map[string]struct {

@@ -53,10 +53,8 @@ func (s Selection) States() []action.State {
 	return []action.State{action.Succeeded, action.Returned}
 }
 
-// Covers reports whether a payment was settled within the dates.
-func (s Selection) Covers(p Payment) bool {
-	return p.Settled >= s.From && (s.To == "" || p.Settled <= s.To)
-}
+// Covers reports whether a day is within the dates.
+func (s Selection) Covers(day string) bool { return day >= s.From && (s.To == "" || day <= s.To) }
 
 // PaymentOf returns the row of a settled payment. An erased one keeps its amount, so that the books still add up.
 func PaymentOf(head *state.Head, a *state.Action) (Payment, error) {

@@ -95,6 +95,20 @@ func TestFilesMayComeAndGoBetweenPages(t *testing.T) {
 	}
 }
 
+func TestAPageThatIsAskedForAgainIsFresh(t *testing.T) {
+	f := start(t)
+	for i := range 202 {
+		f.put(fmt.Sprintf("%03d.xml", i), ubl(fmt.Sprint(i)))
+	}
+	next := `{"after":"` + f.list(`{}`).Next + `"}`
+	f.put("202.xml", ubl("new"))
+	for _, want := range [][]string{{"200.xml", "201.xml"}, {"200.xml", "201.xml", "202.xml"}} {
+		if got := f.list(next).files(); !slices.Equal(got, want) {
+			t.Errorf("the second page holds %q; want %q", got, want)
+		}
+	}
+}
+
 func TestUnreadableFilesAreListedWithTheReason(t *testing.T) {
 	f := start(t)
 	f.put("good.xml", ubl("INV-1"))

@@ -76,18 +76,19 @@ func isGone(folder fs.FS, name string) bool {
 	return errors.Is(err, fs.ErrNotExist)
 }
 
-// A walk is the names that the inbox had at one time, in order.
+// A walk is the names that the inbox had at one time, in order, less those that its pages have passed.
 type walk struct {
 	names []string
-	ended time.Time
+	used  time.Time
 }
 
-// namesAfter walks the inbox for a first page. The pages that soon follow go on in that walk, or
+// namesAfter walks the inbox for a first page. Each page that soon follows another goes on in that walk, or
 // reading them all would take the square of the inbox's size. What has arrived since is in the next listing.
 func (in *inbox) namesAfter(folder fs.FS, after string) ([]string, error) {
-	const soon = 10 * time.Second
-	if w := in.walked.Load(); w != nil && time.Since(w.ended) < soon {
+	const soon = time.Minute // for a model to read a page
+	if w := in.walked.Load(); w != nil && time.Since(w.used) < soon {
 		if at, found := slices.BinarySearch(w.names, after); found && at+1 < len(w.names) {
+			in.walked.CompareAndSwap(w, &walk{w.names[at+1:], time.Now()})
 			return w.names[at+1:], nil
 		}
 	}
@@ -107,7 +108,7 @@ func (in *inbox) namesAfter(folder fs.FS, after string) ([]string, error) {
 		return nil, err
 	}
 	slices.Sort(names)
-	in.walked.Store(&walk{names, time.Now()})
 	at, _ := slices.BinarySearch(names, after+"\x00")
+	in.walked.Store(&walk{names[at:], time.Now()})
 	return names[at:], nil
 }

@@ -71,8 +71,13 @@ type chartBar struct {
 	Label        string
 }
 
+type limitsPage struct {
+	Scopes []*scope
+	Pages  pages
+}
+
 func (c console) limits(x *exchange) error {
-	gauges, err := c.gate.Gauges(x.Context(), x.who)
+	gauges, last, err := c.gate.Gauges(x.Context(), x.who, x.query("after"), pageSize)
 	if err != nil {
 		return err
 	}
@@ -90,7 +95,7 @@ func (c console) limits(x *exchange) error {
 			charted[meter], s.Charts = true, append(s.Charts, newChart(g))
 		}
 	}
-	return x.page("limits", "Limits", scopes)
+	return x.page("limits", "Limits", limitsPage{scopes, x.pagesAfter(last)})
 }
 
 func newLimitView(g gate.Gauge) limitView {

@@ -44,6 +44,16 @@ func TestEmptyPages(t *testing.T) {
 	}
 }
 
+func TestLimitsComeInPages(t *testing.T) {
+	tools := "\ntools:"
+	for i := range 51 {
+		tools += fmt.Sprintf("\n  list_%02d: { use: inbox.list, limits: [{ count: 5, per: 1h }] }", i)
+	}
+	alice := signedIn(t, gatetest.StartPayables(t, "\ntools:", tools), "alice")
+	alice.page("/limits").says("50,000.00 EUR in 24 hours", "list_48").lacks("list_49").has(`href="/limits?after=tool&#43;list_48"`)
+	alice.page("/limits?after=tool+list_48").says("list_49", "list_50", "First page").lacks("list_48</", "Next page")
+}
+
 func TestTheSigningPageShowsEveryLine(t *testing.T) {
 	g := gatetest.StartPayables(t, withMail...)
 	alice, agent := signedIn(t, g, "alice"), g.Agent("payables")

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"html/template"
 	"slices"
 	"strings"
@@ -176,22 +175,14 @@ func (c console) finished(x *exchange) ([]actionRow, error) {
 	// Successes have no index of their own, so the search for them stops this many entries back.
 	const recent = 5000
 	succeeded := []action.State{action.Succeeded}
-	var found []*state.Action
-	for _, filter := range []ledger.Filter{
-		{States: []action.State{action.Approved, action.Submitted, action.Unknown, action.Failed, action.Returned, action.Refused, action.Expired, action.Cancelled}},
-		{States: succeeded, Governs: true},
-		{States: succeeded, Effect: action.Irreversible, After: action.NewID(max(0, c.gate.View().Size-recent), action.Entropy{})},
-	} {
-		filter.Limit = 2 * latestShown
-		some, err := c.gate.Actions(x.Context(), x.who, filter)
-		if err != nil {
-			return nil, err
-		}
-		found = append(found, slices.DeleteFunc(some, func(a *state.Action) bool { return a.Proposed.Hold == nil })...)
+	const some = 2 * latestShown
+	found, err := c.gate.LastDecided(x.Context(), x.who, latestShown,
+		ledger.Filter{States: []action.State{action.Approved, action.Submitted, action.Unknown, action.Failed, action.Returned, action.Refused, action.Expired, action.Cancelled}, Limit: some},
+		ledger.Filter{States: succeeded, Governs: true, Limit: some},
+		ledger.Filter{States: succeeded, Effect: action.Irreversible, After: action.NewID(max(0, c.gate.View().Size-recent), action.Entropy{}), Limit: some},
+	)
+	if err != nil {
+		return nil, err
 	}
-	slices.SortFunc(found, func(a, b *state.Action) int {
-		return cmp.Or(cmp.Compare(b.Latest().Index, a.Latest().Index), cmp.Compare(b.ID.Index(), a.ID.Index()))
-	})
-	found = slices.CompactFunc(found, func(a, b *state.Action) bool { return a.ID == b.ID })
-	return c.rows(x, found[:min(len(found), latestShown)])
+	return c.rows(x, found)
 }

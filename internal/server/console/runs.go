@@ -79,13 +79,17 @@ type bankPage struct {
 }
 
 func (c console) runs(x *exchange) error {
-	runs, err := c.gate.Runs(x.Context(), x.who, x.query("after"), runsShown+1)
+	runs, err := c.gate.Runs(x.Context(), x.who, x.query("after"), runsShown)
 	if err != nil {
 		return err
 	}
 	var last string
-	if len(runs) > runsShown {
-		runs, last = runs[:runsShown], runs[runsShown-1].ID
+	if len(runs) == runsShown {
+		if more, err := c.gate.HasRunBefore(x.Context(), runs[runsShown-1]); err != nil {
+			return err
+		} else if more {
+			last = runs[runsShown-1].ID
+		}
 	}
 	today := c.gate.Now().UTC()
 	p := bankPage{

@@ -15,9 +15,17 @@ func Payments(ctx context.Context, g *gate.Gate, who state.Principal, pick payab
 	if err := pick.Check(); err != nil {
 		return nil, err
 	}
-	found, err := Actions(ctx, g, who, ledger.Filter{Payments: true, States: pick.States(), OldestFirst: true})
+	var found iter.Seq2[*state.Action, error]
+	var err error
+	if filter := (ledger.Filter{Payments: true, States: pick.States(), OldestFirst: true}); pick.From+pick.To == "" {
+		found, err = Actions(ctx, g, who, filter)
+	} else {
+		found, err = g.MovedOn(ctx, who, filter, pick.Covers)
+	}
 	rows := Each(found, func(a *state.Action) (payables.Payment, error) { return payables.PaymentOf(&g.View().Head, a) })
 	return func(yield func(payables.Payment, error) bool) {
-		rows(func(row payables.Payment, err error) bool { return err == nil && !pick.Covers(row) || yield(row, err) })
+		rows(func(row payables.Payment, err error) bool {
+			return err == nil && !pick.Covers(row.Settled) || yield(row, err)
+		})
 	}, err
 }
