@@ -342,12 +342,12 @@ func TestReplayLetsEarlierCallsLeaveAWindowOneByOne(t *testing.T) {
 			g.Advance(time.Hour)
 		}
 	}
-	calls(12)
-	g.Advance(8*24*time.Hour - 11*time.Hour - 30*time.Minute)
-	calls(10)
-	// The first of the week finds eleven before it, and each after it one fewer.
-	wantReplay(t, g, []string{"count: 100", "count: 12"}, "10 replayed")
-	wantReplay(t, g, []string{"count: 100", "count: 11"}, "10 replayed", "1 call to list_invoices, now allowed, would be denied (limit_exceeded)")
+	calls(60) // more than one stretch of readings
+	g.Advance(8*24*time.Hour - 59*time.Hour - 30*time.Minute)
+	calls(58)
+	// The first of the week finds 59 before it, and each after it one fewer.
+	wantReplay(t, g, []string{"count: 100", "count: 60"}, "58 replayed")
+	wantReplay(t, g, []string{"count: 100", "count: 59"}, "58 replayed", "1 call to list_invoices, now allowed, would be denied (limit_exceeded)")
 }
 
 // BenchmarkReplay replays 100,000 calls: a tenth are payments that are held, a tenth are denied, and the rest are reads under a limit.
