@@ -155,23 +155,32 @@ func (l list) row(args jsontext.Value, in Gate) (*op.Row, map[string]string, err
 	if l.OfPayees() {
 		row.Retires = row.Fields["replaces"]
 		delete(row.Fields, "replaces")
-		for _, name := range op.KnownAs(normal) {
-			for _, account := range in.Accounts(l.name, name) {
-				if account != row.Key && !slices.Contains(row.Follows, account) {
-					row.Follows = append(row.Follows, account)
-				}
-			}
-		}
 		if old := in.ListEntry(l.name, row.Retires); row.Retires != "" && (old == nil || row.Retires == row.Key || op.Supplier(old.Fields) != op.Supplier(normal)) {
 			return nil, nil, op.Invalid("replaces", fmt.Errorf("%s is not another account of the supplier %q on the list %s", row.Retires, normal["supplier"], l.name))
 		}
 	}
 	if old := in.ListEntry(l.name, row.Key); old != nil {
 		if row.Replaces = old.Fields; maps.Equal(old.Fields, row.Fields) && row.Retires == "" {
-			row = nil
+			return nil, normal, nil
 		}
 	}
+	if l.OfPayees() {
+		row.Follows = l.otherAccounts(row, in)
+	}
 	return row, normal, nil
+}
+
+// otherAccounts returns those that the row's supplier, or its name, has on the list.
+func (l list) otherAccounts(row *op.Row, in Gate) (others []string) {
+	seen := map[string]bool{row.Key: true}
+	for _, name := range op.KnownAs(row.Fields) {
+		for _, account := range in.Accounts(l.name, name) {
+			if !seen[account] {
+				seen[account], others = true, append(others, account)
+			}
+		}
+	}
+	return others
 }
 
 func (l list) prepareAdd(args jsontext.Value, in op.Inputs) (*op.Request, error) {
@@ -192,7 +201,8 @@ func (l list) prepareImport(raw jsontext.Value, in op.Inputs) (*op.Request, erro
 	if err := json.Unmarshal(raw, &args); err != nil {
 		return nil, err
 	}
-	change, seen := &op.ListChange{List: l.name}, map[string]bool{}
+	const mostFollowed = 1_000_000
+	change, seen, followed := &op.ListChange{List: l.name}, map[string]bool{}, 0
 	for i, given := range args.Entries {
 		row, normal, err := l.row(given, in.(Gate))
 		if err == nil && seen[normal[l.Key]] {
@@ -203,6 +213,10 @@ func (l list) prepareImport(raw jsontext.Value, in op.Inputs) (*op.Request, erro
 		}
 		if seen[normal[l.Key]] = true; row != nil {
 			change.Rows = append(change.Rows, *row)
+			if followed += len(row.Follows); followed > mostFollowed {
+				return nil, action.Because(action.TooLarge, "entries.%d: %q has %d accounts on the list already, which each new one must name; check the columns of name and supplier, or import fewer at once",
+					i, row.Fields["supplier"], len(row.Follows))
+			}
 		}
 	}
 	if change.Rows == nil {

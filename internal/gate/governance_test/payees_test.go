@@ -2,6 +2,7 @@ package governance_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 )
 
@@ -18,6 +19,20 @@ func TestImportIsSignedOnceAndSkipsWhatIsListed(t *testing.T) {
 	f.call("denied duplicate", "bob", "gate.list_import.payees", entries)
 	f.call("denied invalid_argument entries.1", "bob", "gate.list_import.payees", fmt.Sprintf(`{"entries":[%s,%s]}`, payee(account(3), "A"), payee("DE00", "B")))
 	f.Verify("erin")
+}
+
+func TestImportOfManyAccountsUnderOneNameIsBounded(t *testing.T) {
+	f := start(t)
+	staff := func(count int) string {
+		entries := make([]string, count)
+		for i := range entries {
+			entries[i] = payee(account(i), "Staff")
+		}
+		return `{"entries":[` + strings.Join(entries, ",") + `]}`
+	}
+	f.Govern("alice", "gate.list_import.payees", staff(1000))
+	f.wantShown(f.call("held", "bob", "gate.list_import.payees", staff(1001)).ID, "changed account")
+	f.call("denied too_large has 1000 accounts on the list already", "bob", "gate.list_import.payees", staff(2001))
 }
 
 func TestChangedAccountShowsOldBesideNewAndStopsPaymentsToTheOld(t *testing.T) {
