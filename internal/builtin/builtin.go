@@ -57,6 +57,8 @@ type Gate interface {
 	op.Inputs
 	// Accounts returns the accounts that stand under a folded supplier or name on a list of payees.
 	Accounts(list, name string) []string
+	// Recorded returns the stored request that is being made again, or nil for a new one.
+	Recorded() *op.Request
 
 	Freeze(op.Freeze) (*op.Change, error)
 	Unfreeze(UnfreezeArgs) (*op.Change, error)

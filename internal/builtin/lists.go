@@ -183,6 +183,15 @@ func (l list) otherAccounts(row *op.Row, in Gate) (others []string) {
 	return others
 }
 
+func followedIn(r *op.Request) (count int) {
+	if r != nil && r.Change != nil && r.Change.Add != nil {
+		for _, row := range r.Change.Add.Rows {
+			count += len(row.Follows)
+		}
+	}
+	return count
+}
+
 func (l list) prepareAdd(args jsontext.Value, in op.Inputs) (*op.Request, error) {
 	row, normal, err := l.row(args, in.(Gate))
 	if err != nil {
@@ -201,7 +210,7 @@ func (l list) prepareImport(raw jsontext.Value, in op.Inputs) (*op.Request, erro
 	if err := json.Unmarshal(raw, &args); err != nil {
 		return nil, err
 	}
-	const mostFollowed = 1_000_000
+	mostFollowed := max(1_000_000, followedIn(in.(Gate).Recorded())) // so that whatever is in a log verifies
 	change, seen, followed := &op.ListChange{List: l.name}, map[string]bool{}, 0
 	for i, given := range args.Entries {
 		row, normal, err := l.row(given, in.(Gate))

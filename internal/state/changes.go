@@ -16,11 +16,13 @@ type inputs struct {
 	s        *State
 	by       entry.Caller
 	proposed time.Time
+	recorded *op.Request
 }
 
 var _ builtin.Gate = inputs{}
 
 func (in inputs) Proposed() time.Time                      { return in.proposed }
+func (in inputs) Recorded() *op.Request                    { return in.recorded }
 func (in inputs) ListEntry(list, key string) *op.ListEntry { return in.s.store.ListEntry(list, key) }
 func (in inputs) Accounts(list, supplier string) []string  { return in.s.accounts(list, supplier) }
 

@@ -152,7 +152,7 @@ func (s *State) countsUntil(d *decision, a *Action) int64 {
 // none of a rail's business, so there it stands as signed, and each action is checked as it is settled.
 func (s *State) prepareAgain(tool *config.Tool, held *op.Request, by entry.Caller, proposed time.Time) (*op.Request, jsontext.Value, *action.Reason) {
 	if !s.IsRail() || !tool.Own || tool.OperationName != builtin.Settle || held.Change == nil || held.Change.Settle == nil {
-		return s.prepare(tool, held.Args, by, proposed)
+		return prepare(tool, held.Args, inputs{s, by, proposed, held})
 	}
 	settle := *held.Change.Settle
 	if settle.Outcome != action.Succeeded && settle.Outcome != action.Failed {

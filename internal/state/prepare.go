@@ -14,7 +14,7 @@ import (
 )
 
 func (s *State) prepare(tool *config.Tool, args jsontext.Value, by entry.Caller, proposed time.Time) (*op.Request, jsontext.Value, *action.Reason) {
-	return prepare(tool, args, inputs{s, by, proposed})
+	return prepare(tool, args, inputs{s: s, by: by, proposed: proposed})
 }
 
 // prepare makes the request of arguments that have passed the contract. Only their normal spelling is
