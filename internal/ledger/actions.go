@@ -170,7 +170,7 @@ func (f Filter) page() (tables, where string, args []any) {
 	// By the first table's own index, so that a limit stops the search early.
 	if where += " ORDER BY " + strings.Fields(tables)[1] + ".idx" + f.direction(); f.Limit > 0 {
 		args = append(args, f.Limit)
-		where += fmt.Sprint(" LIMIT $", len(args))
+		where += fmt.Sprintf(" LIMIT $%d + 0", len(args)) // SQLite plans a statement anew for each value of a bare parameter
 	}
 	return tables, where, args
 }

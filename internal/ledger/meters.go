@@ -91,8 +91,8 @@ func (l *Ledger) Readings(ctx context.Context, meter action.Hash, times ...time.
 	for i, t := range times {
 		instants[i] = t.UnixMicro()
 	}
-	filed, _, err := l.filedAround(ctx, meter, 1, instants...)
-	all := append(filed, unfiled...)
+	all, _, err := l.filedAround(ctx, meter, 1, instants...)
+	all = append(all, unfiled...)
 	slices.SortStableFunc(all, func(a, b reading) int { return cmp.Compare(a.at, b.at) })
 	meters := make([]state.Meter, len(times))
 	for i, at := range instants {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"time"
 
@@ -72,6 +73,7 @@ func (l *Ledger) write() {
 		follow = ticker.C
 	}
 	for batch := make([]*job, 0, maxBatch); ; batch = batch[:0] {
+		runtime.Gosched() // those who have just been answered reply on this core, while their data is in its cache
 		var offered *job
 		select {
 		case j := <-l.urgent:

@@ -114,7 +114,7 @@ func searchText(a *state.Action) any {
 	text := asked.Tool + " " + string(asked.Args) + asked.Unparsed
 	if request, err := a.Request(); err == nil {
 		if text = request.Title(); request.Payment != nil {
-			text += " " + request.Payment.To + " " + request.Payment.Supplier
+			return op.FoldName(op.Abbreviate(text, 400) + " " + request.Payment.To + " " + request.Payment.Supplier)
 		} else if request.Change == nil {
 			text = string(request.Args)
 		}
