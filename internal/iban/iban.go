@@ -131,6 +131,17 @@ func (i IBAN) Grouped() string {
 	return b.String()
 }
 
+// Group sets an IBAN in blocks of four, and leaves other text alone.
+func Group(text string) string {
+	if len(text) < 4 || text[3] < '0' || text[3] > '9' { // most text is none, and saying why is costly
+		return text
+	}
+	if account, err := Parse(text); err == nil && account.String() == text {
+		return account.Grouped()
+	}
+	return text
+}
+
 // Country returns the two-letter prefix, or "" for the zero IBAN.
 func (i IBAN) Country() string { return string(i[:min(2, len(i))]) }
 

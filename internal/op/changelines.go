@@ -7,13 +7,15 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/countersign-gate/countersign/internal/iban"
 )
 
 func (c *Change) title() string {
 	switch {
 	case c.Add != nil && len(c.Add.Rows) == 1 && c.Add.Rows[0].Retires != "":
 		row := c.Add.Rows[0]
-		return fmt.Sprintf("Change the %s of %s to %s", row.Kind(), row.Fields["supplier"], grouped(row.Key))
+		return fmt.Sprintf("Change the %s of %s to %s", row.Kind(), row.Fields["supplier"], iban.Group(row.Key))
 	case c.Add != nil:
 		return fmt.Sprintf("Add %s to the list %s", c.Add.subject(), c.Add.List)
 	case c.Remove != nil:
@@ -65,7 +67,7 @@ func (c *Change) lines() (lines []Line) {
 	}
 	addFields := func(prefix string, fields map[string]string) {
 		for _, name := range slices.Sorted(maps.Keys(fields)) {
-			add(prefix+name, grouped(fields[name]))
+			add(prefix+name, iban.Group(fields[name]))
 		}
 	}
 	switch list, key := cmp.Or(c.Add, c.Remove), cmp.Or(c.Enrol, c.Recover); {
@@ -74,10 +76,10 @@ func (c *Change) lines() (lines []Line) {
 		for _, row := range list.Rows {
 			addFields("", row.Fields)
 			addFields("replaces ", row.Replaces)
-			add("old account, which goes", grouped(row.Retires))
+			add("old account, which goes", iban.Group(row.Retires))
 			for _, account := range row.Follows {
 				if account != row.Retires {
-					add("old account, which stays", grouped(account))
+					add("old account, which stays", iban.Group(account))
 				}
 			}
 		}
@@ -95,15 +97,15 @@ func (c *Change) lines() (lines []Line) {
 		}
 	case c.Override != nil:
 		first := c.Override.Parts[0]
-		lines = []Line{{"payee", first.Name}, {"account", grouped(first.To)}, {"invoice", first.Invoice}, {"from account", grouped(first.From)}}
+		lines = []Line{{"payee", first.Name}, {"account", iban.Group(first.To)}, {"invoice", first.Invoice}, {"from account", iban.Group(first.From)}}
 		for _, part := range c.Override.Parts {
 			add(fmt.Sprint("part ", part.Part), part.Amount.Grouped())
 		}
 		add("because", c.Override.Because)
 	case c.Paid != nil:
-		add("from account", grouped(c.Paid.From))
+		add("from account", iban.Group(c.Paid.From))
 		for _, paid := range c.Paid.Invoices {
-			add("invoice "+paid.Invoice, strings.TrimSpace(paid.Supplier+" "+grouped(paid.IBAN)))
+			add("invoice "+paid.Invoice, strings.TrimSpace(paid.Supplier+" "+iban.Group(paid.IBAN)))
 		}
 	case c.Erase != nil:
 		return c.Erase.lines()
@@ -140,7 +142,7 @@ func (c *ListChange) subject() string {
 		return Count(len(c.Rows), "entry", "entries")
 	}
 	if row := c.Rows[0]; row.Fields["name"] != "" && row.Fields["name"] != row.Key {
-		return fmt.Sprintf("%s (%s)", row.Fields["name"], grouped(row.Key))
+		return fmt.Sprintf("%s (%s)", row.Fields["name"], iban.Group(row.Key))
 	}
-	return grouped(c.Rows[0].Key)
+	return iban.Group(c.Rows[0].Key)
 }

@@ -48,30 +48,19 @@ func CallTitle(tool, args string) string {
 func (r *Request) Lines() []Line {
 	var lines []Line
 	if p := r.Payment; p != nil {
-		lines = []Line{{"amount", p.Amount.Grouped()}, {"payee", p.Name}, {"account", grouped(p.To)}, {"invoice", p.Invoice}}
+		lines = []Line{{"amount", p.Amount.Grouped()}, {"payee", p.Name}, {"account", iban.Group(p.To)}, {"invoice", p.Invoice}}
 		if p.Part > 0 {
 			lines = append(lines, Line{"part", strconv.Itoa(p.Part)})
 		}
 		if p.Supplier != p.Name {
 			lines = append(lines, Line{"supplier", p.Supplier})
 		}
-		lines = append(lines, Line{"from account", grouped(p.From)})
+		lines = append(lines, Line{"from account", iban.Group(p.From)})
 	}
 	if r.Change != nil {
 		lines = append(lines, r.Change.lines()...)
 	}
 	return append(lines, flatten(r.Details)...)
-}
-
-// grouped sets an IBAN in blocks of four, and leaves other text alone.
-func grouped(text string) string {
-	if len(text) < 4 || !isDigit(rune(text[3])) { // most text is none, and saying why is costly
-		return text
-	}
-	if account, err := iban.Parse(text); err == nil && account.String() == text {
-		return account.Grouped()
-	}
-	return text
 }
 
 // maxLines is more than anyone reads one by one. Each line repeats its path, so without a bound a request could grow a hundredfold.

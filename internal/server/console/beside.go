@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/gate"
+	"github.com/countersign-gate/countersign/internal/iban"
 	"github.com/countersign-gate/countersign/internal/ledger"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
@@ -54,9 +55,9 @@ func accounts(this string, those ...string) pair {
 	}
 	grouped := make([]string, len(those))
 	for i, that := range those {
-		grouped[i] = account(that)
+		grouped[i] = iban.Group(that)
 	}
-	p := spelt("Account", account(this), strings.Join(grouped, " or "))
+	p := spelt("Account", iban.Group(this), strings.Join(grouped, " or "))
 	p.Account = true
 	return p
 }
@@ -70,7 +71,7 @@ func besideStated(p *op.Payment, stated *op.Stated) *beside {
 		due = stated.Amount.Grouped()
 	}
 	if stated.IBANs == nil {
-		to = pair{Label: "Account", This: text(account(p.To)), That: "None", Account: true}
+		to = pair{Label: "Account", This: text(iban.Group(p.To)), That: "None", Account: true}
 	}
 	return &beside{"Proposed", "The e-invoice states", []pair{newPair("Amount", p.Amount.Grouped(), due), number, to}}
 }

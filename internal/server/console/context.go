@@ -5,6 +5,7 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/gate"
+	"github.com/countersign-gate/countersign/internal/iban"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/server/door"
 	"github.com/countersign-gate/countersign/internal/state"
@@ -75,5 +76,5 @@ func historyOf(last *state.Action, now *op.Payment) *history {
 		return nil
 	}
 	then := request.Payment
-	return &history{&lastPayment{last.ID.String(), then.Amount.Grouped(), account(then.To), then.Invoice, last.State, last.Proposal().Time, then.To == now.To}}
+	return &history{&lastPayment{last.ID.String(), then.Amount.Grouped(), iban.Group(then.To), then.Invoice, last.State, last.Proposal().Time, then.To == now.To}}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/gate"
+	"github.com/countersign-gate/countersign/internal/iban"
 	"github.com/countersign-gate/countersign/internal/money"
 )
 
@@ -86,7 +87,7 @@ func (c console) limits(x *exchange) error {
 	for i, g := range gauges {
 		if i == 0 || g.Scope != gauges[i-1].Scope {
 			kind, name, _ := strings.Cut(g.Scope, " ")
-			scopes = append(scopes, &scope{Kind: capitalised(kind), Name: account(name)})
+			scopes = append(scopes, &scope{Kind: capitalised(kind), Name: iban.Group(name)})
 		}
 		s := scopes[len(scopes)-1]
 		s.Limits = append(s.Limits, newLimitView(g))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/builtin"
+	"github.com/countersign-gate/countersign/internal/iban"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/visible"
 )
@@ -83,7 +84,7 @@ func (c console) list(x *exchange) error {
 	p := listPage{namedList: l, Query: visible.Text(x.query("q")), Pages: x.pagesAfter(last), Reader: c.reads(x)}
 	for _, e := range entries {
 		row := entryRow{Key: e.Fields[l.Key], Name: e.Fields["name"], Action: e.Action.String(), Added: e.Added, UsableFrom: c.gate.View().UsableFrom(l.Name, e)}
-		row.Shown, row.Cooling = account(row.Key), c.gate.Now().Before(row.UsableFrom)
+		row.Shown, row.Cooling = iban.Group(row.Key), c.gate.Now().Before(row.UsableFrom)
 		if supplier := e.Fields["supplier"]; supplier != row.Name {
 			row.Supplier = supplier
 		}
@@ -143,7 +144,7 @@ func newEntryForm(l namedList, replaces string, value func(field string) string)
 	for i := range fields {
 		fields[i].Value = value(fields[i].Name)
 	}
-	return entryForm{namedList: l, Replaces: replaces, OldAccount: account(replaces), Fields: fields}
+	return entryForm{namedList: l, Replaces: replaces, OldAccount: iban.Group(replaces), Fields: fields}
 }
 
 func (c console) entryForm(x *exchange) error {

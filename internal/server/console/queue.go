@@ -8,6 +8,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/gate"
+	"github.com/countersign-gate/countersign/internal/iban"
 	"github.com/countersign-gate/countersign/internal/ledger"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/state"
@@ -118,10 +119,10 @@ func (q *queuePage) newRunLine(b gate.Briefing) (runLine, bool) {
 	line, lines := runLine{ID: b.ID.String(), Check: checkOf(b)}, []op.Line(nil)
 	if p := b.Request.Payment; p != nil {
 		line.Exact, line.Amount = p.Amount.String(), p.Amount.Grouped()
-		line.Payee, line.Account, line.Invoice = text(p.Name), text(account(p.To)), text(p.Invoice)
+		line.Payee, line.Account, line.Invoice = text(p.Name), text(iban.Group(p.To)), text(p.Invoice)
 		lines = slices.DeleteFunc((&op.Request{Details: b.Request.Details}).Lines(), func(l op.Line) bool { return routine(p, l) })
 		if q.severalAccounts {
-			lines = append(lines, op.Line{Label: "from", Value: account(p.From)})
+			lines = append(lines, op.Line{Label: "from", Value: iban.Group(p.From)})
 		}
 	} else {
 		line.Payee, lines = text(b.ToolName()), b.Request.Lines()

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/countersign-gate/countersign/internal/action"
+	"github.com/countersign-gate/countersign/internal/iban"
 	"github.com/countersign-gate/countersign/internal/op"
 	"github.com/countersign-gate/countersign/internal/signature"
 )
@@ -59,8 +60,8 @@ func (p *actionPage) describe(r *op.Request) {
 			}
 			if rows := change.Add.Rows; len(rows) == 1 && rows[0].Retires != "" {
 				p.Title = text("Change the "+rows[0].Kind()+" of ") + text(rows[0].Fields["supplier"])
-				leads("iban", account(rows[0].Key))
-				leads("old account, which goes", account(rows[0].Retires))
+				leads("iban", iban.Group(rows[0].Key))
+				leads("old account, which goes", iban.Group(rows[0].Retires))
 			}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-gate/countersign/internal/action"
 	"github.com/countersign-gate/countersign/internal/gate"
+	"github.com/countersign-gate/countersign/internal/iban"
 	"github.com/countersign-gate/countersign/internal/ledger"
 	"github.com/countersign-gate/countersign/internal/server/door"
 	"github.com/countersign-gate/countersign/internal/state"
@@ -51,7 +52,7 @@ func newRow(b gate.Briefing) actionRow {
 	}
 	// Any other title begins with its tool.
 	if r := b.Request; r != nil && r.Payment != nil {
-		row.Tool, row.Account = b.Proposed.Tool, account(r.Payment.To)
+		row.Tool, row.Account = b.Proposed.Tool, iban.Group(r.Payment.To)
 	} else if b.Proposal().Erased {
 		row.Tool = b.Proposed.Tool
 	}

@@ -127,14 +127,6 @@ func span(d op.Duration) string {
 	return d.String()
 }
 
-// account sets an IBAN in blocks of four, and leaves other text alone.
-func account(s string) string {
-	if parsed, err := iban.Parse(s); err == nil && parsed.String() == s {
-		return parsed.Grouped()
-	}
-	return s
-}
-
 // A fact is a label and a value, either of which may be outside text.
 type fact struct {
 	Label, Value string
@@ -142,7 +134,7 @@ type fact struct {
 }
 
 func newFact(label, value string) fact {
-	value = account(value)
+	value = iban.Group(value)
 	parsed, err := iban.Parse(value)
 	_, notAnAddress := wallet.ParseChecked(value)
 	return fact{label, value, err == nil && parsed.Grouped() == value || notAnAddress == nil}

@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-gate/countersign/internal/gate"
+	"github.com/countersign-gate/countersign/internal/iban"
 	"github.com/countersign-gate/countersign/internal/money"
 	"github.com/countersign-gate/countersign/internal/op"
 )
@@ -39,7 +40,7 @@ func title(b gate.Briefing) template.HTML {
 	const shown = 4
 	html := text(cut(b.ToolName(), titlePart))
 	for _, line := range lines[:min(len(lines), shown)] {
-		html += ` <span class="argument"><span class="soft">` + text(cut(line.Label, 30)) + "</span> " + text(cut(account(line.Value), titlePart)) + "</span>"
+		html += ` <span class="argument"><span class="soft">` + text(cut(line.Label, 30)) + "</span> " + text(cut(iban.Group(line.Value), titlePart)) + "</span>"
 	}
 	if len(lines) > shown {
 		html += " …"
@@ -72,7 +73,7 @@ func askedPayment(args []op.Line) *paymentWords {
 	if err != nil || to == "" || values["invoice"] == "" {
 		return nil
 	}
-	return &paymentWords{amount, account(to), values["invoice"]}
+	return &paymentWords{amount, iban.Group(to), values["invoice"]}
 }
 
 // argumentLines leaves out arguments that are too large to take apart for one row.
