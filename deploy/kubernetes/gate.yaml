@@ -3,6 +3,7 @@ kind: Deployment
 metadata: { name: countersign, namespace: countersign }
 spec:
   replicas: 3
+  # For a release that changes the format of the database, scale to zero first: its pods refuse to start beside old ones.
   strategy: { rollingUpdate: { maxUnavailable: 0, maxSurge: 1 } }
   selector: { matchLabels: { app: countersign } }
   template:

@@ -197,6 +197,21 @@ func TestReplicaWhoseClockHasLeaptGivesUpTheLead(t *testing.T) {
 	check(t, g.Core().Ready(t.Context()))
 }
 
+// Replicas of two formats would each keep the meters in their own way, and together pass a cap.
+func TestFormatDoesNotChangeUnderAServingReplica(t *testing.T) {
+	g, agent := payables(t)
+	r := g.Replica()
+	r.Stop()
+	_, err := g.DB().Exec(`DELETE FROM migrations WHERE version_id = (SELECT max(version_id) FROM migrations)`)
+	check(t, err)
+	if opened, err := app.Open(t.Context(), r.Options); err == nil {
+		t.Fatal("a new release starts beside an old one", opened.Close())
+	} else if !strings.Contains(err.Error(), "stop every replica first") {
+		t.Fatal(err)
+	}
+	hold(agent, northwind, "1.00", "A1")
+}
+
 func TestReplicasThatStartTogetherMigrateOnce(t *testing.T) {
 	g, agent := payables(t)
 	all := []*gatetest.Gate{g, g.Replica(), g.Replica()}

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -200,34 +199,26 @@ func (r Reader) Due(ctx context.Context, now time.Time) ([]*state.Action, error)
 }
 
 func (r Reader) actionsWhere(ctx context.Context, tables, where string, args ...any) ([]*state.Action, error) {
-	type story struct {
-		first *entry.Entry
-		later []int64
-	}
-	var stories []story
+	var firsts []*entry.Entry
+	var laters [][]int64
 	var row entryRow
 	var later []byte
-	var wanted []int64
 	err := r.each(ctx, `SELECT `+entryColumns+`, a.later FROM `+tables+` CROSS JOIN entries e WHERE e.idx = a.idx AND `+where, args, append(row.columns(), &later), func() error {
 		first, err := row.open()
-		from := len(wanted)
-		for one := range slices.Chunk(later[:len(later)&^7], 8) {
-			wanted = append(wanted, int64(binary.BigEndian.Uint64(one)))
-		}
-		stories = append(stories, story{first, wanted[from:]})
+		firsts, laters = append(firsts, first), append(laters, indexesIn(later))
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	read, err := r.entriesAt(ctx, wanted)
+	read, err := r.entriesAt(ctx, slices.Concat(laters...))
 	if err != nil {
 		return nil, err
 	}
-	actions := make([]*state.Action, len(stories))
-	for i, s := range stories {
-		entries := []*entry.Entry{s.first}
-		for _, index := range s.later {
+	actions := make([]*state.Action, len(firsts))
+	for i, first := range firsts {
+		entries := []*entry.Entry{first}
+		for _, index := range laters[i] {
 			entries = append(entries, read[index])
 		}
 		if actions[i], err = state.Fold(entries...); err != nil {

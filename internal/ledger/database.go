@@ -35,27 +35,21 @@ type write struct {
 //go:embed migrations/*.sql
 var migrations embed.FS
 
+var scripts, _ = fs.Glob(migrations, "migrations/*.sql") // the pattern is sound
+
 func migrate(ctx context.Context, database Database, db *sql.DB) error {
 	dialect, words := database.dialect()
-	files, err := fs.Glob(migrations, "migrations/*.sql")
-	if err != nil {
-		return err
-	}
 	var steps []*goose.Migration
-	for i, name := range files {
+	for i, name := range scripts {
 		script, err := migrations.ReadFile(name)
 		if err != nil {
 			return err
 		}
 		steps = append(steps, goose.NewGoMigration(int64(i+1), &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) error {
 			if shared, ok := database.(sharedDatabase); ok {
-				if err := shared.migrating(ctx, tx); err != nil {
+				if due, err := shared.migrating(ctx, tx, i+1); err != nil || !due {
 					return err
 				}
-			}
-			var done int // by a replica that started a moment earlier
-			if err := tx.QueryRowContext(ctx, `SELECT max(version_id) FROM migrations`).Scan(&done); err != nil || done > i {
-				return err
 			}
 			_, err := tx.ExecContext(ctx, words.Replace(string(script)))
 			return err
@@ -68,11 +62,18 @@ func migrate(ctx context.Context, database Database, db *sql.DB) error {
 	if _, err := provider.Up(ctx); err != nil {
 		return err
 	}
-	version, err := provider.GetDBVersion(ctx)
-	if err == nil && version > int64(len(steps)) {
-		return fmt.Errorf("the database has format %d, and this release knows up to %d; run a newer countersign", version, len(steps))
+	return checkFormat(db.QueryRowContext(ctx, selectFormat))
+}
+
+const selectFormat = `SELECT max(version_id) FROM migrations`
+
+// checkFormat takes the answer to selectFormat.
+func checkFormat(row *sql.Row) error {
+	var format int
+	if err := row.Scan(&format); err != nil || format <= len(scripts) {
+		return err
 	}
-	return err
+	return fmt.Errorf("the database has format %d, and this release knows up to %d; run a newer countersign", format, len(scripts))
 }
 
 // statements prepares each query once, on a pool or on one connection.

@@ -202,3 +202,15 @@ func TestNewerFormatIsRefused(t *testing.T) {
 	_, err = ledger.Open(t.Context(), f.database, f.options)
 	wantError(t, err, "newer countersign")
 }
+
+func TestWriterThatReconnectsRefusesANewerFormat(t *testing.T) {
+	f := open(t)
+	f.gate.AroundCommit(func(func() error) error { return gatetest.ErrDisk })
+	wantError(t, f.Do(func(s *state.State) {
+		knock(s)
+		_, err := f.gate.DB().Exec(`INSERT INTO migrations (version_id, is_applied) VALUES (9999, true)`)
+		check(t, err)
+	}), gatetest.ErrDisk.Error())
+	f.gate.AroundCommit(nil)
+	wantError(t, f.Do(knock), "newer countersign")
+}

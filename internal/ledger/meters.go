@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"sort"
 	"strconv"
@@ -79,6 +80,24 @@ func (r Reader) filedAround(ctx context.Context, meter action.Hash, next int, ti
 	return all, rowsAfter, err
 }
 
+// stretch returns a meter's reading at an instant and those that follow, of which none is missing up to until.
+// The unfiled ones are taken first, so that a filing meanwhile hides none.
+func (r Reader) stretch(ctx context.Context, meter action.Hash, unfiled []reading, from int64) (_ []reading, until int64, _ error) {
+	const rows = 8
+	all, rowsAfter, err := r.filedAround(ctx, meter, rows, from)
+	if until = math.MaxInt64; rowsAfter == rows {
+		until = all[len(all)-1].at - 1 // there may be another of that instant
+	}
+	all = inOrder([]reading{{at: math.MinInt64}}, all, unfiled[:upTo(unfiled, until)])
+	return all[upTo(all, from)-1 : upTo(all, until)], until, err
+}
+
+func inOrder(readings ...[]reading) []reading {
+	all := slices.Concat(readings...)
+	slices.SortStableFunc(all, func(a, b reading) int { return cmp.Compare(a.at, b.at) })
+	return all
+}
+
 // upTo counts the readings at or before an instant.
 func upTo(readings []reading, at int64) int {
 	return sort.Search(len(readings), func(i int) bool { return readings[i].at > at })
@@ -92,8 +111,7 @@ func (l *Ledger) Readings(ctx context.Context, meter action.Hash, times ...time.
 		instants[i] = t.UnixMicro()
 	}
 	all, _, err := l.filedAround(ctx, meter, 1, instants...)
-	all = append(all, unfiled...)
-	slices.SortStableFunc(all, func(a, b reading) int { return cmp.Compare(a.at, b.at) })
+	all = inOrder(all, unfiled)
 	meters := make([]state.Meter, len(times))
 	for i, at := range instants {
 		if n := upTo(all, at); n > 0 {

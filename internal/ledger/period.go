@@ -2,12 +2,9 @@ package ledger
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
-	"math"
-	"slices"
 	"sort"
 	"time"
 
@@ -64,15 +61,8 @@ func (r Reader) Page(ctx context.Context, from, before int64) (page []*entry.Ent
 
 // Stretch returns, in order, a meter as it stood at an instant and the readings that follow, of which none is missing up to until.
 func (l *Ledger) Stretch(ctx context.Context, meter action.Hash, from int64) (instants []int64, meters []state.Meter, until int64, err error) {
-	const rows = 8
-	unfiled := l.View().backlog.of(meter) // first, so that a filing meanwhile hides none
-	all, rowsAfter, err := l.filedAround(ctx, meter, rows, from)
-	if until = math.MaxInt64; rowsAfter == rows {
-		until = all[len(all)-1].at - 1 // there may be another of that instant
-	}
-	all = slices.Concat([]reading{{at: math.MinInt64}}, all, unfiled)
-	slices.SortStableFunc(all, func(a, b reading) int { return cmp.Compare(a.at, b.at) })
-	for _, r := range all[upTo(all, from)-1 : upTo(all, until)] {
+	readings, until, err := l.stretch(ctx, meter, l.View().backlog.of(meter), from)
+	for _, r := range readings {
 		instants, meters = append(instants, r.at), append(meters, r.Meter)
 	}
 	return instants, meters, until, err

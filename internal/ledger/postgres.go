@@ -43,6 +43,8 @@ const (
 	turnLock, leadLock = "-1", "-2"
 	ourLocks           = `pg_locks l WHERE l.locktype = 'advisory' AND l.granted AND l.objsubid = 2 AND l.classid = 'entries'::regclass
 		AND l.database = (SELECT oid FROM pg_database WHERE datname = current_database())`
+	replicaLocks = ourLocks + ` AND l.objid::int > 0`
+	waitForTurn  = `SELECT pg_advisory_xact_lock(` + lockSpace + `, ` + turnLock + `)`
 	// longestExchange is for a server that has stopped answering, and so cannot apply its own timeouts.
 	longestExchange = 45 * time.Second
 )
@@ -65,17 +67,28 @@ func (Postgres) join(ctx context.Context, conn *sql.Conn, replica int64) error {
 	return err
 }
 
-// The second lock is the one that a gate of format 1 holds while it serves.
-func (Postgres) migrating(ctx context.Context, tx *sql.Tx) error {
-	_, err := tx.ExecContext(ctx, `LOCK TABLE migrations IN EXCLUSIVE MODE`)
+func (Postgres) migrating(ctx context.Context, tx *sql.Tx, step int) (due bool, err error) {
+	if _, err := tx.ExecContext(ctx, `LOCK TABLE migrations IN EXCLUSIVE MODE`); err != nil {
+		return false, err
+	}
+	if err := tx.QueryRowContext(ctx, `SELECT (`+selectFormat+`) < $1`, step).Scan(&due); err != nil || !due || step == 1 {
+		return due, err
+	}
+	// A gate of format 1 is no replica, and holds the second lock while it serves.
+	const nobody = `SELECT NOT EXISTS (SELECT 1 FROM ` + replicaLocks + `) AND pg_try_advisory_xact_lock('entries'::regclass::oid::bigint)`
 	var alone bool
-	if err == nil {
-		err = tx.QueryRowContext(ctx, `SELECT coalesce(pg_try_advisory_xact_lock(to_regclass('entries')::oid::bigint), true)`).Scan(&alone)
+	for began := time.Now(); err == nil && !alone && time.Since(began) < grace; time.Sleep(followEvery) { // a stopped one's session takes a moment to end
+		err = tx.QueryRowContext(ctx, nobody).Scan(&alone)
+	}
+	if alone { // a replica joins in a turn of its own, so after this none can
+		if _, err = tx.ExecContext(ctx, waitForTurn); err == nil {
+			err = tx.QueryRowContext(ctx, nobody).Scan(&alone)
+		}
 	}
 	if err == nil && !alone {
-		err = errors.New("an older release is serving from this database; stop it first")
+		err = errors.New("an older release is serving from this database, whose format has to change; stop every replica first")
 	}
-	return err
+	return true, err
 }
 
 // After a commit of unknown result, taking a turn also waits until the old session can no longer commit anything.
@@ -83,10 +96,10 @@ func (url Postgres) since(ctx context.Context, conn *sql.Conn, turn bool, number
 	var batch pgx.Batch
 	if turn {
 		batch.Queue(`BEGIN`)
-		batch.Queue(`SELECT pg_advisory_xact_lock(` + lockSpace + `, ` + turnLock + `)`)
+		batch.Queue(waitForTurn)
 	}
 	var body []byte
-	batch.Queue(`SELECT s.seal, c.body FROM seal s LEFT JOIN changes c ON c.number > $1 ORDER BY c.number`, number).Query(func(rows pgx.Rows) error {
+	batch.Queue(`SELECT s.seal, c.body FROM seal s LEFT JOIN changes c ON c.serial > $1 ORDER BY c.serial`, number).Query(func(rows pgx.Rows) error {
 		_, err := pgx.ForEachRow(rows, []any{&seal, &body}, func() error {
 			if body != nil {
 				changes = append(changes, body)
@@ -112,7 +125,7 @@ func (url Postgres) since(ctx context.Context, conn *sql.Conn, turn bool, number
 
 func (Postgres) rollCall(ctx context.Context, conn *sql.Conn, leading, wanted bool) (present []int64, leads bool, err error) {
 	var batch pgx.Batch
-	batch.Queue(`SELECT ARRAY(SELECT DISTINCT l.objid::bigint FROM `+ourLocks+` AND l.objid::int > 0),
+	batch.Queue(`SELECT ARRAY(SELECT DISTINCT l.objid::bigint FROM `+replicaLocks+`),
 		CASE WHEN $1::boolean = $2::boolean THEN $1 WHEN $2 THEN pg_try_advisory_lock(`+lockSpace+`, `+leadLock+`)
 		ELSE NOT pg_advisory_unlock(`+lockSpace+`, `+leadLock+`) END`, leading, wanted).
 		QueryRow(func(row pgx.Row) error { return row.Scan(&present, &leads) })

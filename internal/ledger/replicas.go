@@ -33,8 +33,9 @@ type sharedDatabase interface {
 	since(ctx context.Context, conn *sql.Conn, turn bool, number int64) (seal []byte, changes [][]byte, err error)
 	// rollCall lists the replicas that are present, and takes the lead if nobody has it, or gives it up, as wanted.
 	rollCall(ctx context.Context, conn *sql.Conn, leading, wanted bool) (present []int64, leads bool, err error)
-	// migrating keeps everyone else away until the transaction ends.
-	migrating(ctx context.Context, tx *sql.Tx) error
+	// migrating reports whether a step is still due, since a replica that started a moment earlier may have taken it.
+	// If so it keeps everyone else away until the transaction ends, or fails because a gate is serving.
+	migrating(ctx context.Context, tx *sql.Tx, step int) (due bool, err error)
 }
 
 // A crew is what one session knows of the replicas.

@@ -140,7 +140,7 @@ func (s *session) takeTurn(ctx context.Context) error {
 	if _, _, err := s.crew.since(ctx, s.conn, true, math.MaxInt64); err != nil {
 		return err
 	}
-	_, err := s.one(ctx, `SELECT coalesce(max(number), 0) FROM changes`, nil, &s.crew.changes)
+	_, err := s.one(ctx, `SELECT coalesce(max(serial), 0) FROM changes`, nil, &s.crew.changes)
 	return err
 }
 
@@ -159,11 +159,15 @@ func (s *session) close() {
 	s.db.Close()
 }
 
-// load reads only the two ends of the log, so start-up does not grow with it.
+// load reads only the two ends of the log and the bounded backlog, so start-up does not grow with the log.
 func (s *session) load(ctx context.Context) error {
 	s.cache = cache{}
 	s.shared.Purge()
 	if err := s.takeTurn(ctx); err != nil {
+		return err
+	}
+	// A newer release may have migrated the database while this replica was out of touch.
+	if err := checkFormat(s.conn.QueryRowContext(ctx, selectFormat)); err != nil {
 		return err
 	}
 	index, err := s.lastIndex(ctx)
