@@ -271,6 +271,21 @@ func TestReplaySaysWhereItStopsShort(t *testing.T) {
 	}
 }
 
+func TestAReplayNamesNoPeriodWhenNoneWouldFit(t *testing.T) {
+	t.Parallel()
+	g := gatetest.StartPayables(t)
+	g.Agent("payables").Expect("held", "pay", toNorthwind("1.00", "A-1"))
+	replay := gate.NewReplay(g.Core(), edited(t, g), gate.ReplayPeriod)
+	replay.Bounds.Bytes = 100
+	if r, err := replay.Run(t.Context()); err != nil || r.Calls != 0 || !strings.HasSuffix(r.Short, "before its first call") {
+		t.Errorf("a signer gets %+v, %v", r, err)
+	}
+	replay.Whole = true
+	if _, err := replay.Run(t.Context()); !strings.HasSuffix(fmt.Sprint(err), "before its first call; write policy tests for this change instead") {
+		t.Errorf("check gets %v", err)
+	}
+}
+
 func TestAReplayThatRefusesNamesAPeriodThatFits(t *testing.T) {
 	t.Parallel()
 	g := gatetest.StartPayables(t, "ttl: 1h", "ttl: 12h")
