@@ -120,8 +120,7 @@ func (r *Registry) CheckRecord(raw jsontext.Value, _ string, orders []state.Orde
 		if call.To != h.Identity {
 			return errOtherContract
 		}
-		const schemeECDSA = 1
-		want = slices.Concat(word(topic.Bytes()), number(schemeECDSA), word(h.Issuer[:]))
+		want = slices.Concat(word(topic.Bytes()), number(SchemeECDSA), word(h.Issuer[:]))
 	}
 	if !bytes.HasPrefix(call.Data, want) {
 		return errors.New("the transaction has another wallet, identity, country, topic or issuer than this request")

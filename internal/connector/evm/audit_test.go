@@ -1,13 +1,18 @@
 package evm_test
 
 import (
+	"bytes"
 	"fmt"
+	"maps"
 	"math/big"
+	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/ethereum/go-ethereum/accounts/abi"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-gate/countersign/internal/config"
 	"github.com/countersign-gate/countersign/internal/connector/evm"
@@ -126,4 +131,34 @@ func TestVerifyComparesARegistrysTransactionWithItsRequest(t *testing.T) {
 	of(evm.Deregister, wallet.Address{1}, "deleteIdentity", "address", h.Wallet).wantHeld(1, false)
 	of(evm.Attest, h.Identity, "addClaim", "uint256 uint256 address bytes bytes string", big.NewInt(42), big.NewInt(1), h.Issuer).wantHeld(3, true)
 	of(evm.Revoke, h.Issuer, "revokeClaimBySignature", "bytes", []byte("a claim")).wantHeld(0, true)
+}
+
+// Logs hold transactions like these, so a change of the contract or of a request must leave them verifying. Only add to the file.
+func TestTransactionsThatWereRecordedStillVerify(t *testing.T) {
+	t.Parallel()
+	c, err := config.Parse([]byte(example(t)), t.TempDir(), kinds.All)
+	gatetest.Check(t, err)
+	stored, err := os.ReadFile("testdata/recorded.jsonl")
+	gatetest.Check(t, err)
+	payouts, registry := c.Connectors["payouts"].(*evm.Vault), &evm.Registry{Chain: evm.Chain{ChainID: 31337}, Issuer: address(t, token)}
+	untried := map[string]state.Recorder{
+		evm.Transfer: payouts, op.VaultPause: payouts, op.VaultUpdate: payouts, op.VaultResume: payouts,
+		evm.Register: registry, evm.Deregister: registry, evm.Attest: registry, evm.Revoke: registry,
+	}
+	recorders := maps.Clone(untried)
+	for line := range bytes.Lines(stored) {
+		var old struct {
+			Operation string         `json:"operation"`
+			Request   *op.Request    `json:"request"`
+			Record    jsontext.Value `json:"record"`
+		}
+		gatetest.Check(t, json.Unmarshal(line, &old, json.RejectUnknownMembers(true)))
+		if err := recorders[old.Operation].CheckRecord(old.Record, "", []state.Order{{Operation: old.Operation, Request: old.Request}}); err != nil {
+			t.Errorf("%s: %v", old.Operation, err)
+		}
+		delete(untried, old.Operation)
+	}
+	if len(untried) > 0 {
+		t.Errorf("there is no record of %v", slices.Sorted(maps.Keys(untried)))
+	}
 }

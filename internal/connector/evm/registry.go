@@ -25,6 +25,9 @@ const (
 	Revoke     = "revoke"
 )
 
+// SchemeECDSA is how ERC-735 names the signatures of our claims.
+const SchemeECDSA = 1
+
 // Registry configures the identity registry of an ERC-3643 token. No contract checks its signatures: the rail does.
 type Registry struct {
 	Chain `json:"chain"`

@@ -33,10 +33,7 @@ var (
 	revokeClaim      = Method("revokeClaimBySignature", "bytes", "")
 )
 
-var (
-	managementKey, claimKey = big.NewInt(1), big.NewInt(3)
-	schemeECDSA             = big.NewInt(1)
-)
+var managementKey, claimKey = big.NewInt(1), big.NewInt(3)
 
 type registry struct {
 	*sender
@@ -160,6 +157,6 @@ func (g *registry) attest(r *reading, at wallet.Address, c claim, signed action.
 		return nil, err
 	}
 	signature[crypto.RecoveryIDOffset] += 27
-	fields := []any{c.topic, schemeECDSA, issuer, signature, data, ""}
+	fields := []any{c.topic, big.NewInt(evm.SchemeECDSA), issuer, signature, data, ""}
 	return &evm.Record{Call: callTo(c.Identity, addClaim, fields...), Probe: callTo(c.Identity, getClaim, c.id), Done: must(getClaim.Outputs.Pack(fields...))}, r.err
 }
