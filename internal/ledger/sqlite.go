@@ -39,7 +39,7 @@ func (path SQLite) open(create bool) (*sql.DB, error) {
 	}
 	settings := url.Values{"mode": {"rw"}, "_pragma": {
 		"busy_timeout(5000)", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)", "cache_size(-512)", "secure_delete(ON)",
-		"wal_autocheckpoint(4000)", // the pages that every commit touches are then copied a quarter as often
+		"wal_autocheckpoint(8000)", // 32 MiB: each checkpoint holds the writer up, and copies the pages that every commit touches
 	}}
 	name := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/"), RawQuery: settings.Encode()}
 	return sql.Open("sqlite", name.String())
