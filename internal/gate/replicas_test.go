@@ -221,7 +221,8 @@ func TestReplicasThatStartTogetherMigrateOnce(t *testing.T) {
 	}
 	db := g.DB()
 	_, err := db.Exec(`DROP TABLE changes, notes, filed, task_actions, unfiled_readings; CREATE INDEX actions_by_task ON actions (task, idx);
-		ALTER TABLE actions DROP holder; ALTER TABLE tasks DROP held; ALTER TABLE meters DROP earlier; DELETE FROM migrations WHERE version_id > 1`)
+		ALTER TABLE actions DROP holder; ALTER TABLE tasks DROP held; ALTER TABLE meters DROP earlier;
+		ALTER TABLE governance RENAME document TO body; DELETE FROM migrations WHERE version_id > 1`)
 	check(t, err)
 	var starts sync.WaitGroup
 	for _, r := range all {

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -82,7 +81,7 @@ func attach(ctx context.Context, conn *sql.Conn, file SQLite) error {
 	return err
 }
 
-// CheckEmpty refuses a database that Copy would refuse.
+// CheckEmpty refuses a database that Create and Copy would refuse.
 func CheckEmpty(ctx context.Context, database Database) error {
 	db, err := openEmpty(ctx, database)
 	if err != nil {
@@ -96,9 +95,13 @@ func openEmpty(ctx context.Context, database Database) (*sql.DB, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Asked before migrating too, since another gate's database is left in its format. A new one has no such table yet.
+	const anyEntry = `SELECT EXISTS (SELECT 1 FROM entries)`
 	var used bool
-	if err = migrate(ctx, database, db); err == nil {
-		err = db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM entries)`).Scan(&used)
+	if _ = db.QueryRowContext(ctx, anyEntry).Scan(&used); !used {
+		if err = migrate(ctx, database, db); err == nil {
+			err = db.QueryRowContext(ctx, anyEntry).Scan(&used)
+		}
 	}
 	if used {
 		err = errHoldsLog
@@ -111,8 +114,7 @@ func openEmpty(ctx context.Context, database Database) (*sql.DB, error) {
 
 // tableNames reads the migrations, so that no new table is left out of a backup.
 func tableNames() (names []string) {
-	files, _ := fs.Glob(migrations, "migrations/*.sql") // migrate has read them
-	for _, file := range files {
+	for _, file := range scripts {
 		script, _ := migrations.ReadFile(file)
 		for _, match := range regexp.MustCompile(`(?m)^CREATE TABLE (\w+)`).FindAllSubmatch(script, -1) {
 			names = append(names, string(match[1]))

@@ -66,9 +66,9 @@ func (s *session) nextChange() []byte {
 func (s *session) telling(c *change) ([]write, error) {
 	body, err := op.Encode(c)
 	number := s.crew.changes + 1
-	writes := []write{{`INSERT INTO changes (serial, body) VALUES ($1, $2)`, []any{number, sealed(s.sealKey, s.nextChange(), body)}}}
+	writes := []write{{`INSERT INTO changes (number, body) VALUES ($1, $2)`, []any{number, sealed(s.sealKey, s.nextChange(), body)}}}
 	if number%(keptChanges/4) == 0 {
-		writes = append(writes, write{`DELETE FROM changes WHERE serial <= $1`, []any{number - keptChanges}})
+		writes = append(writes, write{`DELETE FROM changes WHERE number <= $1`, []any{number - keptChanges}})
 	}
 	return writes, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"embed"
+	"errors"
 	"fmt"
 	"io/fs"
 	"strings"
@@ -60,6 +61,9 @@ func migrate(ctx context.Context, database Database, db *sql.DB) error {
 		return err
 	}
 	if _, err := provider.Up(ctx); err != nil {
+		if step, ok := errors.AsType[*goose.PartialError](err); ok { // each step is whole or not at all
+			return fmt.Errorf("the database cannot be moved to format %d: %w", step.Failed.Source.Version, step.Err)
+		}
 		return err
 	}
 	return checkFormat(db.QueryRowContext(ctx, selectFormat))

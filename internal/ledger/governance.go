@@ -43,7 +43,7 @@ func (s *session) HoldsKeys(keys op.GateKeys) bool { return s.options.SealKey(ke
 
 func (s *session) loadGovernance(ctx context.Context, first *entry.Entry, last action.Hash) (g state.Governance, err error) {
 	var body, seal []byte
-	if _, err := s.one(ctx, `SELECT body, seal FROM governance CROSS JOIN seal`, nil, &body, &seal); err != nil {
+	if _, err := s.one(ctx, `SELECT document, seal FROM governance CROSS JOIN seal`, nil, &body, &seal); err != nil {
 		return g, err
 	}
 	// Until the seal has been checked, the body only chooses among the keys that are held.

@@ -79,12 +79,7 @@ type View struct {
 // Create makes a new log, whose first entry is the one that found records.
 // It never touches a database that holds a log already.
 func Create(ctx context.Context, database Database, options Options, found func(*state.State) error) error {
-	pool, err := database.open(true)
-	if err != nil {
-		return err
-	}
-	defer pool.Close()
-	if err := migrate(ctx, database, pool); err != nil {
+	if err := CheckEmpty(ctx, database); err != nil {
 		return err
 	}
 	s, err := connect(ctx, database, options, 0)

@@ -203,6 +203,16 @@ func TestNewerFormatIsRefused(t *testing.T) {
 	wantError(t, err, "newer countersign")
 }
 
+func TestAnotherGatesDatabaseIsLeftInItsFormat(t *testing.T) {
+	f := open(t)
+	check(t, f.Close())
+	db := f.gate.DB()
+	_, err := db.Exec(`DELETE FROM migrations WHERE version_id > 1`) // so a step that is taken fails
+	check(t, err)
+	wantError(t, ledger.CheckEmpty(t.Context(), f.database), "holds a log already")
+	wantError(t, ledger.Create(t.Context(), f.database, f.options, nil), "holds a log already")
+}
+
 func TestWriterThatReconnectsRefusesANewerFormat(t *testing.T) {
 	f := open(t)
 	f.gate.AroundCommit(func(func() error) error { return gatetest.ErrDisk })

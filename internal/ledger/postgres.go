@@ -68,7 +68,8 @@ func (Postgres) join(ctx context.Context, conn *sql.Conn, replica int64) error {
 }
 
 func (Postgres) migrating(ctx context.Context, tx *sql.Tx, step int) (due bool, err error) {
-	if _, err := tx.ExecContext(ctx, `LOCK TABLE migrations IN EXCLUSIVE MODE`); err != nil {
+	const lock = `SET LOCAL idle_in_transaction_session_timeout = %d; LOCK TABLE migrations IN EXCLUSIVE MODE`
+	if _, err := tx.ExecContext(ctx, fmt.Sprintf(lock, silence.Milliseconds())); err != nil {
 		return false, err
 	}
 	if err := tx.QueryRowContext(ctx, `SELECT (`+selectFormat+`) < $1`, step).Scan(&due); err != nil || !due || step == 1 {
@@ -86,7 +87,7 @@ func (Postgres) migrating(ctx context.Context, tx *sql.Tx, step int) (due bool, 
 		}
 	}
 	if err == nil && !alone {
-		err = errors.New("an older release is serving from this database, whose format has to change; stop every replica first")
+		err = errors.New("an older release is serving from it; stop every replica first")
 	}
 	return true, err
 }
@@ -99,7 +100,7 @@ func (url Postgres) since(ctx context.Context, conn *sql.Conn, turn bool, number
 		batch.Queue(waitForTurn)
 	}
 	var body []byte
-	batch.Queue(`SELECT s.seal, c.body FROM seal s LEFT JOIN changes c ON c.serial > $1 ORDER BY c.serial`, number).Query(func(rows pgx.Rows) error {
+	batch.Queue(`SELECT s.seal, c.body FROM seal s LEFT JOIN changes c ON c.number > $1 ORDER BY c.number`, number).Query(func(rows pgx.Rows) error {
 		_, err := pgx.ForEachRow(rows, []any{&seal, &body}, func() error {
 			if body != nil {
 				changes = append(changes, body)

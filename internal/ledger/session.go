@@ -140,7 +140,7 @@ func (s *session) takeTurn(ctx context.Context) error {
 	if _, _, err := s.crew.since(ctx, s.conn, true, math.MaxInt64); err != nil {
 		return err
 	}
-	_, err := s.one(ctx, `SELECT coalesce(max(serial), 0) FROM changes`, nil, &s.crew.changes)
+	_, err := s.one(ctx, `SELECT coalesce(max(number), 0) FROM changes`, nil, &s.crew.changes)
 	return err
 }
 

@@ -35,7 +35,7 @@ func (s *session) writes() (writes []write, err error) {
 	}
 	if s.state.Governance != s.governance {
 		body := encode(s.state.Governance)
-		add(`INSERT INTO governance (one, body) VALUES (1, $1) ON CONFLICT (one) DO UPDATE SET body = excluded.body`, body)
+		add(`INSERT INTO governance (one, document) VALUES (1, $1) ON CONFLICT (one) DO UPDATE SET document = excluded.document`, body)
 		s.governanceSum = action.Sum(body)
 		for _, channel := range s.channels {
 			if _, kept := s.state.Config.Document.Notify[channel]; !kept {

@@ -24,5 +24,5 @@ CREATE TABLE unfiled_readings (
 -- The readings that were filed with this one, and come before it.
 ALTER TABLE meters ADD COLUMN earlier BYTEA;
 
--- A replica of format 2 checks the format only when it starts. If it was out of touch during this step, it now fails to take a turn.
-ALTER TABLE changes RENAME COLUMN number TO serial;
+-- A gate of format 1 or 2 checks the format only when it starts. If it was out of touch during this step, it now fails to reconnect.
+ALTER TABLE governance RENAME COLUMN body TO document;
