@@ -274,15 +274,20 @@ func TestReplaySaysWhereItStopsShort(t *testing.T) {
 func TestAReplayNamesNoPeriodWhenNoneWouldFit(t *testing.T) {
 	t.Parallel()
 	g := gatetest.StartPayables(t)
-	g.Agent("payables").Expect("held", "pay", toNorthwind("1.00", "A-1"))
-	replay := gate.NewReplay(g.Core(), edited(t, g), gate.ReplayPeriod)
-	replay.Bounds.Bytes = 100
-	if r, err := replay.Run(t.Context()); err != nil || r.Calls != 0 || !strings.HasSuffix(r.Short, "before its first call") {
-		t.Errorf("a signer gets %+v, %v", r, err)
-	}
-	replay.Whole = true
-	if _, err := replay.Run(t.Context()); !strings.HasSuffix(fmt.Sprint(err), "before its first call; write policy tests for this change instead") {
-		t.Errorf("check gets %v", err)
+	agent := g.Agent("payables")
+	g.Advance(time.Minute)
+	agent.Expect("held", "pay", toNorthwind("1.00", "A-1"))
+	replay := gate.NewReplay(g.Core(), edited(t, g), 30*time.Second)
+	// The changes to lists take room as they are read, and again once they have been made.
+	for _, replay.Bounds.Bytes = range []int{100, 2000} {
+		replay.Whole = false
+		if r, err := replay.Run(t.Context()); err != nil || !strings.HasSuffix(r.Short, "fill the replay's memory") {
+			t.Errorf("a signer gets %+v, %v", r, err)
+		}
+		replay.Whole = true
+		if _, err := replay.Run(t.Context()); !strings.HasSuffix(fmt.Sprint(err), "fill the replay's memory; write policy tests for this change instead") {
+			t.Errorf("check gets %v", err)
+		}
 	}
 }
 

@@ -52,9 +52,8 @@ type replaying struct {
 }
 
 var (
-	errFull    = errors.New("the replay has filled its memory")
-	errHistory = errors.New("the gate's changes alone have filled the replay's memory")
-	errLong    = errors.New("the period has too many entries")
+	errFull = errors.New("the replay has filled its memory")
+	errLong = errors.New("the period has too many entries")
 )
 
 // Run changes nothing. When it reaches a bound or its context's deadline, it refuses, or reports what it has covered.
@@ -71,8 +70,8 @@ func (r Replay) Run(ctx context.Context) (*op.Replay, error) {
 		report.Until = r.Until
 	case errors.Is(err, errLong):
 		return nil, run.refuse(r.Bounds.Entries, fmt.Sprintf("it has %d entries of the log, and a replay reads at most %d", r.Head.Size-run.start, r.Bounds.Entries))
-	case errors.Is(err, errHistory):
-		const why = "the changes that people have made to the gate fill the replay's memory before its first call"
+	case errors.Is(err, errFull) && run.next-run.start <= 1: // so no shorter period would fit
+		const why = "the lists, and whatever else came before the period, fill the replay's memory"
 		if r.Whole {
 			return nil, action.Because(action.InvalidArgument, "period: %s; write policy tests for this change instead", why)
 		}
@@ -160,11 +159,7 @@ func (r *replaying) begin() (err error) {
 }
 
 func (r *replaying) loadChanges() error {
-	var enacted int // the size of what any period needs, however short
 	for after := (action.ID{}); ; {
-		if enacted > r.Bounds.Bytes {
-			return errHistory
-		}
 		page, err := r.Changes(r.ctx, after)
 		if err = cmp.Or(err, r.check()); err != nil || len(page) == 0 {
 			slices.SortFunc(r.changes, func(a, b change) int { return cmp.Compare(a.index, b.index) })
@@ -181,8 +176,7 @@ func (r *replaying) loadChanges() error {
 				r.texts += len(made.Config.Before)
 			} else if state.Enacts(made) {
 				r.changes = append(r.changes, change{made, a.ID, done.Index, done.Time})
-				size := 3 * len(a.Proposal().Payload.Request)
-				r.texts, enacted = r.texts+size, enacted+size
+				r.texts += 3 * len(a.Proposal().Payload.Request)
 			}
 		}
 	}
