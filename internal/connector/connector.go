@@ -28,6 +28,8 @@ type Env struct {
 	// Standing says what has been paid of an invoice, from any funding account.
 	Standing  func(context.Context, Bill) (Standing, error)
 	Documents Documents
+	// MakeFolder makes a folder that the settings name, unless the gate has had it before and it is gone.
+	MakeFolder func(path string, mode os.FileMode) error
 	// Change returns the nth change that a rail must follow, from 1, or nil if there is none yet.
 	Change func(ctx context.Context, n int64) (*state.Delivery, error)
 	// Vouch signs a request to a rail with the gate's token key. It is set only for a rail's connector.

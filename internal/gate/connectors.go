@@ -38,7 +38,7 @@ func (g *Gate) connector(name, key string, settings op.Settings) (connector.Conn
 		return c.(connector.Connector), nil
 	}
 	view := g.View()
-	env := connector.Env{Now: g.Now, Standing: g.standingOf, Documents: g.options.Documents, Change: g.change}
+	env := connector.Env{Now: g.Now, Standing: g.standingOf, Documents: g.options.Documents, MakeFolder: g.folders.make, Change: g.change}
 	_, pays := settings.(op.Funded)
 	switch rail := view.Config.Document.Connectors[name].Rail; {
 	case pays && view.Config.SettingsKey(name) != key: // so it is not known who should open it

@@ -151,7 +151,7 @@ var notConfirmed = connector.NotSent("the gate was held up, and could not make s
 
 func (g *Gate) notStaged(err error) op.Outcome {
 	g.options.Log.Error("a connector could not stage a request", "error", err)
-	return connector.NotSent("the request could not be made ready, so nothing was sent; the gate's own log has the cause")
+	return connector.NotSent("the request could not be made ready, so nothing was sent; the gate's process log has the cause")
 }
 
 // finish records an outcome for actions in the caller's hand, and then calls done.

@@ -93,7 +93,7 @@ func look[Answer any](ctx context.Context, g *Gate, q *connector.Question, ask f
 	onlooker, looks := c.(connector.Onlooker)
 	if !looks {
 		g.options.Log.Error("a connector could not be asked", "connector", q.Connector, "error", err)
-		return nil, action.Because(action.Unavailable, "the connector %.64q cannot be used; the rail's own log has the cause", q.Connector)
+		return nil, action.Because(action.Unavailable, "the connector %.64q cannot be used; the rail's process log has the cause", q.Connector)
 	}
 	answer, err := ask(onlooker, ctx, q)
 	if err != nil {

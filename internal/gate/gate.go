@@ -54,6 +54,7 @@ type Gate struct {
 	federation *federation.Verifier
 	standing   sync.Map // the latest *state.Task of each standingKey
 	connectors connectors
+	folders    folders
 	inHand     inHand
 	protection protection
 	replays    replays
@@ -80,8 +81,11 @@ func New(l *ledger.Ledger, options Options) (_ *Gate, err error) {
 	if err := g.checkAnchors(); err != nil {
 		return nil, err
 	}
-	// A stopped gate could not take the change that mends an earlier one, so after any it starts regardless.
-	if err := g.tryOutside(view.Config); err != nil && !view.Amended {
+	if _, err := l.Note(context.Background(), foldersNote, &g.folders.had); err != nil {
+		return nil, err
+	}
+	// A stopped gate could not take the change that mends an earlier one, or a move, so after either it starts regardless.
+	if err := g.tryOutside(view.Config); err != nil && !view.Amended && !errors.Is(err, errFolderGone) {
 		g.closeConnectors(nil)
 		return nil, err
 	}
@@ -142,7 +146,7 @@ func doBy[T any](g *Gate, writer func(func(*state.State)) error, command func(*s
 	return result, refusal
 }
 
-// unavailable keeps an internal cause in the gate's own log.
+// unavailable keeps an internal cause in the process log.
 func (g *Gate) unavailable(err error) error {
 	if err == nil {
 		return nil

@@ -39,7 +39,7 @@ func (g *Gate) sourceOf(call *state.Call) *state.SourceFile {
 		}
 		c, err := g.named(name)
 		if err != nil {
-			return &state.SourceFile{Fault: errors.New("an inbox cannot be opened; the gate's own log has the cause")}
+			return &state.SourceFile{Fault: errors.New("an inbox cannot be opened; the gate's process log has the cause")}
 		}
 		if file := c.(connector.Inbox).Source(ctx, named[0]); file != nil {
 			found[readable[name]] = append(found[readable[name]], file)

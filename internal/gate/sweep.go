@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -28,7 +29,7 @@ func (g *Gate) keepSweeping() {
 			tried = inForce
 			g.background.Go(func() { g.closeConnectors(g.View().Config) })
 		}
-		failures.note(g.sweep())
+		failures.note(errors.Join(g.noteFolders(), g.sweep()))
 	}
 }
 

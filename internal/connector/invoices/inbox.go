@@ -33,8 +33,8 @@ func (s *Settings) Open(env connector.Env) (connector.Connector, error) {
 	in.Func = in.do
 	in.parsed, _ = lru.New[action.Hash, *invoice.Invoice](256) // fails only for a size below one
 	in.glanced, _ = lru.New[version, glance](1 << 17)
-	if err := os.MkdirAll(s.Dir, 0o750); err != nil {
-		return in, fmt.Errorf("dir: %w; name a folder that the gate's account can read", err)
+	if err := env.MakeFolder(s.Dir, 0o750); err != nil {
+		return nil, fmt.Errorf("dir: %w", err)
 	}
 	return in, nil
 }

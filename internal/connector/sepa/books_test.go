@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -42,7 +43,7 @@ type books struct {
 func newBooks(t testing.TB) *books {
 	dir := t.TempDir()
 	settings := &sepa.Settings{Outbox: filepath.Join(dir, "outbox"), Staging: filepath.Join(dir, "staging")}
-	opened, err := settings.Open(connector.Env{Now: func() time.Time { return on(25) }})
+	opened, err := settings.Open(connector.Env{MakeFolder: os.MkdirAll, Now: func() time.Time { return on(25) }})
 	check(t, err)
 	return &books{t: t, reconciler: opened.(connector.Reconciler), outbox: settings.Outbox, by: map[string][]*connector.Sent{}, told: map[string]bool{}}
 }

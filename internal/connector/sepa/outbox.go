@@ -35,10 +35,7 @@ type outbox struct {
 
 // Open implements connector.Opener.
 func (s *Settings) Open(env connector.Env) (connector.Connector, error) {
-	if err := errors.Join(os.MkdirAll(s.Outbox, 0o750), os.MkdirAll(s.Staging, 0o700)); err != nil {
-		return nil, err
-	}
-	if err := s.makeStatements(); err != nil {
+	if err := errors.Join(env.MakeFolder(s.Outbox, 0o750), env.MakeFolder(s.Staging, 0o700), s.makeStatements(env)); err != nil {
 		return nil, err
 	}
 	// Learn now, not after people have signed, whether a rename gets from one to the other.
@@ -51,11 +48,11 @@ func (s *Settings) Open(env connector.Env) (connector.Connector, error) {
 	return &outbox{s, env.Now, released, stager}, err
 }
 
-func (s *Settings) makeStatements() error {
+func (s *Settings) makeStatements(env connector.Env) error {
 	if s.Statements == "" {
 		return nil
 	}
-	if err := os.MkdirAll(s.Statements, 0o750); err != nil {
+	if err := env.MakeFolder(s.Statements, 0o750); err != nil {
 		return err
 	}
 	outbox, outboxErr := filepath.EvalSymlinks(s.Outbox)

@@ -47,7 +47,11 @@ func upload(t *testing.T, g *gatetest.Gate) {
 	check(t, os.Remove(onlyFile(t, g.Path("outbox", "*"))))
 }
 
-func loseStaging(t *testing.T, g *gatetest.Gate) { check(t, os.RemoveAll(g.Path("outbox.staging"))) }
+// loseStaging makes the folder anew, as its operator is told to.
+func loseStaging(t *testing.T, g *gatetest.Gate) {
+	check(t, os.RemoveAll(g.Path("outbox.staging")))
+	check(t, os.Mkdir(g.Path("outbox.staging"), 0o700))
+}
 
 func editStaged(t *testing.T, g *gatetest.Gate) {
 	file := onlyFile(t, g.Path("outbox.staging", "*", "*.xml"))
@@ -119,6 +123,7 @@ func TestFileThatCannotLeaveFailsAndFreesItsInvoices(t *testing.T) {
 			g, agent, ids := heldRun(t)
 			check(t, os.RemoveAll(g.Path(folder)))
 			g.Sign("failed upstream nothing was", "alice", ids...)
+			check(t, os.Mkdir(g.Path(folder), 0o700))
 			g.Restart()
 			g.WantPaid()
 			g.Sign("submitted", "alice", agent.Expect("held", "pay", first).ID)

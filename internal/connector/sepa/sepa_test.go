@@ -109,7 +109,7 @@ func TestStatementsNeverLieInTheOutbox(t *testing.T) {
 	s.Statements = "link"
 	s.Resolve(new(strict.Report).Root(), dir)
 	check(t, os.Symlink("outbox", filepath.Join(dir, "link")))
-	if _, err := s.Open(connector.Env{}); err == nil || !strings.Contains(err.Error(), "into the outbox") {
+	if _, err := s.Open(connector.Env{MakeFolder: os.MkdirAll}); err == nil || !strings.Contains(err.Error(), "into the outbox") {
 		t.Errorf("a link gives %v", err)
 	}
 }

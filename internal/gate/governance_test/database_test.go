@@ -50,8 +50,8 @@ func TestWindingAnActionBackToApprovedDoesNotPayTwice(t *testing.T) {
 func TestEditedGovernanceStopsTheGate(t *testing.T) {
 	f := start(t)
 	var body []byte
-	check(t, f.DB().QueryRow(`SELECT body FROM governance`).Scan(&body))
-	f.tamper(`UPDATE governance SET body = $1`, bytes.Replace(body, []byte(`"quorum":2`), []byte(`"quorum":1`), 1))
+	check(t, f.DB().QueryRow(`SELECT document FROM governance`).Scan(&body))
+	f.tamper(`UPDATE governance SET document = $1`, bytes.Replace(body, []byte(`"quorum":2`), []byte(`"quorum":1`), 1))
 	if _, err := app.Open(t.Context(), f.Options); err == nil || !strings.Contains(err.Error(), "edited") {
 		t.Fatalf("opening gave %v", err)
 	}
@@ -82,6 +82,7 @@ func TestWindingAnActionBackToHeldDoesNotPayTwice(t *testing.T) {
 	check(t, err)
 	f.tamper(`UPDATE actions SET state = 'held', later = $2 WHERE idx = $1`, id.Index(), []byte{})
 	check(t, os.RemoveAll(f.Path("outbox")))
+	check(t, os.Mkdir(f.Path("outbox"), 0o700))
 	f.Restart()
 	f.Sign("unknown upstream released before", "bob", text)
 	f.WantPaid()
@@ -90,9 +91,9 @@ func TestWindingAnActionBackToHeldDoesNotPayTwice(t *testing.T) {
 func TestOldRosterCannotBeBroughtBack(t *testing.T) {
 	f := start(t)
 	var body, seal []byte
-	check(t, f.DB().QueryRow(`SELECT body, seal FROM governance CROSS JOIN seal`).Scan(&body, &seal))
+	check(t, f.DB().QueryRow(`SELECT document, seal FROM governance CROSS JOIN seal`).Scan(&body, &seal))
 	f.revoke("succeeded", "erin", "bob")
-	f.tamper(`UPDATE governance SET body = $1`, body)
+	f.tamper(`UPDATE governance SET document = $1`, body)
 	f.tamper(`UPDATE seal SET seal = $1`, seal)
 	if _, err := app.Open(t.Context(), f.Options); err == nil || !strings.Contains(err.Error(), "edited") {
 		t.Fatalf("opening gave %v", err)
