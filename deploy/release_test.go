@@ -19,6 +19,7 @@ func TestARelease(t *testing.T) {
 	name := "countersign_1.2.3_" + runtime.GOOS + "_" + runtime.GOARCH
 	run(t, first, "sha256sum", "--check", "--strict", "SHA256SUMS")
 	run(t, first, "tar", "--extract", "--file", name+".tar.gz")
+	run(t, filepath.Join(first, name), "ls", "docs/gating-tools.md", "docs/images/signing.png")
 	licences := filepath.Join(first, name, "licences")
 	run(t, licences, "grep", "-q", "Zeppelin", "openzeppelin-contracts/LICENSE")
 	run(t, licences, "ls", "go/LICENSE", "pdfium/pdfium.txt", "github.com/go-jose/go-jose/v4/json/LICENSE")

@@ -55,7 +55,7 @@ var notRun = []struct{ page, begins, because string }{
 	{"docs/operations.md", "cd deploy/kubernetes", "it needs a cluster"},
 	{"docs/performance.md", "go install", "it takes minutes; its own test runs a short one"},
 	{"docs/performance.md", "go run ./bench -only long", "it writes ten million entries"},
-	{"docs/performance.md", "go run ./bench -only mcp", "it replaces the committed profile"},
+	{"docs/performance.md", "go run ./bench -only mcp", "it takes minutes"},
 	{"docs/verify.md", "go test ./bench/verify", "it takes minutes; its own test runs a short one"},
 }
 

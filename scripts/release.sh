@@ -51,6 +51,7 @@ for platform in "${platforms[@]}"; do
 	folder=$stage/$name
 	if [[ $platform == "$host" ]]; then cp -R "$stage/host" "$folder"; else build "$platform" "$folder"; fi
 	cp -R LICENSE README.md CHANGELOG.md "$stage/completions" "$folder"
+	cp -R --parents docs/*.md docs/images "$folder"
 	GOOS=${platform%/*} GOARCH=${platform#*/} bash scripts/release-licences.sh "$folder/licences"
 	[[ $platform != linux/* ]] || cp -R deploy/systemd "$folder"
 	chmod -R u=rwX,go=rX,a-s "$folder"

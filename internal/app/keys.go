@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -18,6 +20,10 @@ func (o Options) readKeys() (k datadir.Keys, err error) {
 	}
 	switch k, err = datadir.ReadKeys(o.Data); {
 	case errors.Is(err, fs.ErrNotExist):
+		inside := filepath.Join(o.Data, "data") // where setup and the guides put them
+		if _, err := os.Stat(datadir.KeysPath(inside)); err == nil {
+			return k, fmt.Errorf("%s holds no gate's keys, but %s does; give that as --data", o.Data, inside)
+		}
 		err = fmt.Errorf("%s holds no gate's keys; for a new gate run `countersign init CONFIG --data %[1]s`", o.Data)
 	case k.Rail:
 		err = fmt.Errorf("%s belongs to a rail; run `countersign-rail serve --data %[1]s`", o.Data)

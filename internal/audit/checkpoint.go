@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"strings"
 
@@ -22,6 +23,14 @@ const (
 	CheckpointFile = "checkpoint"
 	EntriesFile    = "entries.jsonl"
 )
+
+// NotAnExport explains a failure to open one of those files.
+func NotAnExport(err error) error {
+	if missing, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("the folder has no file %s", missing.Path)
+	}
+	return fmt.Errorf("this is not an export; make one with `countersign audit export DIR`: %w", err)
+}
 
 // A Checkpoint is the gate's word that its log had this root at this size.
 type Checkpoint struct {

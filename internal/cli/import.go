@@ -24,6 +24,9 @@ func importList(c *invocation, gate *client.Client, args []string) error {
 		return err
 	}
 	actions, err := proposeRows(c, gate, list, rows)
+	if actions == nil && err == nil {
+		return c.print([]*client.Action{}, func() { c.say("Every entry is on the list %s already, so there is nothing to sign.", list) })
+	}
 	return c.printImport(gate, actions, err)
 }
 
@@ -57,8 +60,7 @@ func proposeRows(c *invocation, gate *client.Client, list string, rows []sheet.R
 		if err != nil {
 			return actions, err
 		}
-		// A part that is on the list already is no news, unless all of them are.
-		if made.Reason == nil || made.Reason.Code != string(action.Duplicate) || len(rows) == 0 && actions == nil {
+		if made.Reason == nil || made.Reason.Code != string(action.Duplicate) { // a part that is on the list already is no news
 			actions = append(actions, made)
 		}
 	}

@@ -29,6 +29,7 @@ import (
 type service struct {
 	options             app.Options
 	at                  endpoint
+	addressChosen       bool
 	rate                int
 	drain               time.Duration
 	metrics             metrics.Flags
@@ -40,8 +41,9 @@ func serveCommand() *cobra.Command {
 	var s service
 	var cmd *cobra.Command
 	cmd = command("serve --data DIR", "Run the gate", 0, 0, func(c *invocation, _ []string) error {
-		if handlerPort := os.Getenv("FUNCTIONS_CUSTOMHANDLER_PORT"); handlerPort != "" && !cmd.Flags().Changed("listen") {
-			s.at.address = "127.0.0.1:" + handlerPort // where the Azure Functions host looks for a custom handler
+		s.addressChosen = cmd.Flags().Changed("listen")
+		if handlerPort := os.Getenv("FUNCTIONS_CUSTOMHANDLER_PORT"); handlerPort != "" && !s.addressChosen {
+			s.at.address, s.addressChosen = "127.0.0.1:"+handlerPort, true // where the Azure Functions host looks for a custom handler
 		}
 		if err := s.check(); err != nil {
 			return err
@@ -147,7 +149,11 @@ func (s *service) announce(c *invocation, gate *app.App, listener net.Listener) 
 	if !view.Freeze.IsZero() {
 		warnings = append(warnings, "the gate is frozen; see `countersign unfreeze`")
 	}
-	if doc := view.Config.Document; s.logFormat == "json" { // a collector of logs takes no line in another form
+	doc := view.Config.Document
+	if listen := listenFlag(doc.URL); listen != "" && !s.addressChosen {
+		warnings = append(warnings, fmt.Sprintf("the configuration's url is %s, but this gate listens on %s; unless a proxy leads here, serve with%s", doc.URL, defaultAddress, listen))
+	}
+	if s.logFormat == "json" { // a collector of logs takes no line in another form
 		for _, warning := range warnings {
 			s.options.Log.Warn(warning)
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"github.com/countersign-gate/countersign/internal/cli/clientfile"
 	"github.com/countersign-gate/countersign/internal/cli/draft"
 	"github.com/countersign-gate/countersign/internal/cli/setup"
+	"github.com/countersign-gate/countersign/internal/config"
 )
 
 // A setupRun is one run of setup. Each step is passed over if an earlier run has done it.
@@ -106,7 +108,8 @@ func (s *setupRun) run() error {
 	if err := s.pointClient(record, compiled.Document.URL); err != nil {
 		return err
 	}
-	s.sayNext(record, compiled.Document.URL)
+	s.sayUngated(record)
+	s.sayNext(record, &compiled.Document)
 	return nil
 }
 
@@ -134,9 +137,24 @@ func (s *setupRun) pointClient(record *setup.Record, gateURL string) error {
 	return err
 }
 
-func (s *setupRun) sayNext(record *setup.Record, gateURL string) {
-	serve := "countersign serve --data " + shellWord(s.home.Data()) + listenFlag(gateURL)
-	steps := []string{"Start the gate, and leave it running: " + serve, "Restart your MCP client. Sign held calls at " + gateURL + ", or with `countersign sign`."}
+func (s *setupRun) sayUngated(record *setup.Record) {
+	var ungated []string
+	for _, server := range s.file.Servers {
+		if !server.IsBridge() && !server.Disabled && !slices.Contains(record.Servers, server.Name) {
+			ungated = append(ungated, server.Name)
+		}
+	}
+	if ungated != nil {
+		s.say("Not behind the gate: %s. To add a server later, see \"Adding a server\" in docs/gating-tools.md.", strings.Join(ungated, ", "))
+	}
+}
+
+func (s *setupRun) sayNext(record *setup.Record, doc *config.Document) {
+	serve, sign := "countersign serve --data "+shellWord(s.home.Data())+listenFlag(doc.URL), "Sign held calls at "+doc.URL+"."
+	if slices.ContainsFunc(slices.Collect(maps.Values(doc.People)), func(p config.PersonSpec) bool { return len(p.SSHKeys) > 0 }) {
+		sign = "See what there is to sign: COUNTERSIGN_URL=" + doc.URL + " COUNTERSIGN_KEY=YOUR_KEY_FILE countersign pending"
+	}
+	steps := []string{"Start the gate, and leave it running: " + serve, "Restart your MCP client. " + sign}
 	if places := slices.Concat(record.Variables, record.EnvFiles); len(places) > 0 {
 		steps = append(steps, "The gate has its own copy of each secret. Clear these, where the agent can read them: "+strings.Join(places, ", "))
 	}

@@ -35,7 +35,7 @@ type history struct {
 func readHistory(f Founding) (*history, error) {
 	file, err := f.Export.Open(audit.EntriesFile)
 	if err != nil {
-		return nil, fmt.Errorf("this is not an export; make one with `countersign audit export DIR`: %w", err)
+		return nil, audit.NotAnExport(err)
 	}
 	defer file.Close()
 	lines := bufio.NewReader(file)

@@ -80,11 +80,11 @@ func (c Check) Export(folder fs.FS) (_ *Report, err error) {
 	}
 	head, err := fs.ReadFile(folder, audit.CheckpointFile)
 	if err != nil {
-		return nil, fmt.Errorf("this is not an export; make one with `countersign audit export DIR`: %w", err)
+		return nil, audit.NotAnExport(err)
 	}
 	file, err := folder.Open(audit.EntriesFile)
 	if err != nil {
-		return nil, fmt.Errorf("this is not an export; make one with `countersign audit export DIR`: %w", err)
+		return nil, audit.NotAnExport(err)
 	}
 	defer file.Close()
 	info, err := file.Stat()
