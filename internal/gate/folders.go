@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -41,7 +42,15 @@ func (f *folders) make(path string, mode os.FileMode) error {
 	return nil
 }
 
-// noteFolders is the sweep's, since a connector may be opened within a command.
+func (g *Gate) recallFolders() error {
+	f := &g.folders
+	f.under = g.View().Governance
+	_, err := g.ledger.Note(context.Background(), foldersNote, &f.had)
+	f.noted = len(f.had)
+	return err
+}
+
+// noteFolders is apart from make, since a connector may be opened within a command.
 func (g *Gate) noteFolders() error {
 	f, governance := &g.folders, g.View().Governance
 	f.Lock()

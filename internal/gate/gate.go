@@ -81,7 +81,7 @@ func New(l *ledger.Ledger, options Options) (_ *Gate, err error) {
 	if err := g.checkAnchors(); err != nil {
 		return nil, err
 	}
-	if _, err := l.Note(context.Background(), foldersNote, &g.folders.had); err != nil {
+	if err := g.recallFolders(); err != nil {
 		return nil, err
 	}
 	// A stopped gate could not take the change that mends an earlier one, or a move, so after either it starts regardless.
@@ -89,6 +89,7 @@ func New(l *ledger.Ledger, options Options) (_ *Gate, err error) {
 		g.closeConnectors(nil)
 		return nil, err
 	}
+	_ = g.noteFolders() // before any is used; the sweep tries again, and reports a failure
 	g.background.Go(g.keepTime)
 	g.background.Go(g.keepSweeping)
 	g.background.Go(g.keepAsking)
