@@ -115,7 +115,7 @@ func followGatingTools(r *reader) {
 	r.write(".mcp.json", client)
 	r.keygen("alice", "ed25519")
 	r.answers, r.swaps = "alice\nalice.pub\ny\ny\nr\ny\n", []string{"countersign setup", "countersign setup --port " + strings.TrimPrefix(r.listen, "127.0.0.1:")}
-	r.ids["DIR"] = regexp.MustCompile(`serve --data (\S+)`).FindStringSubmatch(r.through("setup", "countersign serve"))[1]
+	r.ids["DIR"] = regexp.MustCompile(`serve --data (\S+)/data `).FindStringSubmatch(r.through("setup", "countersign serve"))[1]
 	r.startGate()
 	wantText(r.t, r.enter(1), "FAIL    a secret of wiki")
 	r.through("setup")
