@@ -8,11 +8,11 @@ import (
 
 func TestFolderThatHasGoneIsNotMadeAgain(t *testing.T) {
 	g, agent := payables(t)
+	var notes int
+	if check(t, g.DB().QueryRow(`SELECT count(*) FROM notes WHERE name = 'folders'`).Scan(&notes)); notes != 1 {
+		t.Fatal("the gate serves before its folders are noted")
+	}
 	g.Sign("submitted", "alice", hold(agent, northwind, "1.00", "A1"))
-	eventually(t, "the folders were noted", func() bool {
-		var notes int
-		return g.DB().QueryRow(`SELECT count(*) FROM notes WHERE name = 'folders'`).Scan(&notes) == nil && notes == 1
-	})
 	g.Stop()
 	folders := []string{"inbox", "outbox", "outbox.staging"}
 	check(t, os.Mkdir(g.Path("moved"), 0o700))
